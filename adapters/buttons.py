@@ -2,9 +2,10 @@
 
 from hashlib import blake2s
 
-from bot.store import Store, key
+from greenroom.bot.store.keys import DAY, Key
+from greenroom.bot.store.types import Store
 
-KEPT_DAYS = 30
+BUTTON = Key("button:{reference}", seconds=30 * DAY)
 EXPIRED = "That button has expired. Run its command again."
 
 
@@ -13,7 +14,7 @@ async def pack_command(redis: Store, command: str, limit: int) -> str:
     if len(raw := command.encode()) <= limit and not command.startswith("#"):
         return command
     reference = "#" + blake2s(raw, digest_size=16).hexdigest()
-    await redis.set(key("button", reference), raw, ex=KEPT_DAYS * 86400)
+    await redis.set(BUTTON(reference), raw, ex=BUTTON.seconds)
     return reference
 
 
@@ -21,5 +22,5 @@ async def unpack_command(redis: Store, data: str) -> str:
     """Empty if the reference has expired."""
     if not data.startswith("#"):
         return data
-    raw: bytes = await redis.get(key("button", data)) or b""
+    raw: bytes = await redis.get(BUTTON(data)) or b""
     return raw.decode()

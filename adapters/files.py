@@ -5,8 +5,8 @@ from typing import Literal
 
 import aiohttp
 
-from adapters.streaming.failures import Gone, Unreachable
-from bot.messages import Attachment, UserError
+from greenroom.adapters.streaming.failures import Gone, Unreachable
+from greenroom.bot.base.messages import Attachment, UserError
 
 PICTURES = {"png": "image/png", "jpg": "image/jpeg", "jpeg": "image/jpeg", "webp": "image/webp", "gif": "image/gif"}
 SOUNDS = {"ogg", "oga", "opus", "mp3", "m4a", "wav", "flac", "aac"}

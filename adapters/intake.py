@@ -4,7 +4,7 @@ import asyncio
 import logging
 from collections.abc import Awaitable, Callable, Hashable
 
-from bot.store import patiently
+from greenroom.bot.store.connection import patiently
 
 log = logging.getLogger(__name__)
 

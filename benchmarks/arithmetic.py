@@ -11,8 +11,8 @@ from pathlib import Path
 from statistics import median
 from time import perf_counter
 
-from bot.messages import UserError
-from bot.tools.maths.calculator import Calculator
+from greenroom.bot.base.messages import UserError
+from greenroom.bot.tools.maths.calculator import Calculator
 
 HOSTILE = ("9**9**9", "1/0", "factor(2^512 + 1)")
 

@@ -18,7 +18,7 @@ from tempfile import TemporaryDirectory
 
 import pypdfium2 as pdfium
 
-from bot.settings import FIELDS
+from greenroom.bot.base.settings import FIELDS
 
 TIMES = 10
 

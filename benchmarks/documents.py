@@ -16,14 +16,14 @@ from statistics import mean
 from tempfile import TemporaryDirectory
 from typing import Any
 
-from bot.documents import library
-from bot.documents.folders import find_files, ingest_files
-from bot.documents.search import search, worth_showing
-from bot.services import Services
-from bot.settings import Settings
-from bot.text import fold
+from greenroom.bot.base.settings import Settings
+from greenroom.bot.base.text import fold
+from greenroom.bot.features.documents import library
+from greenroom.bot.features.documents.folders import find_files, ingest_files
+from greenroom.bot.features.documents.search import search, worth_showing
+from greenroom.bot.reply.services import Services
 from greenroom.wiring import open_services
-from workers.runner import running_jobs
+from greenroom.workers.runner import running_jobs
 
 TOP = 4
 

@@ -26,15 +26,15 @@ from typing import Any
 
 import aiohttp
 
-from bot.index import open_index
-from bot.messages import UserError
-from bot.models.client import Call, Models
-from bot.models.helper import ChatMessage, Completion, Helper
-from bot.models.local import local_server
-from bot.redis_server import private_redis
-from bot.settings import Settings
-from bot.store import connect
-from bot.tools import Tools
+from greenroom.bot.base.messages import UserError
+from greenroom.bot.base.settings import Settings
+from greenroom.bot.index import open_index
+from greenroom.bot.models.client import Call, Models
+from greenroom.bot.models.helper import ChatMessage, Completion, Helper
+from greenroom.bot.models.local import local_server
+from greenroom.bot.store.connection import connect
+from greenroom.bot.store.redis_server import private_redis
+from greenroom.bot.tools import Tools
 from rig.vendors import Vendors
 
 Case = dict[str, Any]

@@ -20,16 +20,16 @@ from tempfile import TemporaryDirectory
 from typing import Any
 from zoneinfo import ZoneInfo
 
-from bot.index import points
-from bot.index.keywords import encode_question
-from bot.index.vectors import Search
-from bot.memory.recall import recall
-from bot.memory.turns import Audience, Conversation, Turn
-from bot.messages import Person
-from bot.services import Services
-from bot.settings import Settings
+from greenroom.bot.base.messages import Person
+from greenroom.bot.base.settings import Settings
+from greenroom.bot.index import points
+from greenroom.bot.index.keywords import encode_question
+from greenroom.bot.index.vectors import Search
+from greenroom.bot.memory.turns import Audience, Conversation, Turn
+from greenroom.bot.recall.search import recall
+from greenroom.bot.reply.services import Services
 from greenroom.wiring import open_services
-from workers.runner import finish_jobs
+from greenroom.workers.runner import finish_jobs
 
 CHARS = 6000
 READER = Person("bench:reader", "Reader")
@@ -78,7 +78,7 @@ def audience_of(chat: str) -> Audience:
 
 
 async def recalled(services: Services, chat: str, question: str) -> list[Turn]:
-    return await recall(services, audience_of(chat), question, asker=READER, zone=ZoneInfo("UTC"), chars=CHARS)
+    return await recall(services.index, audience_of(chat), question, asker=READER, zone=ZoneInfo("UTC"), chars=CHARS)
 
 
 def within_budget(turns: Iterable[Turn]) -> list[Turn]:

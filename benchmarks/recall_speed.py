@@ -21,11 +21,11 @@ from time import perf_counter, process_time
 import numpy as np
 
 from benchmarks.recall import fresh_services, lines_of, recalled, say
-from bot.index import upkeep
-from bot.index.state import NO_KEYWORDS, NO_MEANING
-from bot.jobs import defer
-from bot.services import Services
-from workers.runner import finish_jobs
+from greenroom.bot.index import upkeep
+from greenroom.bot.index.state import NO_KEYWORDS, NO_MEANING
+from greenroom.bot.reply.services import Services
+from greenroom.bot.store.jobs import defer
+from greenroom.workers.runner import finish_jobs
 
 SITTING = 1000
 

@@ -11,9 +11,9 @@ import asyncio
 import sys
 from statistics import median
 
-from bot.personas.schema import Persona
-from bot.settings import Settings
-from bot.speech import Speech
+from greenroom.bot.base.settings import Settings
+from greenroom.bot.personas.schema import Persona
+from greenroom.bot.speech import Speech
 from greenroom.troupe import installed_personas
 from rig.base import eventually
 from rig.launch import Rig, launch

@@ -9,8 +9,8 @@ from typing import Any
 from pydantic import SecretStr
 from typer.main import get_command
 
-from bot.commands import menu
-from bot.settings import FIELDS, Settings
+from greenroom.bot.base.settings import FIELDS, Settings
+from greenroom.bot.reply.feature import menu
 from greenroom.cli import build_app
 
 NOTE = "<!-- Written from the code by `uv run python -m docs.generate`. -->"

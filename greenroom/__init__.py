@@ -9,12 +9,16 @@ from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
-    from bot.messages import UserError
-    from bot.settings import Settings, load_settings
+    from greenroom.bot.base.messages import UserError
+    from greenroom.bot.base.settings import Settings, load_settings
 
 __all__ = ["Settings", "UserError", "load_settings", "run"]
 
-_HOMES = {"Settings": "bot.settings", "load_settings": "bot.settings", "UserError": "bot.messages"}
+_HOMES = {
+    "Settings": "greenroom.bot.base.settings",
+    "load_settings": "greenroom.bot.base.settings",
+    "UserError": "greenroom.bot.base.messages",
+}
 
 
 def __getattr__(name: str) -> Any:

@@ -5,20 +5,20 @@ from collections.abc import Callable
 from datetime import datetime
 from pathlib import Path
 
-from bot.documents import library
-from bot.documents.search import search as search_documents
-from bot.index import Index, Status, mark_stale, open_index
-from bot.index.state import read_state
-from bot.memory.recall import recall
-from bot.memory.transcript import TURNS
-from bot.memory.turns import Audience
-from bot.messages import Person, UserError
-from bot.services import Services
-from bot.settings import Settings
-from bot.text import plural, shorten
+from greenroom.bot.base.messages import Person, UserError
+from greenroom.bot.base.settings import Settings
+from greenroom.bot.base.text import plural, shorten
+from greenroom.bot.features.documents import library
+from greenroom.bot.features.documents.search import search as search_documents
+from greenroom.bot.index import Index, Status, mark_stale, open_index
+from greenroom.bot.index.state import read_state
+from greenroom.bot.memory.transcript import TURNS
+from greenroom.bot.memory.turns import Audience
+from greenroom.bot.recall.search import recall
+from greenroom.bot.reply.services import Services
 from greenroom.transfer import chat_id, zone_of
 from greenroom.wiring import open_redis
-from workers.runner import finish_jobs
+from greenroom.workers.runner import finish_jobs
 
 OPERATOR = Person("operator", "Operator", anonymous=True)
 LINE = 300
@@ -54,7 +54,7 @@ async def search(services: Services, words: str, chat: str, limit: int) -> str:
     await asyncio.wait([catching_up := asyncio.create_task(finish_jobs(services))], timeout=CATCH_UP_SECONDS)
     catching_up.cancel()
     zone, audience = await zone_of(services, chat), Audience(frozenset(chats))
-    turns = await recall(services, audience, words, asker=OPERATOR, zone=zone, chars=limit * 2400, strict=False)
+    turns = await recall(services.index, audience, words, asker=OPERATOR, zone=zone, chars=limit * 2400, strict=False)
     passages = [found for found in await search_documents(services.index, words, documents) if found.match.relevant]
     lines = [
         f"{datetime.fromtimestamp(turn.at, zone):%Y-%m-%d %H:%M}  {turn.chat}  {_shown(turn.line)}"

@@ -12,20 +12,21 @@ from pathlib import Path
 from redis.exceptions import RedisError
 from rich.text import Text
 
-from bot.access import ADMINS
-from bot.index import open_index
-from bot.lease import in_use
-from bot.messages import UserError
-from bot.models.client import Call, Models
-from bot.models.local import DEFAULT_MODEL
-from bot.models.local.server import fetch
-from bot.personas.roster import Personas
-from bot.settings import Settings, load_settings, misspelt, read_environment, variable
-from bot.store import Store, describe_failure
-from bot.text import listed, plural
-from bot.usage import Budget
 from greenroom import health
-from greenroom.cli.common import console
+from greenroom.bot.base.messages import UserError
+from greenroom.bot.base.settings import Settings, load_settings, misspelt, read_environment, variable
+from greenroom.bot.base.text import listed, plural
+from greenroom.bot.chats.access import ADMINS
+from greenroom.bot.chats.usage import Budget
+from greenroom.bot.index import open_index
+from greenroom.bot.models.client import Call, Models
+from greenroom.bot.models.local import DEFAULT_MODEL
+from greenroom.bot.models.local.server import fetch
+from greenroom.bot.personas.roster import Personas
+from greenroom.bot.store.connection import describe_failure
+from greenroom.bot.store.lease import in_use
+from greenroom.bot.store.types import Store
+from greenroom.console import console
 from greenroom.logs import redactor, set_up_logging
 from greenroom.serve import platforms_with_tokens
 from greenroom.wiring import open_models, open_redis
@@ -47,8 +48,8 @@ async def report() -> bool:
     redact, problems = redactor(settings.secrets), 0
     checks: dict[str, Check] = {"Settings": partial(_settings, misspelt(environment)), "Personas": _personas}
     for name in platforms_with_tokens(settings):
-        checks[name.title()] = partial(_offered_by, f"adapters.{name}")
-    checks |= {"Model": _model, "Storage": _storage, "Voices": partial(_offered_by, "bot.speech.health")}
+        checks[name.title()] = partial(_offered_by, f"greenroom.adapters.{name}")
+    checks |= {"Model": _model, "Storage": _storage, "Voices": partial(_offered_by, "greenroom.bot.speech.health")}
     async with asyncio.TaskGroup() as group:
         running = {title: group.create_task(_findings(check, settings)) for title, check in checks.items()}
         for title, task in running.items():
@@ -105,7 +106,7 @@ async def _settings(warnings: list[str], settings: Settings) -> AsyncIterator[Fi
 
 
 async def _personas(settings: Settings) -> AsyncIterator[Finding]:
-    personas = Personas(settings, None)
+    personas = Personas(settings)
     if found := personas.all():
         yield True, f"{listed([persona.name for persona in found])}, from {personas.folder}."
     for problem in personas.problems.values():
@@ -119,7 +120,7 @@ async def _model(settings: Settings) -> AsyncIterator[Finding]:
         yield True, f"{name} is not tried: it is downloaded at the first start, to run on this machine."
         return
     async with open_models(settings) as models:
-        others = [settings.qa_model, *(persona.model for persona in Personas(settings, None).all())]
+        others = [settings.qa_model, *(persona.model for persona in Personas(settings).all())]
         names = dict.fromkeys([*models.choices, models.helper, *map(models.resolve, others)])
         for finding in await asyncio.gather(*(_answers(models, name) for name in names)):
             yield finding

@@ -7,7 +7,7 @@ from contextlib import contextmanager
 from pathlib import Path
 from typing import IO
 
-from bot.messages import UserError
+from greenroom.bot.base.messages import UserError
 
 
 @contextmanager

@@ -10,17 +10,17 @@ from typing import TYPE_CHECKING, Any
 
 from redis.exceptions import RedisError
 
-from bot.inbox import WAITING
-from bot.jobs import DUE
-from bot.messages import UserError
-from bot.store import describe_failure
+from greenroom.bot.base.messages import UserError
+from greenroom.bot.chats.inbox import WAITING
+from greenroom.bot.store.connection import describe_failure
+from greenroom.bot.store.jobs import DUE
 from greenroom.logs import LOGGED
 
 if TYPE_CHECKING:
     from aiohttp import web
 
-    from bot.index import Status
-    from bot.services import Services
+    from greenroom.bot.index import Status
+    from greenroom.bot.reply.services import Services
 
 log = logging.getLogger(__name__)
 
@@ -127,7 +127,7 @@ class _Probe:
         services = self._services
         gauges: list[tuple[str, str, float]] = [
             ("redis_up", "1 if Redis answers and can write.", not await self._redis_problem()),
-            ("replies_running", "Chats being answered by this process.", len(services.running)),
+            ("replies_running", "Chats being answered by this process.", len(services.answering)),
             ("model_calls_waiting", "Calls that wait for their turn at the model.", services.models.gate.waiting),
         ]
         with suppress(RedisError, OSError):

@@ -9,9 +9,9 @@ from pathlib import Path
 import typer
 from dotenv.parser import parse_stream
 
-from bot.settings import read_environment
-from bot.text import decode_config
-from greenroom.cli.common import console
+from greenroom.bot.base.settings import read_environment
+from greenroom.bot.base.text import decode_config
+from greenroom.console import console
 from greenroom.files import written_privately
 
 ANY_KEY = r"[!-&(-\[\]-~]+"  # printable ASCII, without spaces, single quotes or backslashes

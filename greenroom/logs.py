@@ -11,10 +11,10 @@ from datetime import UTC, datetime
 from types import TracebackType
 from urllib.parse import quote
 
-from bot.messages import UserError
-from bot.settings import Settings
+from greenroom.bot.base.messages import UserError
+from greenroom.bot.base.settings import Settings
 
-OURS = ("greenroom", "adapters", "workers", "bot")
+OURS = ("greenroom",)
 HIDDEN = "[hidden]"
 # Secrets that no setting holds: passwords and keys in addresses, and the tokens of webhooks and interactions.
 SECRET_SHAPES = re.compile(

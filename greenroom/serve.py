@@ -10,18 +10,18 @@ from typing import Any
 
 from redis.exceptions import RedisError
 
-from bot.chats import Chats
-from bot.core import Core
-from bot.jobs import defer
-from bot.lease import Lease
-from bot.messages import UserError
-from bot.services import Services
-from bot.settings import Settings
 from greenroom import health
-from greenroom.cli.common import console, errors
+from greenroom.bot.app.core import Core
+from greenroom.bot.base.messages import UserError
+from greenroom.bot.base.settings import Settings
+from greenroom.bot.chats.state import Chats
+from greenroom.bot.reply.services import Services
+from greenroom.bot.store.jobs import defer
+from greenroom.bot.store.lease import Lease
+from greenroom.console import console, errors
 from greenroom.signals import on_stop_signal
 from greenroom.wiring import open_services
-from workers.runner import finish_jobs, running_jobs
+from greenroom.workers.runner import finish_jobs, running_jobs
 
 log = logging.getLogger(__name__)
 
@@ -37,10 +37,10 @@ def platforms_with_tokens(settings: Settings) -> list[str]:
 def _adapter(name: str, core: Core) -> Any:
     # Each SDK is imported only if its platform is on.
     if name == "discord":
-        from adapters.discord import DiscordAdapter
+        from greenroom.adapters.discord import DiscordAdapter
 
         return DiscordAdapter(core)
-    from adapters.telegram import TelegramAdapter
+    from greenroom.adapters.telegram import TelegramAdapter
 
     return TelegramAdapter(core)
 
@@ -119,7 +119,7 @@ async def _serve_platform(services: Services, name: str, roles: dict[str, str], 
 
 
 async def _chat(settings: Settings) -> None:
-    from adapters.terminal import TerminalAdapter
+    from greenroom.adapters.terminal import TerminalAdapter
 
     async with open_services(settings) as services, running_jobs(services):
         await _start_retention(services)

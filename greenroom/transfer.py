@@ -5,21 +5,21 @@ from collections.abc import AsyncIterator, Sequence
 from pathlib import Path
 from zoneinfo import ZoneInfo
 
-from bot.access import OPERATOR
-from bot.memory.audiences import dms_key
-from bot.memory.turns import Audience
-from bot.messages import Chat, Message, Person, UserError
-from bot.personas.made import made_key
-from bot.reading import present
-from bot.services import Services
-from bot.text import shorten, time_zone
-from bot.transfer.archive import Archive
-from bot.transfer.formats.native import Held
-from bot.transfer.limits import FROM_OPERATOR
-from bot.transfer.order import Order
-from bot.transfer.parse import parse, share_of
-from bot.transfer.searchable import until_searchable
-from bot.transfer.store import Progress, store_archives
+from greenroom.bot.base.messages import Chat, Message, Person, UserError
+from greenroom.bot.base.text import shorten, time_zone
+from greenroom.bot.chats.access import OPERATOR
+from greenroom.bot.features.transfer.archive import Archive
+from greenroom.bot.features.transfer.formats.native import Held
+from greenroom.bot.features.transfer.limits import FROM_OPERATOR
+from greenroom.bot.features.transfer.order import Order
+from greenroom.bot.features.transfer.parse import parse, share_of
+from greenroom.bot.features.transfer.searchable import until_searchable
+from greenroom.bot.features.transfer.store import Progress, store_archives
+from greenroom.bot.memory.audiences import DMS
+from greenroom.bot.memory.turns import Audience
+from greenroom.bot.personas.made import MADE
+from greenroom.bot.reply.reading import present
+from greenroom.bot.reply.services import Services
 
 HOW_TO_CHOOSE = "run this again with --persona-is and their name"
 NAME_SEARCH = 50  # how many of a conversation's last turns are searched for the name of a DM's person
@@ -74,8 +74,8 @@ async def chat_id(services: Services, written: str) -> str:
     if not re.fullmatch(r"terminal|telegram:-?\d+(:\d+)?|discord:\d+", name):
         raise UserError(f"{shorten(written, 60)} is not a chat. Write telegram:ID, discord:ID or terminal.")
     # A Discord DM has an id of its own, which few people know.
-    dms = await services.redis.smembers(dms_key(name))
-    return str(dms.pop().decode()) if len(dms) == 1 else name
+    dms = await services.redis.smembers(DMS(name))
+    return next(iter(dms)).decode() if len(dms) == 1 else name
 
 
 def _by_chat(archive: Archive) -> dict[str, Archive]:
@@ -99,7 +99,7 @@ async def _described(services: Services, name: str, archive: Archive) -> Chat | 
 
 
 async def _order(services: Services, chat: Chat, persona_is: str) -> Order:
-    roster = services.personas.roster(await services.redis.hvals(made_key(chat.space)))
+    roster = services.personas.roster(await services.redis.hvals(MADE(chat.space)))
     if not roster:
         services.personas.require_some()
     persona, cast = present(Message("", chat, Person(OPERATOR, "")), roster, await services.chats.state(chat.id))

@@ -1,11 +1,11 @@
 """The operator's personas, for commands that open no store."""
 
-from bot.personas.roster import Personas
-from bot.personas.schema import Persona
-from bot.settings import Settings
+from greenroom.bot.base.settings import Settings
+from greenroom.bot.personas.roster import Personas
+from greenroom.bot.personas.schema import Persona
 
 
 def installed_personas(settings: Settings) -> list[Persona]:
-    personas = Personas(settings, redis=None)
+    personas = Personas(settings)
     personas.require_some()
     return personas.all()

@@ -6,23 +6,24 @@ from contextlib import AsyncExitStack, asynccontextmanager
 from aiohttp import ClientSession
 from redis.exceptions import RedisError
 
-from bot.access import Access
-from bot.chats import Chats
-from bot.inbox import Inbox
-from bot.index import open_index
-from bot.memory.transcript import Transcript
-from bot.messages import UserError
-from bot.models.client import Models
-from bot.models.local import local_server
-from bot.personas.roster import Personas
-from bot.pool import Pool
-from bot.redis_server import private_redis
-from bot.services import Services
-from bot.settings import Settings, variable
-from bot.speech import Speech
-from bot.store import Store, check_format, connect, describe_failure
-from bot.tools import Tools
-from bot.usage import Budget, Usage
+from greenroom.bot.base.messages import UserError
+from greenroom.bot.base.pool import Pool
+from greenroom.bot.base.settings import Settings, variable
+from greenroom.bot.chats.access import Access
+from greenroom.bot.chats.inbox import Inbox
+from greenroom.bot.chats.state import Chats
+from greenroom.bot.chats.usage import Budget, Usage
+from greenroom.bot.index import open_index
+from greenroom.bot.memory.transcript import Transcript
+from greenroom.bot.models.client import Models
+from greenroom.bot.models.local import local_server
+from greenroom.bot.personas.roster import Personas
+from greenroom.bot.reply.services import Services
+from greenroom.bot.speech import Speech
+from greenroom.bot.store.connection import check_format, connect, describe_failure
+from greenroom.bot.store.redis_server import private_redis
+from greenroom.bot.store.types import Store
+from greenroom.bot.tools import Tools
 
 
 @asynccontextmanager
@@ -60,7 +61,7 @@ async def open_services(settings: Settings, model: bool = True) -> AsyncIterator
             raise UserError(f"Mend {variable(name)}. {error}") from None
     async with AsyncExitStack() as stack:
         redis = await stack.enter_async_context(open_redis(settings))
-        personas = Personas(settings, redis)
+        personas = Personas(settings)
         personas.require_some()
         index = await stack.enter_async_context(open_index(settings, redis))
         http = await stack.enter_async_context(ClientSession(trust_env=True))

@@ -3,7 +3,7 @@ import os
 import pytest
 from hypothesis import HealthCheck, settings
 
-from bot.settings import FIELDS, SYNONYMS
+from greenroom.bot.base.settings import FIELDS, SYNONYMS
 from tests.harness import staged
 
 settings.register_profile(

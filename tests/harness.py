@@ -11,13 +11,13 @@ from contextlib import AsyncExitStack, asynccontextmanager
 from dataclasses import dataclass, field, replace
 from itertools import count
 
-from bot.core import Core
-from bot.messages import Attachment, Chat, Message, Notice, Person, Quoted, Undeliverable, UserError
-from bot.settings import Settings
+from greenroom.bot.app.core import Core
+from greenroom.bot.base.messages import Attachment, Chat, Message, Notice, Person, Quoted, Undeliverable, UserError
+from greenroom.bot.base.settings import Settings
 from greenroom.wiring import open_services
+from greenroom.workers.runner import finish_jobs, running_jobs
 from rig.model import Model
 from rig.vendors import Vendors
-from workers.runner import finish_jobs, running_jobs
 
 _ids = count(1)
 

@@ -1,10 +1,9 @@
-"""Runs the jobs that `bot.jobs.defer` asks for, on pydocket."""
+"""Runs the jobs that `defer` asks for, on pydocket."""
 
 from __future__ import annotations
 
 import asyncio
 import logging
-import pkgutil
 from collections import deque
 from collections.abc import AsyncIterator, Awaitable, Callable
 from contextlib import AsyncExitStack, asynccontextmanager, suppress
@@ -13,32 +12,26 @@ from importlib import import_module
 from math import inf
 from secrets import token_hex
 from time import monotonic
-from typing import TYPE_CHECKING, Any
+from typing import Any
 from urllib.parse import quote
 
 import orjson
 from cachetools import TTLCache
 from redis.exceptions import RedisError
 
-import workers
-from bot.index import IndexDown
-from bot.index.tasks import stop
-from bot.jobs import JOBS
-from bot.store import describe_failure
-from workers.tickets import Ticket, Tickets
-
-if TYPE_CHECKING:
-    from bot.services import Services
+from greenroom.bot.base.tasks import stop
+from greenroom.bot.index import IndexDown
+from greenroom.bot.reply.feature import all_jobs
+from greenroom.bot.reply.services import Services
+from greenroom.bot.store.connection import describe_failure
+from greenroom.workers.tickets import Ticket, Tickets
 
 log = logging.getLogger(__name__)
 
 RELAY_EVERY = 0.25
 # A job whose worker has been silent this long is given to another.
 LEASE = timedelta(seconds=8)
-# Each lane has its own slots, so none can starve another. With Edge only its holder works the first, and only a
-# process that has a model works the second.
 INDEX_LANE, MODEL_LANE, OTHER_LANE = LANES = ("greenroom-index", "greenroom-model", "greenroom-jobs")
-LANE_OF_MODULE = {"workers.index": INDEX_LANE, "workers.summarise": MODEL_LANE}
 JOBS_AT_ONCE = 16
 SOON = 5.0  # what `finish_jobs` counts as due
 BUSY_ROUNDS = 12
@@ -210,21 +203,17 @@ class Runner:
     async def _call(self, ticket: Ticket) -> object:
         name, *arguments = orjson.loads(ticket.request)
         began = monotonic()
-        result = await JOBS[name](self.services, *arguments)
+        result = await all_jobs()[name].run(self.services, *arguments)
         log.debug("The job %s took %.2f s.", name, monotonic() - began)
         return result
 
 
 def _lane(job: str) -> str:
-    return LANE_OF_MODULE.get(JOBS[job].__module__, OTHER_LANE) if job in JOBS else OTHER_LANE
+    return f"greenroom-{found.lane}" if (found := all_jobs().get(job)) else OTHER_LANE
 
 
 def _import_jobs() -> Any:
-    for module in pkgutil.iter_modules(workers.__path__):
-        try:
-            import_module(f"workers.{module.name}")
-        except Exception:
-            log.exception("The jobs of workers.%s cannot run, and will wait. The others go on.", module.name)
+    all_jobs()
     # It logs two lines for every job.
     logging.getLogger("docket").setLevel(logging.WARNING)
     for name in ("docket.worker", "docket.strikelist"):

@@ -10,12 +10,13 @@ from time import time
 
 import orjson
 
-from bot.jobs import DUE
-from bot.store import Store, key
+from greenroom.bot.store.jobs import DUE
+from greenroom.bot.store.keys import Key
+from greenroom.bot.store.types import Store
 
-OUT = key("jobs", "out")  # request -> its ticket
-ISSUED = key("jobs", "issued")  # request -> when its ticket was last given to pydocket
-STARTS = key("jobs", "starts")  # request or ticket -> how often it has begun without succeeding
+OUT = Key("jobs:out")  # request -> its ticket
+ISSUED = Key("jobs:issued")  # request -> when its ticket was last given to pydocket
+STARTS = Key("jobs:starts")  # request or ticket -> how often it has begun without succeeding
 KEYS = (DUE, OUT, ISSUED, STARTS)
 # pydocket drops a ticket that it already has, so giving it again is harmless, and mends a relay that died half-way.
 ISSUE_AGAIN_AFTER = 10

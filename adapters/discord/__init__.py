@@ -1,5 +1,5 @@
 """Discord: events through discord.py's gateway, and answers through the REST API."""
 
-from adapters.discord.adapter import DiscordAdapter, check
+from greenroom.adapters.discord.adapter import DiscordAdapter, check
 
 __all__ = ["DiscordAdapter", "check"]

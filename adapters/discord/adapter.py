@@ -15,23 +15,23 @@ from cachetools import LRUCache
 from discord.gateway import DiscordWebSocket
 from discord.http import Route
 
-from adapters.discord import components
-from adapters.discord.gateway import Gateway
-from adapters.discord.incoming import Reader
-from adapters.discord.interactions import Interactions
-from adapters.discord.outbox import DiscordOutbox, Posted
-from adapters.discord.proxies import Proxies
-from adapters.discord.rest import WRONG_TOKEN, Json, Rejected, Rest, WrongToken, bot_token, connect
-from adapters.discord.webhooks import Webhooks
-from adapters.intake import Intake
-from adapters.streaming.failures import insist, persist
-from adapters.streaming.pace import Pace
-from bot.commands import menu
-from bot.messages import Chat, Message, UserError
-from bot.settings import Settings
+from greenroom.adapters.discord import components
+from greenroom.adapters.discord.gateway import Gateway
+from greenroom.adapters.discord.incoming import Reader
+from greenroom.adapters.discord.interactions import Interactions
+from greenroom.adapters.discord.outbox import DiscordOutbox, Posted
+from greenroom.adapters.discord.proxies import Proxies
+from greenroom.adapters.discord.rest import WRONG_TOKEN, Json, Rejected, Rest, WrongToken, bot_token, connect
+from greenroom.adapters.discord.webhooks import Webhooks
+from greenroom.adapters.intake import Intake
+from greenroom.adapters.streaming.failures import insist, persist
+from greenroom.adapters.streaming.pace import Pace
+from greenroom.bot.base.messages import Chat, Message, UserError
+from greenroom.bot.base.settings import Settings
+from greenroom.bot.reply.feature import menu
 
 if TYPE_CHECKING:
-    from bot.core import Core
+    from greenroom.bot.app.core import Core
 
 MISSING_INTENT = "Discord withholds message text: turn on Message Content Intent on the developer portal's Bot page."
 PERMISSIONS = discord.Permissions(

@@ -7,7 +7,7 @@ from typing import Any
 
 import discord
 
-from bot.messages import Chat
+from greenroom.bot.base.messages import Chat
 
 OLDEST = timedelta(days=3)
 OVERLAP = 60_000 << 22  # a minute, in ids: chats are stored side by side, so a crash can lose one before the latest

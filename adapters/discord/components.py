@@ -3,12 +3,12 @@
 from collections.abc import Iterator, Sequence
 from typing import Any
 
-from adapters.buttons import pack_command
-from adapters.discord.rest import Json
-from bot.commands.declare import Command
-from bot.messages import Button, Form
-from bot.store import Store
-from bot.text import shorten
+from greenroom.adapters.buttons import pack_command
+from greenroom.adapters.discord.rest import Json
+from greenroom.bot.base.messages import Button, Form
+from greenroom.bot.base.text import shorten
+from greenroom.bot.reply.commands import Command
+from greenroom.bot.store.types import Store
 
 ROW, BUTTON, TEXT_INPUT = 1, 2, 4
 STRING_OPTION, FILE_OPTION = 3, 11

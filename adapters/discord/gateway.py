@@ -9,13 +9,13 @@ from typing import TYPE_CHECKING, Any, Literal
 
 import discord
 
-from adapters.discord.backfill import Missed
-from adapters.discord.incoming import SPOKEN, guild_of, place
-from bot.messages import Message, Person
-from bot.store import patiently
+from greenroom.adapters.discord.backfill import Missed
+from greenroom.adapters.discord.incoming import SPOKEN, guild_of, place
+from greenroom.bot.base.messages import Message, Person
+from greenroom.bot.store.connection import patiently
 
 if TYPE_CHECKING:
-    from adapters.discord.adapter import DiscordAdapter
+    from greenroom.adapters.discord.adapter import DiscordAdapter
 
 INTENTS = discord.Intents(guilds=True, guild_messages=True, dm_messages=True, message_content=True)
 NOBODY = Person("discord:0", "", anonymous=True)  # Discord does not say who deleted a message

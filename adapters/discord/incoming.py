@@ -6,9 +6,9 @@ from typing import Any, Literal
 
 import discord
 
-from adapters.discord.webhooks import HAIR_SPACE
-from adapters.files import kind_of
-from bot.messages import Attachment, Chat, Message, Person, Quoted
+from greenroom.adapters.discord.webhooks import HAIR_SPACE
+from greenroom.adapters.files import kind_of
+from greenroom.bot.base.messages import Attachment, Chat, Message, Person, Quoted
 
 SPOKEN = (discord.MessageType.default, discord.MessageType.reply)
 _MENTION = re.compile(r"<(?P<kind>@[!&]?|#)(?P<id>\d+)>|<a?(?P<emoji>:\w+:)\d+>")

@@ -13,15 +13,15 @@ from cachetools import LRUCache
 from discord import InteractionType
 from redis.exceptions import RedisError
 
-from adapters.buttons import EXPIRED, unpack_command
-from adapters.discord import components, incoming
-from adapters.discord.rest import Json
-from adapters.streaming.failures import Refused, Unreachable, persist
-from bot.commands import all_commands
-from bot.messages import Message
+from greenroom.adapters.buttons import EXPIRED, unpack_command
+from greenroom.adapters.discord import components, incoming
+from greenroom.adapters.discord.rest import Json
+from greenroom.adapters.streaming.failures import Refused, Unreachable, persist
+from greenroom.bot.base.messages import Message
+from greenroom.bot.reply.feature import all_commands
 
 if TYPE_CHECKING:
-    from adapters.discord.adapter import DiscordAdapter
+    from greenroom.adapters.discord.adapter import DiscordAdapter
 
 T = TypeVar("T")
 

@@ -4,7 +4,7 @@ import re
 from collections import defaultdict
 from functools import lru_cache
 
-from adapters.streaming.rich import Rich, Span
+from greenroom.adapters.streaming.rich import Rich, Span
 
 ZERO_WIDTH = "\u200b"
 URL = r"https?://[^\s<]+"  # as far as Discord takes an address to reach

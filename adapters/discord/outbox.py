@@ -16,21 +16,21 @@ from typing import TYPE_CHECKING, Any
 import discord
 from discord.utils import time_snowflake
 
-from adapters.discord import markup
-from adapters.discord.components import button_rows
-from adapters.discord.interactions import EPHEMERAL
-from adapters.discord.rest import UNKNOWN_MESSAGE, Json, Rejected
-from adapters.discord.webhooks import Webhook, username
-from adapters.files import check_size, fetch, no_longer_there
-from adapters.streaming.failures import Gone, Refused, insist, persist
-from adapters.streaming.layout import Capacity, Part
-from adapters.streaming.outbox import StreamingOutbox
-from adapters.streaming.rich import Rich, units
-from bot.messages import Attachment, Message, Undeliverable, UserError
-from bot.text import shorten
+from greenroom.adapters.discord import markup
+from greenroom.adapters.discord.components import button_rows
+from greenroom.adapters.discord.interactions import EPHEMERAL
+from greenroom.adapters.discord.rest import UNKNOWN_MESSAGE, Json, Rejected
+from greenroom.adapters.discord.webhooks import Webhook, username
+from greenroom.adapters.files import check_size, fetch, no_longer_there
+from greenroom.adapters.streaming.failures import Gone, Refused, insist, persist
+from greenroom.adapters.streaming.layout import Capacity, Part
+from greenroom.adapters.streaming.outbox import StreamingOutbox
+from greenroom.adapters.streaming.rich import Rich, units
+from greenroom.bot.base.messages import Attachment, Message, Undeliverable, UserError
+from greenroom.bot.base.text import shorten
 
 if TYPE_CHECKING:
-    from adapters.discord.adapter import DiscordAdapter
+    from greenroom.adapters.discord.adapter import DiscordAdapter
 
 TEXT_LIMIT = 2000
 TOKEN_SECONDS = 14.5 * 60

@@ -10,8 +10,8 @@ import aiohttp
 import discord
 from cachetools import TTLCache
 
-from bot.intake import PROXY_SECONDS
-from bot.messages import Message, Person
+from greenroom.bot.app.intake import PROXY_SECONDS
+from greenroom.bot.base.messages import Message, Person
 
 PLURALKIT_API = "https://api.pluralkit.me/v2"
 PLURALKIT, TUPPERBOX = 466378653216014359, 431544605209788416  # their application ids

@@ -13,10 +13,10 @@ import aiohttp
 import orjson
 from cachetools import LRUCache
 
-from adapters.streaming.failures import Flooded, Refused, Spared, Unreachable
-from adapters.streaming.pace import Limit, Window
-from bot.messages import File
-from bot.settings import Settings
+from greenroom.adapters.streaming.failures import Flooded, Refused, Spared, Unreachable
+from greenroom.adapters.streaming.pace import Limit, Window
+from greenroom.bot.base.messages import File
+from greenroom.bot.base.settings import Settings
 
 Json = dict[str, Any]
 

@@ -11,10 +11,10 @@ from weakref import WeakValueDictionary
 
 from cachetools import LRUCache
 
-from adapters.discord.rest import Json, Rejected, Rest
-from adapters.streaming.failures import Flooded
-from bot.messages import Speaker
-from bot.text import shorten
+from greenroom.adapters.discord.rest import Json, Rejected, Rest
+from greenroom.adapters.streaming.failures import Flooded
+from greenroom.bot.base.messages import Speaker
+from greenroom.bot.base.text import shorten
 
 NAME = "Greenroom"
 HAIR_SPACE = "\u200a"

@@ -5,7 +5,7 @@ import logging
 from collections.abc import Awaitable, Callable
 from typing import TypeVar
 
-from bot.messages import UserError
+from greenroom.bot.base.messages import UserError
 
 T = TypeVar("T")
 

@@ -4,10 +4,10 @@ from collections.abc import Callable, Iterator
 from dataclasses import dataclass, replace
 from typing import Literal
 
-from adapters.streaming.markdown import read_markdown
-from adapters.streaming.rich import Rich, join, split, styled
-from bot.messages import Button, File, Notice, Speaker
-from bot.text import shorten, well_formed
+from greenroom.adapters.streaming.markdown import read_markdown
+from greenroom.adapters.streaming.rich import Rich, join, split, styled
+from greenroom.bot.base.messages import Button, File, Notice, Speaker
+from greenroom.bot.base.text import shorten, well_formed
 
 # What is tried in turn while the platform refuses a post: formatted; as written; as written, without files.
 Finish = Literal["formatted", "plain", "bare"]

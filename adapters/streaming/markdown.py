@@ -7,7 +7,7 @@ and drops backslashes, link definitions and surplus table cells. Here whatever i
 import re
 from collections.abc import Iterator
 
-from adapters.streaming.rich import Rich, Span, Style, join, styled
+from greenroom.adapters.streaming.rich import Rich, Span, Style, join, styled
 
 URL = r"https?://[^\s<>`]+"
 

@@ -7,13 +7,13 @@ from contextlib import suppress
 from dataclasses import replace
 from functools import partial
 
-from adapters.streaming.failures import Flooded, Refused, Unreachable, persist
-from adapters.streaming.layout import Capacity, Part
-from adapters.streaming.pace import Pace, overloaded
-from adapters.streaming.post import StreamedPost
-from adapters.streaming.rich import Rich
-from bot.door import Unrecorded
-from bot.messages import File, Journal, Speaker, Undeliverable
+from greenroom.adapters.streaming.failures import Flooded, Refused, Unreachable, persist
+from greenroom.adapters.streaming.layout import Capacity, Part
+from greenroom.adapters.streaming.pace import Pace, overloaded
+from greenroom.adapters.streaming.post import StreamedPost
+from greenroom.adapters.streaming.rich import Rich
+from greenroom.bot.app.admission import Unrecorded
+from greenroom.bot.base.messages import File, Journal, Speaker, Undeliverable
 
 TYPING_DELAY = 1.0
 

@@ -10,13 +10,13 @@ from functools import partial
 from random import randrange
 from typing import TYPE_CHECKING, TypeVar, get_args
 
-from adapters.streaming.failures import Flooded, Gone, Refused, Spared, Unreachable, persist
-from adapters.streaming.layout import Finish, Part, lay_out
-from adapters.streaming.pace import Pace, overloaded
-from bot.messages import Journal, Notice, Speaker, Undeliverable
+from greenroom.adapters.streaming.failures import Flooded, Gone, Refused, Spared, Unreachable, persist
+from greenroom.adapters.streaming.layout import Finish, Part, lay_out
+from greenroom.adapters.streaming.pace import Pace, overloaded
+from greenroom.bot.base.messages import Journal, Notice, Speaker, Undeliverable
 
 if TYPE_CHECKING:
-    from adapters.streaming.outbox import StreamingOutbox
+    from greenroom.adapters.streaming.outbox import StreamingOutbox
 
 T = TypeVar("T")
 

@@ -1,5 +1,5 @@
 """Telegram, by polling or by webhook."""
 
-from adapters.telegram.adapter import TelegramAdapter, check
+from greenroom.adapters.telegram.adapter import TelegramAdapter, check
 
 __all__ = ["TelegramAdapter", "check"]

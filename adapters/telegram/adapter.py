@@ -10,20 +10,20 @@ from typing import TYPE_CHECKING, Any, Self
 import telegram
 from cachetools import LRUCache
 
-from adapters.buttons import EXPIRED, unpack_command
-from adapters.intake import Intake
-from adapters.streaming.failures import Refused, insist, persist
-from adapters.streaming.pace import Limit, Pace
-from adapters.telegram import incoming, receivers
-from adapters.telegram.api import Api, connect, translated
-from adapters.telegram.outbox import TelegramOutbox
-from bot.commands import menu
-from bot.messages import Chat, Message, UserError
-from bot.settings import Settings
-from bot.text import shorten
+from greenroom.adapters.buttons import EXPIRED, unpack_command
+from greenroom.adapters.intake import Intake
+from greenroom.adapters.streaming.failures import Refused, insist, persist
+from greenroom.adapters.streaming.pace import Limit, Pace
+from greenroom.adapters.telegram import incoming, receivers
+from greenroom.adapters.telegram.api import Api, connect, translated
+from greenroom.adapters.telegram.outbox import TelegramOutbox
+from greenroom.bot.base.messages import Chat, Message, UserError
+from greenroom.bot.base.settings import Settings
+from greenroom.bot.base.text import shorten
+from greenroom.bot.reply.feature import menu
 
 if TYPE_CHECKING:
-    from bot.core import Core
+    from greenroom.bot.app.core import Core
 
 PRIVACY_MODE = (
     "Telegram's privacy mode hides group messages that name a persona: make the bot a group administrator, "

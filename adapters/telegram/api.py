@@ -11,10 +11,10 @@ from telegram import Bot, User
 from telegram.error import BadRequest, ChatMigrated, Conflict, Forbidden, InvalidToken, NetworkError, TelegramError
 from telegram.request import BaseRequest, RequestData
 
-from adapters.streaming.failures import Flooded, Refused, Unreachable, insist
-from adapters.streaming.pace import Limit, Window
-from bot.messages import Undeliverable, UserError
-from bot.settings import Settings
+from greenroom.adapters.streaming.failures import Flooded, Refused, Unreachable, insist
+from greenroom.adapters.streaming.pace import Limit, Window
+from greenroom.bot.base.messages import Undeliverable, UserError
+from greenroom.bot.base.settings import Settings
 
 WRONG_TOKEN = "Telegram does not accept TELEGRAM_TOKEN: copy the bot's token again from @BotFather."
 OVERALL = Limit(30, 1, left_by_first=5, left_by_later=12)

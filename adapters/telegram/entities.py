@@ -6,8 +6,8 @@ from itertools import accumulate
 
 from telegram import MessageEntity
 
-from adapters.streaming.markdown import URL
-from adapters.streaming.rich import Rich, Span, units
+from greenroom.adapters.streaming.markdown import URL
+from greenroom.adapters.streaming.rich import Rich, Span, units
 
 MOST_ENTITIES = 100
 _MENTION = re.compile(rf"{URL}|(?<!\w)(?P<name>@[A-Za-z0-9_]{{2,}})")

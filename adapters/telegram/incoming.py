@@ -5,8 +5,8 @@ from typing import Literal
 
 import telegram
 
-from adapters.files import kind_of
-from bot.messages import Attachment, Chat, Message, Person, Quoted
+from greenroom.adapters.files import kind_of
+from greenroom.bot.base.messages import Attachment, Chat, Message, Person, Quoted
 
 _COMMAND = re.compile(r"(?P<command>/\w+)@(?P<bot>\w+)", re.A)
 

@@ -10,19 +10,19 @@ from typing import TYPE_CHECKING, Any, TypeVar
 from telegram import InlineKeyboardButton, InlineKeyboardMarkup, LinkPreviewOptions, MessageEntity, ReplyParameters
 from telegram.error import ChatMigrated, InvalidToken
 
-from adapters.buttons import pack_command
-from adapters.files import check_size, extension, fetch, no_longer_there
-from adapters.streaming.failures import Gone, Refused, Unreachable, insist
-from adapters.streaming.layout import Capacity, Part
-from adapters.streaming.outbox import StreamingOutbox
-from adapters.telegram import entities
-from adapters.telegram.api import WRONG_TOKEN, translated
-from adapters.telegram.incoming import message_id
-from bot.messages import Attachment, File, Message, Undeliverable, UserError
-from bot.text import shorten
+from greenroom.adapters.buttons import pack_command
+from greenroom.adapters.files import check_size, extension, fetch, no_longer_there
+from greenroom.adapters.streaming.failures import Gone, Refused, Unreachable, insist
+from greenroom.adapters.streaming.layout import Capacity, Part
+from greenroom.adapters.streaming.outbox import StreamingOutbox
+from greenroom.adapters.telegram import entities
+from greenroom.adapters.telegram.api import WRONG_TOKEN, translated
+from greenroom.adapters.telegram.incoming import message_id
+from greenroom.bot.base.messages import Attachment, File, Message, Undeliverable, UserError
+from greenroom.bot.base.text import shorten
 
 if TYPE_CHECKING:
-    from adapters.telegram.adapter import TelegramAdapter
+    from greenroom.adapters.telegram.adapter import TelegramAdapter
 
 T = TypeVar("T")
 

@@ -13,10 +13,10 @@ from aiohttp import web
 from telegram import Bot, Update
 from telegram.error import Conflict, InvalidToken
 
-from adapters.streaming.failures import Refused, persist
-from adapters.telegram.api import WRONG_TOKEN, translated
-from bot.messages import Undeliverable, UserError
-from bot.settings import Settings
+from greenroom.adapters.streaming.failures import Refused, persist
+from greenroom.adapters.telegram.api import WRONG_TOKEN, translated
+from greenroom.bot.base.messages import Undeliverable, UserError
+from greenroom.bot.base.settings import Settings
 
 Store = Callable[[dict[str, Any]], Awaitable[None]]
 

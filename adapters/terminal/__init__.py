@@ -1,5 +1,5 @@
 """The terminal as a platform: a chat for a person, or one message a line for a pipe."""
 
-from adapters.terminal.adapter import CHAT, TerminalAdapter
+from greenroom.adapters.terminal.adapter import CHAT, TerminalAdapter
 
 __all__ = ["CHAT", "TerminalAdapter"]

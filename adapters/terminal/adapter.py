@@ -13,16 +13,16 @@ from contextlib import suppress
 from secrets import token_hex
 from typing import TYPE_CHECKING, Any, Self
 
-from adapters.terminal.files import Player, split_attachments
-from adapters.terminal.outbox import TerminalOutbox
-from adapters.terminal.screen import PlainScreen, RichScreen
-from bot.access import OPERATOR
-from bot.memory.turns import Audience
-from bot.messages import Attachment, Chat, Message, Notice, Person, UserError
-from bot.text import decode_config
+from greenroom.adapters.terminal.files import Player, split_attachments
+from greenroom.adapters.terminal.outbox import TerminalOutbox
+from greenroom.adapters.terminal.screen import PlainScreen, RichScreen
+from greenroom.bot.base.messages import Attachment, Chat, Message, Notice, Person, UserError
+from greenroom.bot.base.text import decode_config
+from greenroom.bot.chats.access import OPERATOR
+from greenroom.bot.memory.turns import Audience
 
 if TYPE_CHECKING:
-    from bot.core import Core
+    from greenroom.bot.app.core import Core
 
 CHAT = Chat("terminal", OPERATOR, private=True)
 LEAVE = ("/quit", "/exit")
@@ -84,7 +84,7 @@ class TerminalAdapter:
                 await self._finish()  # the next line may ask about the file, or about what was just erased
 
     async def _talk(self, screen: RichScreen) -> None:
-        from adapters.terminal.keyboard import Keyboard  # a pipe need not wait for prompt_toolkit to load
+        from greenroom.adapters.terminal.keyboard import Keyboard  # a pipe need not wait for prompt_toolkit to load
 
         keyboard = Keyboard(lambda typed: self._core.suggest(self._message(typed)))
         keyboard.recall(await self._said_before())

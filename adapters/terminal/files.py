@@ -10,10 +10,10 @@ import subprocess
 from contextlib import suppress
 from pathlib import Path
 
-from adapters.files import check_size, kind_of
-from bot.commands import menu
-from bot.messages import Attachment, File, UserError
-from bot.text import shorten
+from greenroom.adapters.files import check_size, kind_of
+from greenroom.bot.base.messages import Attachment, File, UserError
+from greenroom.bot.base.text import shorten
+from greenroom.bot.reply.feature import menu
 
 ATTACH = "/attach"
 PLAYERS = (("mpv", "--no-video"), ("ffplay", "-nodisp", "-autoexit"), ("pw-play",), ("paplay",))

@@ -10,9 +10,9 @@ from prompt_toolkit.history import InMemoryHistory
 from prompt_toolkit.key_binding import KeyBindings
 from prompt_toolkit.patch_stdout import patch_stdout
 
-from adapters.terminal.files import ATTACH, EXPLICIT_PATH, file_commands
-from adapters.terminal.screen import harmless
-from bot.commands import menu
+from greenroom.adapters.terminal.files import ATTACH, EXPLICIT_PATH, file_commands
+from greenroom.adapters.terminal.screen import harmless
+from greenroom.bot.reply.feature import menu
 
 OWN_COMMANDS = {ATTACH: "Send a document, a picture or a recording by its path.", "/quit": "Leave the chat."}
 

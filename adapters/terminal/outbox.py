@@ -7,9 +7,9 @@ from datetime import datetime
 from pathlib import Path
 from secrets import token_hex
 
-from adapters.terminal import files
-from adapters.terminal.screen import PlainScreen
-from bot.messages import Attachment, File, Journal, Notice, Speaker
+from greenroom.adapters.terminal import files
+from greenroom.adapters.terminal.screen import PlainScreen
+from greenroom.bot.base.messages import Attachment, File, Journal, Notice, Speaker
 
 
 @dataclass

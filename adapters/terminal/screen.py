@@ -18,7 +18,7 @@ from rich.segment import SegmentLines
 from rich.spinner import Spinner
 from rich.text import Text
 
-from bot.messages import Notice, Speaker
+from greenroom.bot.base.messages import Notice, Speaker
 
 # Control characters could move the cursor, retitle the window or set the clipboard; the rest reorder or break text.
 UNSAFE = re.compile(r"[\x00-\x08\x0b-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069\ud800-\udfff]")

@@ -15,12 +15,14 @@ import orjson
 from pydantic import TypeAdapter
 from redis.exceptions import RedisError
 
-from bot.index.state import INDEX_KEYS
-from bot.index.vectors import Hit, IndexDown, Point, Scope, Search, Vectors
-from bot.store import Store
+from greenroom.bot.index.vectors import Hit, IndexDown, Point, Scope, Search, Vectors
+from greenroom.bot.store.keys import Key
+from greenroom.bot.store.types import Store
 
 log = logging.getLogger(__name__)
 
+CALLS = Key("index:calls:{database}")  # a channel
+ANSWER = Key("index:answer:{ticket}", seconds=30)
 ANSWER_SECONDS = 4  # below the socket's own time-out
 METHODS = ("upsert", "set_dense", "delete", "count", "search")
 
@@ -56,7 +58,7 @@ class BorrowedVectors:
         call = orjson.dumps([ticket, method, arguments], option=orjson.OPT_NON_STR_KEYS)
         if not await self._redis.publish(_channel(self._redis), call):
             raise HolderGone("the process that held the index has gone")
-        answer = await self._redis.blpop(_answer_key(ticket), ANSWER_SECONDS)
+        answer = await self._redis.blpop(ANSWER(ticket), ANSWER_SECONDS)
         if answer is None:
             raise IndexDown("the process that holds the index does not answer")
         problem, result = orjson.loads(answer[1])
@@ -94,7 +96,7 @@ async def _answer(redis: Store, vectors: Vectors, call: bytes) -> None:
         answer = ["", await getattr(vectors, method)(**arguments)]
     except IndexDown as error:
         answer = [error.reason or "the index failed", None]
-    await redis.pipeline().rpush(_answer_key(ticket), orjson.dumps(answer)).expire(_answer_key(ticket), 30).execute()
+    await redis.pipeline().rpush(ANSWER(ticket), orjson.dumps(answer)).expire(ANSWER(ticket), ANSWER.seconds).execute()
 
 
 @cache
@@ -108,8 +110,4 @@ def _parameters() -> dict[str, dict[str, TypeAdapter[Any]]]:
 
 def _channel(redis: Store) -> str:
     # Channels, unlike keys, are shared by all of a server's databases.
-    return f"{INDEX_KEYS}calls:{redis.connection_pool.connection_kwargs.get('db', 0)}"
-
-
-def _answer_key(ticket: str) -> str:
-    return f"{INDEX_KEYS}answer:{ticket}"
+    return CALLS(redis.connection_pool.connection_kwargs.get("db", 0))

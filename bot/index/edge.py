@@ -11,7 +11,7 @@ from typing import Any
 
 import qdrant_edge as edge
 
-from bot.index.vectors import SPARSE, Hit, IndexDown, Point, Scope, Search
+from greenroom.bot.index.vectors import SPARSE, Hit, IndexDown, Point, Scope, Search
 
 log = logging.getLogger(__name__)
 

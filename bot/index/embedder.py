@@ -12,20 +12,18 @@ from contextlib import suppress
 from functools import partial
 from hashlib import blake2b
 from time import monotonic
-from typing import TYPE_CHECKING, TypeAlias
+from typing import TypeAlias
 
 import numpy as np
 import regex
 from cachetools import TTLCache
 from numpy.typing import NDArray
 
-from bot.index import local_model
-from bot.settings import Settings
-from bot.store import Store
-from bot.text import shorten
-
-if TYPE_CHECKING:
-    from bot.index.remote_model import RemoteModel
+from greenroom.bot.base.settings import Settings
+from greenroom.bot.base.text import shorten
+from greenroom.bot.index import local_model
+from greenroom.bot.index.remote_model import RemoteModel
+from greenroom.bot.store.types import Store
 
 log = logging.getLogger(__name__)
 
@@ -147,7 +145,7 @@ class Embedder:
         name = self.name.removeprefix("openai:")
         # Hugging Face names have an owner, so a bare name can only be the server's.
         if name != self.name or not ("/" in name or local_model.is_folder(name)):
-            from bot.index.remote_model import RemoteModel
+            from greenroom.bot.index.remote_model import RemoteModel
 
             self._remote = self._remote or RemoteModel(self._settings, name, self._redis)
             return self._remote.identity

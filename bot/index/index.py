@@ -10,16 +10,15 @@ from weakref import WeakValueDictionary
 
 from cachetools import TTLCache
 
-from bot.index import points
-from bot.index.borrowed import HolderGone
-from bot.index.embedder import Embedder, Rows
-from bot.index.keeper import Keeper
-from bot.index.scores import gather
-from bot.index.state import DOCUMENTS, NO_KEYWORDS, NO_MEANING, UNEMBEDDED_DOCUMENTS
-from bot.index.vectors import Dense, Hit, IndexDown, Point, Scope, Search, Vectors
-from bot.jobs import defer
-from bot.settings import Settings
-from bot.store import Store
+from greenroom.bot.base.settings import Settings
+from greenroom.bot.index import points
+from greenroom.bot.index.borrowed import HolderGone
+from greenroom.bot.index.embedder import Embedder, Rows
+from greenroom.bot.index.keeper import Keeper
+from greenroom.bot.index.state import DOCUMENTS, NO_KEYWORDS, NO_MEANING, UNEMBEDDED_DOCUMENTS
+from greenroom.bot.index.vectors import Dense, Hit, IndexDown, Point, Scope, Search, Vectors
+from greenroom.bot.store.jobs import defer
+from greenroom.bot.store.types import Store
 
 # How long a question waits, in seconds, for a model that is still loading or is overloaded.
 QUESTION_PATIENCE = 3.0
@@ -28,16 +27,6 @@ CHUNK_BATCH = 32
 
 T = TypeVar("T")
 Progress = Callable[[int], Awaitable[None]]
-
-
-@dataclass(frozen=True, slots=True)
-class ChunkHit:
-    document: str
-    number: int
-    dense: float | None  # about 0 for unrelated text with any embedder; None without one that reads the question
-    sparse: float  # BM25 within the scope; 0 if no word is shared
-    dense_z: float  # standard scores over the scope
-    sparse_z: float
 
 
 @dataclass(frozen=True, slots=True)
@@ -169,30 +158,6 @@ class Index:
         await self.keeper.follow()
         with self.vectors() as vectors:
             await vectors.delete(points.chunks_of(document))
-
-    async def search_chunks(
-        self,
-        question: str,
-        chats: Collection[str],
-        *,
-        library: bool = True,
-        documents: Collection[str] = (),
-        limit: int = 40,
-    ) -> list[ChunkHit]:
-        """The best `limit` chunks by each score, unfused, from the chats' documents or only from those named."""
-        pool = await gather(self, points.chunks_for(chats, library, documents), question, limit)
-        await pool.complete()
-        return [
-            ChunkHit(
-                document=points.document_of(chunk.tags),
-                number=int(chunk.position),
-                dense=chunk.dense,
-                sparse=chunk.sparse,
-                dense_z=0.0 if chunk.dense is None else pool.dense.z(chunk.dense),
-                sparse_z=pool.sparse.z(chunk.sparse),
-            )
-            for chunk in pool.candidates.values()
-        ]
 
     async def catch_up(self, turns: Collection[int], patience: float = 2.0) -> None:
         """Have the turns indexed now, and wait for that, but no longer than `patience` seconds."""

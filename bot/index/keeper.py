@@ -11,10 +11,12 @@ from typing import IO
 
 from redis.exceptions import RedisError
 
-from bot.index.borrowed import BorrowedVectors, lend
-from bot.index.embedder import BATCHES_AT_ONCE, Embedder
-from bot.index.points import TURNS
-from bot.index.state import (
+from greenroom.bot.base.settings import Settings
+from greenroom.bot.base.tasks import stop
+from greenroom.bot.index.borrowed import BorrowedVectors, lend
+from greenroom.bot.index.embedder import BATCHES_AT_ONCE, Embedder
+from greenroom.bot.index.points import TURNS
+from greenroom.bot.index.state import (
     DOCUMENTS,
     LAYOUT,
     NO_KEYWORDS,
@@ -26,20 +28,20 @@ from bot.index.state import (
     mark_stale,
     read_state,
 )
-from bot.index.tasks import stop
-from bot.index.vectors import IndexDown, OwnVectors, Vectors
-from bot.jobs import defer
-from bot.memory import transcript
-from bot.settings import Settings
-from bot.store import Store, key
+from greenroom.bot.index.vectors import IndexDown, OwnVectors, Vectors
+from greenroom.bot.memory import transcript
+from greenroom.bot.store.jobs import defer
+from greenroom.bot.store.keys import Key
+from greenroom.bot.store.types import Store
 
 log = logging.getLogger(__name__)
 
 CHECK_EVERY = 2.0
 LEASE_SECONDS = 15
-HOLDER = key("index", "holder")  # the data folder whose Edge index is in use, among those that share this Redis
-RENEWING = key("index", "renewing")
-EMBEDDER_IN_USE = key("index", "embedder")
+# The data folder whose Edge index is in use, among those that share this Redis.
+HOLDER = Key("index:holder", seconds=LEASE_SECONDS)
+RENEWING = Key("index:renewing", seconds=LEASE_SECONDS)
+EMBEDDER_IN_USE = Key("index:embedder", seconds=LEASE_SECONDS)
 
 _HOLD = """
 if (redis.call('GET', KEYS[1]) or ARGV[1]) ~= ARGV[1] then return 0 end
@@ -167,7 +169,7 @@ class Keeper:
 
     async def _connect(self) -> OwnVectors:
         if self.own is None:
-            server = await asyncio.to_thread(import_module, "bot.index.server")
+            server = await asyncio.to_thread(import_module, "greenroom.bot.index.server")
             url, api_key = self._settings.qdrant_url, self._settings.qdrant_api_key.get_secret_value()
             self.own = await asyncio.to_thread(server.ServerVectors, url, api_key)
         assert self.own is not None
@@ -179,7 +181,7 @@ class Keeper:
         if not (name and await self._hold(HOLDER, name)):
             await self._let_go()
         elif self.own is None:
-            from bot.index.edge import EdgeVectors
+            from greenroom.bot.index.edge import EdgeVectors
 
             self.own = EdgeVectors(folder)
         return self.own
@@ -276,7 +278,7 @@ class Keeper:
 
     async def _wake_jobs(self) -> None:
         tx = self._redis.pipeline()
-        tx.sunionstore(UNINDEXED_DOCUMENTS, UNINDEXED_DOCUMENTS, UNEMBEDDED_DOCUMENTS).delete(UNEMBEDDED_DOCUMENTS)
+        tx.sunionstore(UNINDEXED_DOCUMENTS, [UNINDEXED_DOCUMENTS, UNEMBEDDED_DOCUMENTS]).delete(UNEMBEDDED_DOCUMENTS)
         await tx.execute()
         tx = self._redis.pipeline()
         if await NO_KEYWORDS.size(self._redis):

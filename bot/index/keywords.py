@@ -8,15 +8,14 @@ from zlib import crc32
 import regex
 from py_rust_stemmers import SnowballStemmer
 
-from bot.index.vectors import Sparse
-from bot.text import PAIRED, fold
+from greenroom.bot.base.text import PAIRED, UNSPACED, fold
+from greenroom.bot.index.vectors import Sparse
 
 # BM25's usual constants. Qdrant supplies the other half of the formula, each word's rarity.
 SATURATION, LENGTH_WEIGHT = 1.2, 0.75
 LONGEST_WORD = 64
 
 _LETTER = rf"[[\p{{L}}\p{{N}}]--[{PAIRED}]]"
-UNSPACED = regex.compile(rf"[{PAIRED}]+")
 TOKEN = regex.compile(rf"(?V1)[{PAIRED}]+|{_LETTER}(?:{_LETTER}|\p{{M}}|['’](?={_LETTER}))*")
 _HAN = regex.compile(r"\p{Han}")
 _HANGUL = regex.compile(r"\p{Hangul}")

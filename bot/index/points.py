@@ -4,10 +4,10 @@ from collections.abc import Collection
 from hashlib import blake2b
 from zlib import crc32
 
-from bot.index.keywords import TOKEN, UNSPACED, encode_text
-from bot.index.vectors import Point, Scope
-from bot.memory.turns import Audience, Turn
-from bot.text import fold
+from greenroom.bot.base.text import UNSPACED, fold
+from greenroom.bot.index.keywords import TOKEN, encode_text
+from greenroom.bot.index.vectors import Point, Scope
+from greenroom.bot.memory.turns import Audience, Turn
 
 TURNS = Scope((("turn",),))
 CHUNKS = Scope((("chunk",),))

@@ -7,10 +7,10 @@ import aiohttp
 import numpy as np
 from numpy.typing import NDArray
 
-from bot.models.helper import Completion
-from bot.settings import Settings
-from bot.store import Store
-from bot.usage import Payer, Usage, price
+from greenroom.bot.base.settings import Settings
+from greenroom.bot.chats.usage import Payer, Usage, price
+from greenroom.bot.models.helper import Completion
+from greenroom.bot.store.types import Store
 
 OPENAI = "https://api.openai.com/v1"
 LARGEST_BATCH = 64

@@ -4,14 +4,11 @@ import asyncio
 from collections.abc import Iterable
 from dataclasses import dataclass, field, replace
 from math import sqrt
-from typing import TYPE_CHECKING
 
-from bot.index.keywords import encode_question
-from bot.index.points import SAMPLES
-from bot.index.vectors import Dense, Hit, Scope, Search
-
-if TYPE_CHECKING:
-    from bot.index.index import Index
+from greenroom.bot.index.index import Index
+from greenroom.bot.index.keywords import encode_question
+from greenroom.bot.index.points import SAMPLES
+from greenroom.bot.index.vectors import Dense, Hit, Scope, Search
 
 SAMPLE_SIZE = 400
 # The keyword search runs while the question is embedded. It holds the GIL, so the embedder's thread must be past its
@@ -41,7 +38,7 @@ class Spread:
 
 @dataclass(slots=True)
 class Pool:
-    index: "Index"
+    index: Index
     scope: Scope
     query: Dense | None
     candidates: dict[int, Candidate] = field(default_factory=dict)
@@ -70,7 +67,7 @@ class Pool:
         return found
 
 
-async def gather(index: "Index", scope: Scope, question: str, limit: int) -> Pool:
+async def gather(index: Index, scope: Scope, question: str, limit: int) -> Pool:
     """The best `limit` points by each score."""
     pool, embedding = Pool(index, scope, None), asyncio.create_task(index.query(question))
     # Words' rarity is counted over the places alone, which is much quicker and hardly differs.

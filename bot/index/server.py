@@ -9,7 +9,7 @@ from qdrant_client import AsyncQdrantClient, models
 from qdrant_client.common.client_exceptions import QdrantException
 from qdrant_client.http.exceptions import ApiException, ResponseHandlingException, UnexpectedResponse
 
-from bot.index.vectors import SPARSE, Hit, IndexDown, Point, Scope, Search
+from greenroom.bot.index.vectors import SPARSE, Hit, IndexDown, Point, Scope, Search
 
 READ_SECONDS, WRITE_SECONDS = 3, 30
 

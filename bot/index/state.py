@@ -1,17 +1,18 @@
 """What Redis knows of the index: which generation is the true one, and what that one has yet to see."""
 
-from collections.abc import Collection
+from collections.abc import Awaitable, Callable, Collection
 from dataclasses import dataclass
 from time import time
 
-from bot.jobs import defer
-from bot.memory.transcript import UNINDEXED
-from bot.store import Store, Transaction, key
+from greenroom.bot.memory.transcript import UNINDEXED
+from greenroom.bot.store.jobs import defer
+from greenroom.bot.store.keys import PREFIX, Key
+from greenroom.bot.store.types import Store, Transaction
 
-INDEX_KEYS = key("index", "")
-STATE = key("index", "state")
-UNINDEXED_DOCUMENTS = key("index", "documents")
-UNEMBEDDED_DOCUMENTS = key("index", "documents", "unembedded")  # they wait for an embedder
+INDEX_KEYS = f"{PREFIX}index:"  # how the index's keys begin
+STATE = Key("index:state")
+UNINDEXED_DOCUMENTS = Key("index:documents")
+UNEMBEDDED_DOCUMENTS = Key("index:documents:unembedded")  # they wait for an embedder
 # Raise this when words are split or points are tagged differently: every index then rebuilds.
 LAYOUT = 1
 
@@ -38,7 +39,11 @@ async def read_state(redis: Store) -> State:
 
 async def mark_stale(redis: Store) -> None:
     """Have the index dropped and rebuilt, by the process that runs now or by the next one."""
-    await redis.hdel(STATE, "layout")
+    await queue_stale(redis.pipeline()).execute()
+
+
+def queue_stale(tx: Transaction) -> Transaction:
+    return tx.hdel(STATE, "layout")
 
 
 def reindex_document(tx: Transaction, document: str) -> None:
@@ -73,16 +78,10 @@ class Backlog:
     job that died is the first thing that its next run gets.
     """
 
-    name: str
+    waiting: Key
+    claimed: Key
     arrivals: str = ""  # the set that writers add to, if they do not add to `waiting` itself
     lanes: int = 1  # how many jobs may claim at once
-
-    @property
-    def waiting(self) -> str:
-        return key("index", self.name)
-
-    def claimed(self, lane: int) -> str:
-        return key("index", self.name, lane)
 
     async def claim(self, redis: Store, count: int, lane: int = 0) -> list[str]:
         keys = [self.waiting, self.claimed(lane), *filter(None, [self.arrivals])]
@@ -105,6 +104,14 @@ class Backlog:
         return int(sum(await tx.execute()))
 
 
-NO_KEYWORDS = Backlog("unsplit", UNINDEXED)
-NO_MEANING = Backlog("unembedded", lanes=8)
-DOCUMENTS = Backlog("unread", UNINDEXED_DOCUMENTS)
+NO_KEYWORDS = Backlog(Key("index:unsplit"), Key("index:unsplit:{lane}"), UNINDEXED)
+NO_MEANING = Backlog(Key("index:unembedded"), Key("index:unembedded:{lane}"), lanes=8)
+DOCUMENTS = Backlog(Key("index:unread"), Key("index:unread:{lane}"), UNINDEXED_DOCUMENTS)
+
+
+@dataclass(frozen=True)
+class Corpus:
+    """Where the index finds the text of documents."""
+
+    ids: Callable[[Store], Awaitable[list[str]]]
+    chunks: Callable[[Store, str], Awaitable[tuple[str, list[str]] | None]]  # a document's chat and texts, if it exists

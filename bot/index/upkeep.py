@@ -3,13 +3,13 @@
 import asyncio
 from time import monotonic
 
-from bot.index.index import Index
-from bot.index.points import turn_point
-from bot.index.state import NO_KEYWORDS, NO_MEANING
-from bot.index.vectors import Point, Scope
-from bot.jobs import defer
-from bot.memory.transcript import TURNS, UNINDEXED, Transcript
-from bot.memory.turns import Turn
+from greenroom.bot.index.index import Index
+from greenroom.bot.index.points import turn_point
+from greenroom.bot.index.state import NO_KEYWORDS, NO_MEANING
+from greenroom.bot.index.vectors import Point, Scope
+from greenroom.bot.memory.transcript import TURNS, UNINDEXED, Transcript
+from greenroom.bot.memory.turns import Turn
+from greenroom.bot.store.jobs import defer
 
 BATCH = 32
 # The cost of a dense vector grows with the text, and its meaning blurs. Keywords cover the whole turn.

@@ -3,7 +3,7 @@
 from dataclasses import dataclass, replace
 from typing import Protocol
 
-from bot.messages import UserError
+from greenroom.bot.base.messages import UserError
 
 SPARSE = "words"
 

@@ -3,27 +3,21 @@
 from collections.abc import Sequence
 from typing import Any
 
-from bot.memory.turns import Audience
-from bot.messages import Chat
-from bot.store import Store, Transaction, key
+from greenroom.bot.base.messages import Chat
+from greenroom.bot.memory.turns import Audience
+from greenroom.bot.store.keys import Key
+from greenroom.bot.store.types import Store, Transaction
 
-LINKS = key("links")  # account -> the account that it is linked with, both ways
-
-
-def dms_key(account: str) -> str:
-    return key("person", account, "dms")
-
-
-def shared_key(space: str) -> str:
-    """The channels that a moderator has shared with their whole server."""
-    return key("shared", space)
+LINKS = Key("links")  # account -> the account that it is linked with, both ways
+DMS = Key("person:{account}:dms")
+SHARED = Key("shared:{space}")  # the channels that a moderator has shared with their whole server
 
 
 def queue_reads(load: Transaction, chat: Chat) -> Transaction:
     """Add what `from_reads` needs to a pipeline."""
     if chat.private:
-        return load.sadd(dms_key(chat.space), chat.id).smembers(dms_key(chat.space)).hget(LINKS, chat.space)
-    return load.smembers(shared_key(chat.space))
+        return load.sadd(DMS(chat.space), chat.id).smembers(DMS(chat.space)).hget(LINKS, chat.space)
+    return load.smembers(SHARED(chat.space))
 
 
 async def from_reads(redis: Store, chat: Chat, reads: Sequence[Any]) -> Audience:
@@ -33,7 +27,7 @@ async def from_reads(redis: Store, chat: Chat, reads: Sequence[Any]) -> Audience
     accounts = {chat.space}
     if linked:
         accounts.add(linked.decode())
-        dms = {*dms, *await redis.smembers(dms_key(linked.decode()))}
+        dms = {*dms, *await redis.smembers(DMS(linked.decode()))}
     return Audience(frozenset(dm.decode() for dm in dms), frozenset(accounts))
 
 

@@ -3,13 +3,17 @@
 from collections.abc import Callable, Sequence
 from time import time
 
-from bot.memory.turns import Turn
-from bot.messages import Chat
-from bot.personas.schema import Persona
-from bot.store import Store, Transaction, key, pack, unpack
+from greenroom.bot.base.messages import Chat
+from greenroom.bot.memory.turns import Turn
+from greenroom.bot.personas.schema import Persona
+from greenroom.bot.store.keys import Key, pack, unpack
+from greenroom.bot.store.types import Store, Transaction
 
 MOST_LINES = 20
 SECONDS = 30 * 60
+LINES = Key("chat:{chat}:buffer", seconds=SECONDS, holds_words=True)
+# Others' talk keeps a list alive, and with it a person's line, until enough has come after it.
+CHATS_OF = Key("person:{account}:buffers", seconds=SECONDS * MOST_LINES)
 
 # In place, and only if the line is still there.
 REPLACE = """
@@ -18,22 +22,13 @@ if at then redis.call('LSET', KEYS[1], at, ARGV[2]) end
 """
 
 
-def _lines(chat: str) -> str:
-    return key("chat", chat, "buffer")
-
-
-def _chats_of(account: str) -> str:
-    return key("person", account, "buffers")
-
-
 def add(tx: Transaction, line: Turn) -> None:
-    tx.rpush(_lines(line.chat), pack(line)).ltrim(_lines(line.chat), -MOST_LINES, -1).expire(_lines(line.chat), SECONDS)
-    # Others' talk keeps the list alive, and with it this line, until enough has come after it.
-    tx.sadd(_chats_of(line.author), line.chat).expire(_chats_of(line.author), SECONDS * MOST_LINES)
+    tx.rpush(LINES(line.chat), pack(line)).ltrim(LINES(line.chat), -MOST_LINES, -1).expire(LINES(line.chat), SECONDS)
+    tx.sadd(CHATS_OF(line.author), line.chat).expire(CHATS_OF(line.author), CHATS_OF.seconds)
 
 
 def queue_read(load: Transaction, chat: Chat) -> Transaction:
-    return load.lrange(_lines(chat.id), 0, -1)
+    return load.lrange(LINES(chat.id), 0, -1)
 
 
 def from_read(stored: Sequence[bytes]) -> list[Turn]:
@@ -58,18 +53,18 @@ def take(
 
 def remove(tx: Transaction, lines: Sequence[Turn]) -> None:
     for line in lines:
-        tx.lrem(_lines(line.chat), 1, pack(line))
+        tx.lrem(LINES(line.chat), 1, pack(line))
 
 
 def change(tx: Transaction, old: Turn, new: Turn) -> None:
-    tx.eval(REPLACE, 1, _lines(old.chat), pack(old), pack(new))
+    tx.eval(REPLACE, 1, LINES(old.chat), pack(old), pack(new))
 
 
 def clear(tx: Transaction, chat: str) -> None:
-    tx.delete(_lines(chat))
+    tx.delete(LINES(chat))
 
 
 async def said_by(redis: Store, account: str) -> list[Turn]:
-    chats = [chat.decode() for chat in await redis.smembers(_chats_of(account))]
-    lines = [line for chat in chats for line in from_read(await redis.lrange(_lines(chat), 0, -1))]
+    chats = [chat.decode() for chat in await redis.smembers(CHATS_OF(account))]
+    lines = [line for chat in chats for line in from_read(await redis.lrange(LINES(chat), 0, -1))]
     return [line for line in lines if line.author == account]

@@ -5,9 +5,8 @@ from collections.abc import Sequence
 
 import regex
 
-from bot.index.keywords import UNSPACED
-from bot.memory.turns import Turn, conversation_of
-from bot.text import PAIRED, fold
+from greenroom.bot.base.text import PAIRED, UNSPACED, fold
+from greenroom.bot.memory.turns import Turn, conversation_of
 
 WORD = regex.compile(rf"[{PAIRED}]+|[^\W{PAIRED}]+")
 RUN = 4  # words in a row that count as repeating, however ordinary each is

@@ -1,17 +1,12 @@
 """Short-term memory: six views of the one transcript, so that switching loses nothing."""
 
-from __future__ import annotations
-
 from collections.abc import Callable, Collection, Sequence
 from dataclasses import dataclass
-from typing import TYPE_CHECKING
 
-from bot.memory import summaries
-from bot.memory.turns import Audience, Turn
-from bot.personas.schema import Strategy
-
-if TYPE_CHECKING:
-    from bot.services import Services
+from greenroom.bot.memory import summaries
+from greenroom.bot.memory.transcript import Transcript
+from greenroom.bot.memory.turns import Audience, Turn
+from greenroom.bot.personas.schema import Strategy
 
 WINDOW_EXCHANGES = 10
 TOKENS = 2000
@@ -67,7 +62,7 @@ class View:
 
 
 async def short_term(
-    services: Services,
+    transcript: Transcript,
     audience: Audience,
     conversation: int,
     strategy: Strategy,
@@ -77,11 +72,11 @@ async def short_term(
 ) -> View:
     """What the persona keeps in view. The prompt may still cut it to fit."""
     rule = RULES[strategy]
-    summary = await summaries.read(services.redis, audience, conversation) if rule.summarised else None
+    summary = await summaries.read(transcript.redis, audience, conversation) if rule.summarised else None
     if summary and any(turn <= summary.through for turn in skip):
         summary = None  # it tells of a reply that is being replaced
     limit = budget // SMALLEST_TURN if rule.summarised or strategy == "buffer" else 200
-    stored = await services.transcript.latest(audience, conversation, limit, summary.through if summary else 0)
+    stored = await transcript.latest(audience, conversation, limit, summary.through if summary else 0)
     turns = [turn for turn in stored if turn.id not in skip]
     verbatim = rule.verbatim(turns, budget, count)
     if not rule.summarised:

@@ -5,13 +5,21 @@ from dataclasses import replace
 from itertools import count
 from time import time
 
-from bot.jobs import defer
-from bot.memory.turns import Audience, Conversation, Turn, turn_id
-from bot.store import Store, Transaction, key, pack, unpack
+from greenroom.bot.memory.turns import Audience, Conversation, Turn, turn_id
+from greenroom.bot.store.jobs import defer
+from greenroom.bot.store.keys import Key, pack, unpack
+from greenroom.bot.store.types import Store, Transaction
 
-TURNS = key("turns")  # turn id -> Turn
-CONVERSATIONS = key("conversations")  # number -> Conversation
-UNINDEXED = key("index", "turns")  # turns that were added, changed or erased since the index last saw them
+TURNS = Key("turns", holds_words=True)  # turn id -> Turn
+CONVERSATIONS = Key("conversations", holds_words=True)  # number -> Conversation
+LAST_NUMBER = Key("conversations:last")
+LAST_PLACES = Key("conversations:places")
+CONVERSATIONS_IN = Key("chat:{chat}:conversations")
+TURNS_IN = Key("conversation:{number}")
+TURNS_OF = Key("person:{account}:turns")
+NOTES_IN = Key("chat:{chat}:notes")
+SHOWN_BY = Key("chat:{chat}:messages")  # a platform's message id -> turn id
+UNINDEXED = Key("index:turns")  # turns that were added, changed or erased since the index last saw them
 INDEX_DELAY = 1.0  # lets one job take a batch; until then a new turn is in the window anyway
 PAGE = 500
 
@@ -24,14 +32,14 @@ class Transcript:
 
     async def begin(self, tx: Transaction, conversation: Conversation) -> int:
         """Give a new conversation its number."""
-        number: int = await self.redis.incr(key("conversations", "last"))
+        number: int = await self.redis.incr(LAST_NUMBER)
         tx.hset(CONVERSATIONS, number, pack(replace(conversation, number=number)))
-        tx.zadd(key("chat", conversation.chat, "conversations"), {number: conversation.started})
+        tx.zadd(CONVERSATIONS_IN(conversation.chat), {number: conversation.started})
         return number
 
     async def reserve(self, conversation: int, size: int = 1) -> range:
         """Ids for the conversation's next turns. One that goes unused leaves a harmless gap."""
-        last = turn_id(conversation, await self.redis.hincrby(key("conversations", "places"), conversation, size))
+        last = turn_id(conversation, await self.redis.hincrby(LAST_PLACES, conversation, size))
         return range(last - size + 1, last + 1)
 
     def put(self, tx: Transaction, turns: Sequence[Turn]) -> None:
@@ -43,7 +51,7 @@ class Transcript:
             for listing in _listings(turn):
                 tx.zadd(listing, {turn.id: turn.id})
             if turn.messages:
-                tx.hset(key("chat", turn.chat, "messages"), mapping=dict.fromkeys(turn.messages, turn.id))
+                tx.hset(SHOWN_BY(turn.chat), mapping=dict.fromkeys(turn.messages, turn.id))
         _reindex(tx, turns)
 
     def remove(self, tx: Transaction, turns: Sequence[Turn]) -> None:
@@ -55,10 +63,10 @@ class Transcript:
             for listing in _listings(turn):
                 tx.zrem(listing, turn.id)
             if turn.messages:
-                tx.hdel(key("chat", turn.chat, "messages"), *turn.messages)
+                tx.hdel(SHOWN_BY(turn.chat), *turn.messages)
         _reindex(tx, turns)
 
-    async def get(self, audience: Audience, ids: Iterable[int]) -> list[Turn]:
+    async def get(self, audience: Audience, ids: Iterable[int | bytes]) -> list[Turn]:
         """Those of the turns that still exist and that the audience may read, in the order given."""
         return [turn for turn in await self.for_upkeep(ids) if audience.admits(turn)]
 
@@ -67,7 +75,7 @@ class Transcript:
         found: list[Turn] = []
         before = "+inf"
         while len(found) < limit:
-            ids = await self.redis.zrevrangebyscore(key("conversation", conversation), before, f"({after}", 0, limit)
+            ids = await self.redis.zrevrangebyscore(TURNS_IN(conversation), before, f"({after}", 0, limit)
             found += await self.get(audience, ids)
             if len(ids) < limit:
                 break
@@ -75,13 +83,13 @@ class Transcript:
         return found[:limit][::-1]
 
     async def earliest(self, audience: Audience, conversation: int, limit: int) -> list[Turn]:
-        return await self.get(audience, await self.redis.zrange(key("conversation", conversation), 0, limit - 1))
+        return await self.get(audience, await self.redis.zrange(TURNS_IN(conversation), 0, limit - 1))
 
     async def latest_by(self, audience: Audience, account: str, limit: int) -> list[Turn]:
         """What the account itself said last, newest first."""
         found: list[Turn] = []
         for start in count(0, PAGE):
-            ids = await self.redis.zrevrange(key("person", account, "turns"), start, start + PAGE - 1)
+            ids = await self.redis.zrevrange(TURNS_OF(account), start, start + PAGE - 1)
             found += [turn for turn in await self.get(audience, ids) if turn.role == "person"]
             if len(found) >= limit or len(ids) < PAGE:
                 break
@@ -89,18 +97,18 @@ class Transcript:
 
     async def read(self, audience: Audience, conversation: int, after: int = 0) -> AsyncIterator[Turn]:
         """The whole conversation, in order."""
-        async for turn in self._listed(key("conversation", conversation), after):
+        async for turn in self._listed(TURNS_IN(conversation), after):
             if audience.admits(turn):
                 yield turn
 
     async def shown_by(self, audience: Audience, chat: str, message: str) -> Turn | None:
         """The turn that a platform message shows."""
-        found = await self.redis.hget(key("chat", chat, "messages"), message)
+        found = await self.redis.hget(SHOWN_BY(chat), message)
         return next(iter(await self.get(audience, [found] if found else [])), None)
 
     async def notes(self, audience: Audience) -> list[Turn]:
         """The notes pinned in the audience's chats, oldest first."""
-        ids = await self.redis.zunion([key("chat", chat, "notes") for chat in audience.chats])
+        ids = await self.redis.zunion([NOTES_IN(chat) for chat in audience.chats])
         return sorted(await self.get(audience, ids), key=lambda note: note.at)
 
     async def notebook(self, tx: Transaction, chat: str) -> int:
@@ -113,36 +121,36 @@ class Transcript:
         found = [conversation for conversation in await self.conversations(chat) if not conversation.notes]
         read = self.redis.pipeline(transaction=False)
         for conversation in found:
-            read.exists(key("conversation", conversation.number))
+            read.exists(TURNS_IN(conversation.number))
         return [conversation for conversation, held in zip(found, await read.execute(), strict=True) if held]
 
     async def length(self, conversation: int) -> int:
-        return int(await self.redis.zcard(key("conversation", conversation)))
+        return int(await self.redis.zcard(TURNS_IN(conversation)))
 
     async def conversations(self, chat: str) -> list[Conversation]:
         """The chat's conversations and its notes, oldest first."""
-        numbers = await self.redis.zrange(key("chat", chat, "conversations"), 0, -1)
+        numbers = await self.redis.zrange(CONVERSATIONS_IN(chat), 0, -1)
         found = await self.redis.hmget(CONVERSATIONS, numbers) if numbers else []
         return [unpack(Conversation, raw) for raw in found if raw]
 
     # What follows is for indexing, erasing and the operator's own commands. None of it may reach a prompt or a chat.
 
-    async def for_upkeep(self, ids: Iterable[int]) -> list[Turn]:
+    async def for_upkeep(self, ids: Iterable[int | bytes]) -> list[Turn]:
         wanted = list(ids)
         return [unpack(Turn, raw) for raw in await self.redis.hmget(TURNS, wanted) if raw] if wanted else []
 
     def owned_by(self, account: str) -> AsyncIterator[Turn]:
         """What the account said, noted, imported or was answered, in every chat."""
-        return self._listed(key("person", account, "turns"))
+        return self._listed(TURNS_OF(account))
 
     def whole(self, conversation: int) -> AsyncIterator[Turn]:
-        return self._listed(key("conversation", conversation))
+        return self._listed(TURNS_IN(conversation))
 
     async def drop_conversations(self, tx: Transaction, chat: str) -> None:
         """The records of a chat's conversations, once their turns are erased."""
         for conversation in await self.conversations(chat):
             tx.hdel(CONVERSATIONS, conversation.number)
-        tx.delete(key("chat", chat, "conversations"))
+        tx.delete(CONVERSATIONS_IN(chat))
 
     async def all_conversations(self) -> list[Conversation]:
         found = [unpack(Conversation, raw) async for _, raw in self.redis.hscan_iter(CONVERSATIONS, count=PAGE)]
@@ -157,8 +165,8 @@ class Transcript:
 
 def _listings(turn: Turn) -> list[str]:
     owners = {turn.asker if turn.role == "persona" else turn.author, turn.importer} - {""}
-    notes = [key("chat", turn.chat, "notes")] if turn.role == "note" else []
-    return [key("conversation", turn.conversation), *notes, *(key("person", owner, "turns") for owner in owners)]
+    notes = [NOTES_IN(turn.chat)] if turn.role == "note" else []
+    return [TURNS_IN(turn.conversation), *notes, *(TURNS_OF(owner) for owner in owners)]
 
 
 def _reindex(tx: Transaction, turns: Sequence[Turn]) -> None:

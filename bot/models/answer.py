@@ -7,9 +7,9 @@ from typing import Any
 
 import orjson
 
-from bot.models.quirks import Failure
-from bot.models.reasoning import opens_unmarked, without_reasoning
-from bot.text import well_formed
+from greenroom.bot.base.text import well_formed
+from greenroom.bot.models.quirks import Failure
+from greenroom.bot.models.reasoning import opens_unmarked, without_reasoning
 
 LONGEST_ANSWER = 200_000  # characters; a model in a loop would otherwise never end
 

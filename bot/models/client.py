@@ -1,27 +1,23 @@
 """The one client for OpenAI and every server that speaks its protocol."""
 
-from __future__ import annotations
-
 import asyncio
 import logging
 import random
 from collections.abc import Awaitable, Callable, Sequence
 from contextlib import suppress
 from dataclasses import dataclass
-from typing import TYPE_CHECKING, Any
+from typing import Any
 from urllib.parse import urlsplit
 
-from bot.messages import UserError
-from bot.models.answer import Answer
-from bot.models.gate import BACKGROUND, Gate
-from bot.models.helper import ChatMessage, Completion
-from bot.models.quirks import BLIND, TOO_LONG, CannotSee, Failure, ModelError, Quirks, TooLong
-from bot.models.tokens import count_openai, count_unknown, remembering
-from bot.settings import Settings
-
-if TYPE_CHECKING:
-    from bot.models.local import LocalServer
-    from bot.models.server import Server
+from greenroom.bot.base.messages import UserError
+from greenroom.bot.base.settings import Settings
+from greenroom.bot.models.answer import Answer
+from greenroom.bot.models.gate import BACKGROUND, Gate
+from greenroom.bot.models.helper import ChatMessage, Completion
+from greenroom.bot.models.local import LocalServer
+from greenroom.bot.models.quirks import BLIND, TOO_LONG, CannotSee, Failure, ModelError, Quirks, TooLong
+from greenroom.bot.models.server import Server
+from greenroom.bot.models.tokens import count_openai, count_unknown, remembering
 
 log = logging.getLogger(__name__)
 
@@ -64,7 +60,7 @@ class Models:
         return await asyncio.shield(self._loading)
 
     def _load(self) -> Server:
-        from bot.models.server import Server
+        from greenroom.bot.models.server import Server
 
         self.count("")
         key = self._local.api_key if self._local else self._settings.openai_api_key.get_secret_value()

@@ -5,7 +5,7 @@ from collections import deque
 from collections.abc import AsyncIterator, Callable
 from contextlib import asynccontextmanager
 
-from bot.messages import UserError
+from greenroom.bot.base.messages import UserError
 
 BACKGROUND = ""  # the queue for work that nobody waits for
 NOTICE_AFTER = 5.0

@@ -4,7 +4,7 @@ import re
 from dataclasses import dataclass, field
 from typing import Any
 
-from bot.messages import UserError
+from greenroom.bot.base.messages import UserError
 
 REASONING_ALLOWANCE = 4000
 TOO_LONG = re.compile(

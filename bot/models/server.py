@@ -6,8 +6,8 @@ import aiohttp
 import httpx2
 import openai
 
-from bot.models.answer import Answer
-from bot.models.quirks import Failure
+from greenroom.bot.models.answer import Answer
+from greenroom.bot.models.quirks import Failure
 
 
 class Server:

@@ -7,9 +7,9 @@ from typing import Any
 import yaml
 from pydantic import ValidationError
 
-from bot.messages import UserError
-from bot.personas.schema import Persona
-from bot.text import decode_config, did_you_mean
+from greenroom.bot.base.messages import UserError
+from greenroom.bot.base.text import decode_config, did_you_mean
+from greenroom.bot.personas.schema import Persona
 
 SUFFIXES = (".yaml", ".yml")
 MOST_VALUES = 200_000

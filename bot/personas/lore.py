@@ -14,8 +14,8 @@ from pydantic import (
     model_validator,
 )
 
-from bot.personas.lore_keys import Scanner, check_key, split_keys
-from bot.text import shorten
+from greenroom.bot.base.text import shorten
+from greenroom.bot.personas.lore_keys import Scanner, check_key, split_keys
 
 MAX_ENTRIES = 2000
 RECURSION_ROUNDS = 3

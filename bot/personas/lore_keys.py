@@ -10,7 +10,7 @@ from unicodedata import category, name, normalize
 
 import regex
 
-from bot.text import fold, shorten
+from greenroom.bot.base.text import fold, shorten
 
 MAX_PATTERN_CHARS = 1000
 MAX_PATTERN_NODES = 10_000

@@ -5,8 +5,8 @@ from functools import lru_cache
 
 import regex
 
-from bot.personas.schema import Persona
-from bot.text import fold
+from greenroom.bot.base.text import fold
+from greenroom.bot.personas.schema import Persona
 
 HANGUL, HIRAGANA, KATAKANA = r"\p{Hangul}", r"\p{Hiragana}", r"[\p{Katakana}ー]"
 UNSPACED = r"[\p{Han}\p{Thai}\p{Lao}\p{Khmer}\p{Myanmar}]"  # no mark between words, so a name can stand anywhere

@@ -7,14 +7,15 @@ from functools import lru_cache
 from pathlib import Path
 from time import monotonic
 
-from bot.bundled import bundled
-from bot.messages import UserError
-from bot.personas import made
-from bot.personas.files import SUFFIXES, parse_persona
-from bot.personas.schema import Persona
-from bot.settings import Settings
-from bot.store import Store, unpack
-from bot.text import did_you_mean, fold, listed, shorten
+from greenroom.bot.base.bundled import bundled
+from greenroom.bot.base.messages import UserError
+from greenroom.bot.base.settings import Settings
+from greenroom.bot.base.text import did_you_mean, fold, listed, shorten
+from greenroom.bot.personas import made
+from greenroom.bot.personas.files import SUFFIXES, parse_persona
+from greenroom.bot.personas.schema import Persona
+from greenroom.bot.store.keys import unpack
+from greenroom.bot.store.types import Store
 
 log = logging.getLogger(__name__)
 
@@ -23,8 +24,7 @@ CHECK_SECONDS = 0.25
 
 
 class Personas:
-    def __init__(self, settings: Settings, redis: Store) -> None:
-        self._redis = redis
+    def __init__(self, settings: Settings) -> None:
         self.folder = settings.personas_dir or bundled("personas")
         self.problems: dict[Path, str] = {}
         self._default = settings.default_persona
@@ -58,12 +58,12 @@ class Personas:
         own = sorted(map(_made, stored), key=lambda persona: fold(persona.name))
         return list({persona.id: persona for persona in (*self.all(), *own)}.values())
 
-    async def picture(self, picture_id: str) -> bytes | None:
+    async def picture(self, redis: Store, picture_id: str) -> bytes | None:
         """A persona's avatar: the PNG beside an operator's file, or one that came with a card."""
         for path, persona in self._loaded.items():
             if persona.picture == picture_id and path.with_suffix(".png").is_file():
                 return await asyncio.to_thread(path.with_suffix(".png").read_bytes)
-        return await made.picture(self._redis, picture_id)
+        return await made.picture(redis, picture_id)
 
     def _reload(self) -> None:
         try:

@@ -5,8 +5,8 @@ from typing import Annotated, Any, Literal, get_args
 
 from pydantic import BaseModel, BeforeValidator, ConfigDict, Field, field_validator
 
-from bot.messages import Speaker
-from bot.personas.lore import Lore
+from greenroom.bot.base.messages import Speaker
+from greenroom.bot.personas.lore import Lore
 
 Strategy = Literal["window", "tokens", "summary-buffer", "summary", "buffer", "vector"]
 STRATEGIES: tuple[Strategy, ...] = get_args(Strategy)

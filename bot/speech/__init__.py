@@ -1,6 +1,6 @@
 """Hearing and speaking."""
 
-from bot.speech.health import check
-from bot.speech.speech import Speech
+from greenroom.bot.speech.health import check
+from greenroom.bot.speech.speech import Speech
 
 __all__ = ["Speech", "check"]

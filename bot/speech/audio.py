@@ -9,7 +9,7 @@ import numpy as np
 from av.container import InputContainer
 from numpy.typing import NDArray
 
-from bot.speech.engine import Recording
+from greenroom.bot.speech.engine import Recording
 
 Samples = NDArray[np.float32]
 

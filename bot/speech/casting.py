@@ -4,9 +4,9 @@ from collections import Counter
 from collections.abc import Sequence
 from hashlib import sha256
 
-from bot.personas.schema import Persona
-from bot.speech.engine import Voice
-from bot.text import fold
+from greenroom.bot.base.text import fold
+from greenroom.bot.personas.schema import Persona
+from greenroom.bot.speech.engine import Voice
 
 GENDERS = ("male", "female")
 

@@ -1,11 +1,11 @@
 """Which engines the settings ask for, in the order that they are tried."""
 
-from bot.settings import Settings
-from bot.speech.eleven import ElevenHearer, ElevenTalker
-from bot.speech.engine import Absent, Hearer, Talker, how_to_install, installed
-from bot.speech.piper import Piper, is_piper
-from bot.speech.server import ServerHearer, ServerTalker, addresses
-from bot.speech.whisper import Whisper, is_whisper
+from greenroom.bot.base.settings import Settings
+from greenroom.bot.speech.eleven import ElevenHearer, ElevenTalker
+from greenroom.bot.speech.engine import Absent, Hearer, Talker, how_to_install, installed
+from greenroom.bot.speech.piper import Piper, is_piper
+from greenroom.bot.speech.server import ServerHearer, ServerTalker, addresses
+from greenroom.bot.speech.whisper import Whisper, is_whisper
 
 
 def hearers(settings: Settings) -> list[Hearer]:

@@ -6,9 +6,9 @@ from collections.abc import AsyncIterator, Sequence
 from contextlib import asynccontextmanager
 from typing import Any
 
-from bot.messages import UserError
-from bot.settings import Settings
-from bot.speech.engine import NoSuchVoice, Recording, Voice, refusal
+from greenroom.bot.base.messages import UserError
+from greenroom.bot.base.settings import Settings
+from greenroom.bot.speech.engine import NoSuchVoice, Recording, Voice, refusal
 
 # List prices in dollars; the price library knows none of these models.
 PER_HOUR_HEARD = 0.22

@@ -5,7 +5,7 @@ from dataclasses import dataclass, field
 from importlib.util import find_spec
 from typing import Protocol
 
-from bot.messages import UserError
+from greenroom.bot.base.messages import UserError
 
 
 class Absent(UserError):

@@ -1,10 +1,10 @@
 """What `greenroom doctor` says about speech."""
 
-from bot.messages import UserError
-from bot.settings import Settings
-from bot.speech.engine import Absent
-from bot.speech.speech import Speech
-from bot.text import plural
+from greenroom.bot.base.messages import UserError
+from greenroom.bot.base.settings import Settings
+from greenroom.bot.base.text import plural
+from greenroom.bot.speech.engine import Absent
+from greenroom.bot.speech.speech import Speech
 
 
 async def check(settings: Settings) -> list[tuple[bool, str]]:

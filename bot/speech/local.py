@@ -5,9 +5,9 @@ from collections.abc import Callable
 from pathlib import Path
 from typing import Any, TypeVar
 
-from bot.messages import UserError
-from bot.pool import Crashed, Pool
-from bot.speech.engine import Absent, how_to_install, installed
+from greenroom.bot.base.messages import UserError
+from greenroom.bot.base.pool import Crashed, Pool
+from greenroom.bot.speech.engine import Absent, how_to_install, installed
 
 T = TypeVar("T")
 IDLE_SECONDS = 900

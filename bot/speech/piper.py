@@ -9,8 +9,8 @@ from io import BytesIO
 from pathlib import Path
 from typing import Any
 
-from bot.speech.engine import NoSuchVoice, Voice
-from bot.speech.local import LOAD_SECONDS, LocalEngine, fetch, stay_quiet, threads
+from greenroom.bot.speech.engine import NoSuchVoice, Voice
+from greenroom.bot.speech.local import LOAD_SECONDS, LocalEngine, fetch, stay_quiet, threads
 
 REPOSITORY = "rhasspy/piper-voices"
 DEFAULT_VOICES = {"en_US-ljspeech-medium": "female", "en_US-john-medium": "male", "en_GB-cori-high": "female"}
@@ -95,7 +95,7 @@ def _voice(model: str) -> Any:
 def _say(model: str, speaker: str, pitch: float, text: str) -> bytes:
     from piper import SynthesisConfig
 
-    from bot.speech.words import pieces
+    from greenroom.bot.speech.words import pieces
 
     voice = _voice(model)
     number = voice.config.speaker_id_map.get(speaker, int(speaker) if speaker.isdecimal() else None)

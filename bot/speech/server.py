@@ -8,11 +8,11 @@ from dataclasses import dataclass, field
 from typing import Any, get_args
 from urllib.parse import urlsplit
 
-from bot.messages import UserError
-from bot.models.quirks import NO_CREDIT, NO_MODEL
-from bot.settings import Settings
-from bot.speech.engine import Absent, NoSuchVoice, Recording, Voice, refusal
-from bot.speech.prices import listed_price
+from greenroom.bot.base.messages import UserError
+from greenroom.bot.base.settings import Settings
+from greenroom.bot.models.quirks import NO_CREDIT, NO_MODEL
+from greenroom.bot.speech.engine import Absent, NoSuchVoice, Recording, Voice, refusal
+from greenroom.bot.speech.prices import listed_price
 
 OPENAI = "https://api.openai.com/v1"
 CHARS_A_SECOND = 15

@@ -11,14 +11,14 @@ from typing import TypeVar
 
 from cachetools import TTLCache
 
-from bot.messages import UserError
-from bot.personas.schema import Persona
-from bot.pool import Crashed, Pool
-from bot.settings import Settings
-from bot.speech import choice
-from bot.speech.casting import named_voice, share_out
-from bot.speech.engine import Absent, Engine, Hearer, NoSuchVoice, Recording, Talker, Voice
-from bot.speech.local import LocalEngine
+from greenroom.bot.base.messages import UserError
+from greenroom.bot.base.pool import Crashed, Pool
+from greenroom.bot.base.settings import Settings
+from greenroom.bot.personas.schema import Persona
+from greenroom.bot.speech import choice
+from greenroom.bot.speech.casting import named_voice, share_out
+from greenroom.bot.speech.engine import Absent, Engine, Hearer, NoSuchVoice, Recording, Talker, Voice
+from greenroom.bot.speech.local import LocalEngine
 
 log = logging.getLogger(__name__)
 E = TypeVar("E", bound=Engine)
@@ -103,7 +103,7 @@ class Speech:
         self, text: str, persona: Persona, roster: Sequence[Persona] = (), meter: Meter = _unmetered
     ) -> tuple[bytes, float]:
         """Plain `text` as one Ogg Opus file, and its seconds. The persona's voice differs from the `roster`'s."""
-        from bot.speech.words import pieces
+        from greenroom.bot.speech.words import pieces
 
         if len(text) > MOST_CHARS:
             raise UserError(f"That is too long to read aloud: the limit is {MOST_CHARS:,} characters.")
@@ -211,13 +211,13 @@ class Speech:
 
 
 def _examine(data: bytes) -> Recording | None:
-    from bot.speech.audio import examine
+    from greenroom.bot.speech.audio import examine
 
     return examine(data, MOST_SECONDS + 1)
 
 
 def _voice_note(files: list[bytes]) -> tuple[bytes, float]:
-    from bot.speech.audio import NotAudio, join
+    from greenroom.bot.speech.audio import NotAudio, join
 
     try:
         return join(files)

@@ -6,9 +6,9 @@ from functools import cache
 from pathlib import Path
 from typing import Any
 
-from bot.messages import UserError
-from bot.speech.engine import Recording
-from bot.speech.local import LOAD_SECONDS, LocalEngine, stay_quiet, threads
+from greenroom.bot.base.messages import UserError
+from greenroom.bot.speech.engine import Recording
+from greenroom.bot.speech.local import LOAD_SECONDS, LocalEngine, stay_quiet, threads
 
 DEFAULT_MODEL = "base"
 SIZE = re.compile(r"(?:openai/whisper-)?((?:tiny|base|small|medium)(?:\.en)?|large-v[23]|large-v3-turbo)")
@@ -40,7 +40,7 @@ def _model(name: str) -> Any:
     stay_quiet()
     from faster_whisper import WhisperModel
 
-    from bot.speech.whisper_weights import converted
+    from greenroom.bot.speech.whisper_weights import converted
 
     size = SIZE.fullmatch(name)
     source = str(converted(f"openai/whisper-{size[1]}") if size else Path(name).expanduser())
@@ -53,7 +53,7 @@ def _model(name: str) -> Any:
 
 
 def _transcribe(name: str, data: bytes, names: Sequence[str]) -> str:
-    from bot.speech.audio import NotAudio, decode
+    from greenroom.bot.speech.audio import NotAudio, decode
 
     try:
         samples = decode(data)

@@ -13,7 +13,7 @@ from filelock import FileLock
 from huggingface_hub import cached_assets_path
 from safetensors import safe_open
 
-from bot.speech.local import fetch
+from greenroom.bot.speech.local import fetch
 
 Weights = Callable[[str], Any]  # a tensor by its name
 TIMESTAMP_STEP = 0.02

@@ -6,19 +6,19 @@ from collections.abc import Awaitable, Callable, Sequence
 from functools import cached_property
 from typing import TYPE_CHECKING, Any, TypeAlias
 
-from bot.tools.allowance import Allowance
+from greenroom.bot.tools.allowance import Allowance
 
 if TYPE_CHECKING:
     from aiohttp import ClientSession
 
-    from bot.models.helper import Helper
-    from bot.settings import Settings
-    from bot.store import Store
-    from bot.tools.maths.calculator import Calculator
-    from bot.tools.maths.results import Worked
-    from bot.tools.websearch import Searched
-    from bot.tools.wiki.api import Wikipedia
-    from bot.tools.wiki.findings import Research
+    from greenroom.bot.base.settings import Settings
+    from greenroom.bot.models.helper import Helper
+    from greenroom.bot.store.types import Store
+    from greenroom.bot.tools.maths.calculator import Calculator
+    from greenroom.bot.tools.maths.results import Worked
+    from greenroom.bot.tools.websearch import Searched
+    from greenroom.bot.tools.wiki.api import Wikipedia
+    from greenroom.bot.tools.wiki.findings import Research
 
 # Gives a normalised row for each text, or None when there is no embedder.
 Embed: TypeAlias = Callable[[Sequence[str]], Awaitable[Any]]
@@ -37,13 +37,13 @@ class Tools:
 
     @cached_property
     def calculator(self) -> Calculator:
-        from bot.tools.maths.calculator import Calculator
+        from greenroom.bot.tools.maths.calculator import Calculator
 
         return Calculator()
 
     @cached_property
     def wikipedia(self) -> Wikipedia:
-        from bot.tools.wiki.api import Wikipedia
+        from greenroom.bot.tools.wiki.api import Wikipedia
 
         return Wikipedia(self._settings, self._redis, self._http)
 
@@ -54,20 +54,20 @@ class Tools:
         return await self.calculator.solve(problem, self._allow(helper, 2), progress)
 
     async def research(self, question: str, helper: Helper, progress: Progress) -> Research:
-        from bot.tools.wiki.research import Researcher
+        from greenroom.bot.tools.wiki.research import Researcher
 
         model = self._allow(helper, RESEARCH_CALLS)
         researcher = Researcher(self.wikipedia, self.calculator, self._embed, model, progress)
         return await researcher.research(question, self._settings.wikipedia_language)
 
     async def search_web(self, question: str, helper: Helper, progress: Progress) -> Searched:
-        from bot.tools.websearch import search
+        from greenroom.bot.tools.websearch import search
 
         model = self._allow(helper, 2 * self._settings.search_steps)
         return await search(self._settings, self._http, question, model, progress)
 
     async def image_prompt(self, idea: str, helper: Helper, progress: Progress) -> str:
-        from bot.tools.image_prompt import compose
+        from greenroom.bot.tools.image_prompt import compose
 
         return await compose(idea, self._allow(helper, 2), progress)
 

@@ -3,8 +3,8 @@
 import asyncio
 from time import monotonic
 
-from bot.messages import UserError
-from bot.models.helper import Helper, Shape
+from greenroom.bot.base.messages import UserError
+from greenroom.bot.models.helper import Helper, Shape
 
 CALLS_A_QUESTION = 2  # `Helper.typed` asks once more after an invalid answer
 MAX_MISSES = 2

@@ -10,7 +10,7 @@ from typing import Any
 import aiohttp
 import orjson
 
-from bot.messages import UserError
+from greenroom.bot.base.messages import UserError
 
 SECONDS = 12
 MAX_BYTES = 8 << 20

@@ -6,11 +6,11 @@ from math import gcd
 
 from pydantic import BaseModel, Field
 
-from bot.index import words as terms
-from bot.messages import UserError
-from bot.text import did_you_mean, fold, listed
-from bot.tools import Progress
-from bot.tools.allowance import Allowance
+from greenroom.bot.base.messages import UserError
+from greenroom.bot.base.text import did_you_mean, fold, listed
+from greenroom.bot.index import words as terms
+from greenroom.bot.tools import Progress
+from greenroom.bot.tools.allowance import Allowance
 
 MAX_CHARACTERS = 1000
 MAX_SEED = 2**32 - 1

@@ -12,11 +12,11 @@ from typing import Any
 from aiohttp import ClientSession
 from pydantic import BaseModel
 
-from bot.messages import Source, UserError
-from bot.settings import Settings
-from bot.text import fold, shorten
-from bot.tools import Progress, fetching
-from bot.tools.allowance import Allowance
+from greenroom.bot.base.messages import Source, UserError
+from greenroom.bot.base.settings import Settings
+from greenroom.bot.base.text import fold, shorten
+from greenroom.bot.tools import Progress, fetching
+from greenroom.bot.tools.allowance import Allowance
 
 SERPAPI = "https://serpapi.com"
 MAX_CHARACTERS = 600

@@ -12,8 +12,9 @@ from typing import Any
 
 import orjson
 
-from bot.messages import UserError
-from bot.store import FORMAT, PREFIX
+from greenroom.bot.base.messages import UserError
+from greenroom.bot.store.connection import FORMAT
+from greenroom.bot.store.keys import PREFIX
 from greenroom.files import written_privately
 
 MARK = "greenroom backup"

@@ -6,17 +6,18 @@ from contextlib import asynccontextmanager
 from dataclasses import dataclass, field
 from pathlib import Path
 
-from bot.bundled import bundled
-from bot.index import mark_stale
-from bot.lease import in_use
-from bot.memory.transcript import TURNS
-from bot.messages import UserError
-from bot.personas.files import SUFFIXES
-from bot.settings import Settings
-from bot.store import FORMAT, Store, key
-from bot.text import listed, plural
 from greenroom.backup import archive, record
 from greenroom.backup.archive import PersonaFile, Piece
+from greenroom.bot.base.bundled import bundled
+from greenroom.bot.base.messages import UserError
+from greenroom.bot.base.settings import Settings
+from greenroom.bot.base.text import listed, plural
+from greenroom.bot.index.state import queue_stale
+from greenroom.bot.memory.transcript import TURNS
+from greenroom.bot.personas.files import SUFFIXES
+from greenroom.bot.store.connection import FORMAT, FORMAT_KEY
+from greenroom.bot.store.lease import in_use
+from greenroom.bot.store.types import Store
 from greenroom.files import written_privately
 
 PERSONA_FILES = (*SUFFIXES, ".png", ".jpg", ".jpeg", ".webp")
@@ -53,7 +54,7 @@ async def back_up(settings: Settings, path: Path) -> str:
         # More likely the wrong folder than a wish to replace last night's backup with nothing.
         where = "REDIS_URL" if settings.redis_url else settings.data_dir
         raise UserError(f"There is nothing to back up in {where}. Run this with the same settings as the bot.")
-    store_format = next((int(piece.items[0]) for piece in pieces if piece.key == key("format").encode()), FORMAT)
+    store_format = next((int(piece.items[0]) for piece in pieces if piece.key == FORMAT_KEY.encode()), FORMAT)
     entries: list[Piece | PersonaFile] = [*pieces, *_persona_files(settings.personas_dir or bundled("personas"))]
     await asyncio.to_thread(archive.write, path, store_format, entries)
     return f"Saved {Contents.of(entries)}, to {path}."
@@ -105,7 +106,7 @@ async def _replacing(redis: Store, path: Path) -> AsyncIterator[None]:
         yield
         tx = redis.pipeline()
         await record.queue_swap(redis, tx, prefix, expiries)
-        await mark_stale(tx)
+        queue_stale(tx)
         await tx.execute()
         await record.require_written(redis)
     finally:

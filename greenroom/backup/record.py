@@ -7,20 +7,22 @@ from secrets import token_hex
 
 from redis.exceptions import RedisError, ResponseError
 
-from bot.access import CLAIM
-from bot.index import INDEX_KEYS
-from bot.jobs import DUE
-from bot.lease import LEASES
-from bot.messages import UserError
-from bot.redis_server import private_redis
-from bot.settings import Settings
-from bot.store import PREFIX, Store, Transaction, connect, key
 from greenroom.backup.archive import KINDS, Piece
+from greenroom.bot.base.messages import UserError
+from greenroom.bot.base.settings import Settings
+from greenroom.bot.chats.access import CLAIM
+from greenroom.bot.index import INDEX_KEYS
+from greenroom.bot.store.connection import FORMAT_KEY, connect
+from greenroom.bot.store.jobs import DUE
+from greenroom.bot.store.keys import PREFIX
+from greenroom.bot.store.lease import LEASE
+from greenroom.bot.store.redis_server import private_redis
+from greenroom.bot.store.types import Store, Transaction
 
 # These describe one installation, not its people: the index is rebuilt, and a lease belongs to a process.
-LOCAL = (INDEX_KEYS, LEASES)
+LOCAL = (INDEX_KEYS, LEASE(""))
 # What a bot leaves in a store that nobody has talked to yet.
-TRIFLES = (key("format"), CLAIM, DUE)
+TRIFLES = (FORMAT_KEY, CLAIM, DUE)
 STAGING = "gr-restoring:"  # outside PREFIX, so never taken for part of the record
 BATCH = 200
 PUT_OFF_SECONDS = 5  # Redis puts a write off for two at most
@@ -80,7 +82,7 @@ async def stage(redis: Store, pieces: Iterable[Piece]) -> tuple[bytes, dict[byte
         expiries[piece.key] = piece.expires
         command = {"string": "SET", "list": "RPUSH", "set": "SADD", "hash": "HSET", "zset": "ZADD"}[piece.kind]
         batch.execute_command(command, prefix + piece.key, *piece.items[:: -1 if piece.kind == "zset" else 1])
-        if len(batch) >= BATCH:
+        if len(batch.command_stack) >= BATCH:
             await batch.execute()
     await batch.execute()
     await require_written(redis)

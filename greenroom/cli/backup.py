@@ -6,6 +6,7 @@ from typing import Annotated
 import typer
 
 from greenroom.cli import common
+from greenroom.console import console
 
 app = typer.Typer()
 
@@ -15,7 +16,7 @@ def backup(file: Annotated[Path, typer.Argument(help="The file to write, such as
     """Save all data and the personas to one file. The bot may be running."""
     from greenroom.backup.operations import back_up
 
-    common.console.print(common.run(back_up(common.settings(), file)))
+    console.print(common.run(back_up(common.settings(), file)))
 
 
 @app.command()
@@ -26,4 +27,4 @@ def restore(
     """Put a backup in place. The bot must be stopped."""
     from greenroom.backup import operations
 
-    common.console.print(common.run(operations.restore(common.settings(), file, overwrite)))
+    console.print(common.run(operations.restore(common.settings(), file, overwrite)))

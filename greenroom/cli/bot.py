@@ -3,6 +3,7 @@
 import typer
 
 from greenroom.cli import common
+from greenroom.console import errors
 
 app = typer.Typer()
 
@@ -16,9 +17,7 @@ def start(terminal: bool | None) -> None:
 
     platforms = [] if terminal else platforms_with_tokens(settings)
     if not platforms and terminal is False:
-        common.errors.print(
-            "Set DISCORD_TOKEN or TELEGRAM_TOKEN (greenroom init asks for them), or use greenroom chat."
-        )
+        errors.print("Set DISCORD_TOKEN or TELEGRAM_TOKEN (greenroom init asks for them), or use greenroom chat.")
         raise typer.Exit(1)
     set_up_logging(settings, quiet=not platforms)
     common.run(serve(settings, platforms or ["terminal"]))

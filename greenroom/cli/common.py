@@ -7,17 +7,14 @@ from contextlib import contextmanager
 from typing import TYPE_CHECKING, Any, TypeVar
 
 import typer
-from rich.console import Console
+
+from greenroom.console import errors
 
 if TYPE_CHECKING:
-    from bot.services import Services
-    from bot.settings import Settings
+    from greenroom.bot.base.settings import Settings
+    from greenroom.bot.reply.services import Services
 
 T = TypeVar("T")
-
-# Names and text from people and models are printed as they are.
-console = Console(markup=False, emoji=False, highlight=False, soft_wrap=True)
-errors = Console(markup=False, emoji=False, highlight=False, soft_wrap=True, stderr=True)
 
 
 @contextmanager
@@ -25,8 +22,8 @@ def explained() -> Iterator[None]:
     """End with a sentence and status 1, not a traceback, for whatever the operator can mend."""
     from redis.exceptions import RedisError
 
-    from bot.messages import UserError
-    from bot.store import describe_failure
+    from greenroom.bot.base.messages import UserError
+    from greenroom.bot.store.connection import describe_failure
 
     try:
         yield
@@ -47,7 +44,7 @@ def explained() -> Iterator[None]:
 
 def settings(quiet: bool = True) -> Settings:
     """Read the settings, warn of misspelt ones, and set up logging."""
-    from bot.settings import load_settings, misspelt, read_environment
+    from greenroom.bot.base.settings import load_settings, misspelt, read_environment
     from greenroom.logs import set_up_logging
 
     with explained():
@@ -74,7 +71,7 @@ def with_services(work: Callable[[Services], Awaitable[T]], model: bool = False)
 
     async def opened() -> T:
         from greenroom.wiring import open_services
-        from workers.runner import running_jobs
+        from greenroom.workers.runner import running_jobs
 
         async with open_services(loaded, model) as services, running_jobs(services):
             return await work(services)

@@ -6,6 +6,7 @@ from typing import Annotated
 import typer
 
 from greenroom.cli import common
+from greenroom.console import console, errors
 
 app = typer.Typer()
 db = typer.Typer(no_args_is_help=True, rich_markup_mode=None)
@@ -17,7 +18,7 @@ def info() -> None:
     """Show what the index holds, and what it has yet to take in."""
     from greenroom.db import describe
 
-    common.console.print(common.with_services(describe))
+    console.print(common.with_services(describe))
 
 
 @db.command()
@@ -29,7 +30,7 @@ def query(
     """Search turns and documents, best first."""
     from greenroom.db import search
 
-    common.console.print(common.with_services(lambda services: search(services, " ".join(words), chat, limit)))
+    console.print(common.with_services(lambda services: search(services, " ".join(words), chat, limit)))
 
 
 @db.command()
@@ -37,9 +38,9 @@ def reindex() -> None:
     """Build the index anew from Redis. A running bot keeps answering."""
     from greenroom.db import rebuild
 
-    with common.errors.status("Indexing…") as status:
+    with errors.status("Indexing…") as status:
         done = common.with_services(lambda services: rebuild(services, status.update))
-    common.console.print(done)
+    console.print(done)
 
 
 @db.command()
@@ -49,4 +50,4 @@ def delete(yes: Annotated[bool, typer.Option("--yes", "-y", help="Do not ask fir
 
     if not yes and sys.stdin.isatty():
         typer.confirm("Everything will have to be embedded again. Delete the index?", abort=True)
-    common.console.print(common.run(delete_index(common.settings())))
+    console.print(common.run(delete_index(common.settings())))

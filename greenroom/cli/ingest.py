@@ -18,9 +18,10 @@ def ingest(
     """Read files into the operator's library, or into one chat. What is unchanged is skipped."""
     from rich.progress import BarColumn, MofNCompleteColumn, Progress, TextColumn
 
-    from bot.documents.folders import Outcome, chat_named, find_files, ingest_files
-    from bot.services import Services
-    from greenroom.cli.common import console, explained, with_services
+    from greenroom.bot.features.documents.folders import Outcome, chat_named, find_files, ingest_files
+    from greenroom.bot.reply.services import Services
+    from greenroom.cli.common import explained, with_services
+    from greenroom.console import console
 
     with explained():
         files = find_files(paths)

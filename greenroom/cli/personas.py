@@ -6,10 +6,11 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
-from greenroom.cli.common import console, errors, explained, settings
+from greenroom.cli.common import explained, settings
+from greenroom.console import console, errors
 
 if TYPE_CHECKING:
-    from bot.settings import Settings
+    from greenroom.bot.base.settings import Settings
 
 app = typer.Typer()
 personas = typer.Typer(rich_markup_mode=None)
@@ -25,8 +26,8 @@ def _list_by_default(context: typer.Context) -> None:
 @personas.command("list")
 def list_personas() -> None:
     """List the personas in the folder, the default first."""
-    from bot.personas.cards.folder import survey
-    from bot.text import plural, shorten
+    from greenroom.bot.base.text import plural, shorten
+    from greenroom.bot.features.cast.cards.folder import survey
 
     chosen = _settings()
     with explained():
@@ -42,7 +43,7 @@ def list_personas() -> None:
 @personas.command()
 def check(files: Annotated[list[Path] | None, typer.Argument(help="Persona files, cards or folders.")] = None) -> None:
     """Check the given files, or the whole folder. Ends with status 1 if one is broken."""
-    from bot.personas.cards.folder import check_path
+    from greenroom.bot.features.cast.cards.folder import check_path
 
     chosen = _settings()
     with explained():
@@ -60,8 +61,8 @@ def import_files(
     replace: Annotated[bool, typer.Option("--replace", help="Overwrite a persona of the same name.")] = False,
 ) -> None:
     """Write cards into the folder as YAML, each with its picture beside it. A running bot picks them up."""
-    from bot.messages import UserError
-    from bot.personas.cards.folder import import_file, naming
+    from greenroom.bot.base.messages import UserError
+    from greenroom.bot.features.cast.cards.folder import import_file, naming
 
     chosen, failed = _settings(), False
     with explained():
@@ -75,5 +76,5 @@ def import_files(
 
 
 def _settings() -> "Settings":
-    logging.getLogger("bot.personas.roster").disabled = True  # these commands print broken files themselves
+    logging.getLogger("greenroom.bot.personas.roster").disabled = True  # these commands print broken files themselves
     return settings()

@@ -8,9 +8,10 @@ from typing import TYPE_CHECKING, Annotated
 import typer
 
 from greenroom.cli import common
+from greenroom.console import console, errors
 
 if TYPE_CHECKING:
-    from bot.settings import Settings
+    from greenroom.bot.base.settings import Settings
     from greenroom.rehearsal.results import Performance, Round
     from greenroom.rehearsal.scenario import Scenario
 
@@ -32,8 +33,8 @@ def rehearse(
     out: Annotated[Path, typer.Option(help="Where the HTML report goes.")] = Path(REPORT),
 ) -> None:
     """Try a persona on a simulated user, in a throw-away store. A failed check ends with status 1."""
-    from bot.chains.files import read_yaml
-    from bot.messages import UserError
+    from greenroom.bot.base.messages import UserError
+    from greenroom.bot.features.chains.files import read_yaml
     from greenroom.rehearsal.scenario import Scenario
     from greenroom.rehearsal.versions import versions
     from greenroom.troupe import installed_personas
@@ -67,17 +68,15 @@ def _writable(out: Path) -> Path:
 async def _rehearse(
     settings: Settings, scenario: Scenario, performances: list[Performance], user_model: str, report: Path
 ) -> None:
-    from bot.text import shorten
+    from greenroom.bot.base.text import shorten
     from greenroom.rehearsal.play import Rehearsal
     from greenroom.rehearsal.report import printable, table, write_report
     from greenroom.wiring import open_models
 
     def show(performance: Performance, round: Round) -> None:
-        common.errors.print(
-            f"{performance.label}, turn {len(performance.rounds)} of {len(scenario.lines())}", style="bold"
-        )
+        errors.print(f"{performance.label}, turn {len(performance.rounds)} of {len(scenario.lines())}", style="bold")
         for speaker, text in [(scenario.user.name, round.said), *((one.speaker, one.text) for one in round.shown)]:
-            common.errors.print(printable(shorten(f"{speaker or 'Notice'}: {text}", 300)), style="dim")
+            errors.print(printable(shorten(f"{speaker or 'Notice'}: {text}", 300)), style="dim")
 
     async with open_models(settings) as models:
         rehearsal = Rehearsal(settings, models, scenario, user_model or models.helper, show)
@@ -87,5 +86,5 @@ async def _rehearse(
         finally:
             if performances[0].model:
                 write_report(report, rehearsal, performances)
-    common.console.print(table(performances), soft_wrap=False)
-    common.console.print(f"The report is in {report}")
+    console.print(table(performances), soft_wrap=False)
+    console.print(f"The report is in {report}")

@@ -7,11 +7,12 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
-from greenroom.cli.common import console, errors, explained, run, settings, with_services
+from greenroom.cli.common import explained, run, settings, with_services
+from greenroom.console import console, errors
 
 if TYPE_CHECKING:
-    from bot.services import Services
-    from bot.settings import Settings
+    from greenroom.bot.base.settings import Settings
+    from greenroom.bot.reply.services import Services
 
 app = typer.Typer()
 
@@ -84,7 +85,7 @@ def export(
 
 
 async def _exported(loaded: "Settings", chat: str, as_markdown: bool) -> tuple[bytes, str]:
-    from bot.transfer.bundle import describe, render
+    from greenroom.bot.features.transfer.bundle import describe, render
     from greenroom.transfer import held_in, zone_of
     from greenroom.wiring import open_services
 

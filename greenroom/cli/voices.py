@@ -7,9 +7,10 @@ from typing import TYPE_CHECKING
 import typer
 
 from greenroom.cli import common
+from greenroom.console import console, errors
 
 if TYPE_CHECKING:
-    from bot.settings import Settings
+    from greenroom.bot.base.settings import Settings
 
 app = typer.Typer()
 
@@ -23,11 +24,11 @@ def voices() -> None:
 async def _list(settings: Settings) -> None:
     from rich.table import Column, Table
 
-    from bot.speech import Speech
-    from bot.speech.casting import named_voice
-    from bot.speech.engine import Voice
-    from bot.speech.piper import REPOSITORY, Piper
-    from bot.text import plural
+    from greenroom.bot.base.text import plural
+    from greenroom.bot.speech import Speech
+    from greenroom.bot.speech.casting import named_voice
+    from greenroom.bot.speech.engine import Voice
+    from greenroom.bot.speech.piper import REPOSITORY, Piper
     from greenroom.troupe import installed_personas
 
     speech, personas = Speech(settings), installed_personas(settings)
@@ -41,11 +42,11 @@ async def _list(settings: Settings) -> None:
     for voice in [*listed, *(Voice(id, about="not in the engine's list") for id in unlisted)]:
         about = ", ".join(filter(None, [voice.name if voice.name != voice.id else "", voice.gender, voice.about]))
         table.add_row(voice.id, about, ", ".join(name for name, id in given.items() if id == voice.id))
-    common.console.print(f"{plural(len(listed), 'voice')} from {engine.name}.\n")
-    common.console.print(table, soft_wrap=False)
-    common.console.print("\nChoose one with `voice:` in a persona's file, or write male or female there.")
+    console.print(f"{plural(len(listed), 'voice')} from {engine.name}.\n")
+    console.print(table, soft_wrap=False)
+    console.print("\nChoose one with `voice:` in a persona's file, or write male or female there.")
     if isinstance(engine, Piper):
-        common.console.print(f"Any other name from https://huggingface.co/{REPOSITORY} works too.")
+        console.print(f"Any other name from https://huggingface.co/{REPOSITORY} works too.")
     for persona in personas:
         if (own := named_voice(persona.voice, listed)) and own != given[persona.name]:
-            common.errors.print(f"{persona.name} names {own}, which is not a voice of {engine.name}.", style="yellow")
+            errors.print(f"{persona.name} names {own}, which is not a voice of {engine.name}.", style="yellow")

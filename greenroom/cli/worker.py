@@ -9,7 +9,7 @@ import typer
 from greenroom.cli import common
 
 if TYPE_CHECKING:
-    from bot.settings import Settings
+    from greenroom.bot.base.settings import Settings
 
 app = typer.Typer()
 
@@ -25,11 +25,11 @@ async def _work(settings: Settings) -> None:
     import logging
     import signal
 
-    from bot.messages import UserError
-    from bot.text import listed
+    from greenroom.bot.base.messages import UserError
+    from greenroom.bot.base.text import listed
     from greenroom.health import endpoints
     from greenroom.wiring import open_services
-    from workers.runner import running_jobs
+    from greenroom.workers.runner import running_jobs
 
     servers = {"REDIS_URL": settings.redis_url, "QDRANT_URL": settings.qdrant_url}
     if missing := [name for name, address in servers.items() if not address]:

@@ -5,8 +5,8 @@ from typing import Any
 
 from jinja2 import Environment, PackageLoader, StrictUndefined
 
-from bot.messages import UserError
-from bot.text import plural
+from greenroom.bot.base.messages import UserError
+from greenroom.bot.base.text import plural
 
 
 def write_page(path: Path, template: str, **values: Any) -> None:

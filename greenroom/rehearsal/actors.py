@@ -4,11 +4,11 @@ from collections.abc import Iterator, Sequence
 
 from pydantic import BaseModel
 
-from bot.messages import UserError
-from bot.models.helper import Helper
-from bot.personas.lines import own_lines
-from bot.personas.schema import Persona
-from bot.prompt import clip
+from greenroom.bot.base.messages import UserError
+from greenroom.bot.models.helper import Helper
+from greenroom.bot.personas.schema import Persona
+from greenroom.bot.reply.lines import own_lines
+from greenroom.bot.reply.prompt import clip
 from greenroom.rehearsal.results import Round, Verdict
 from greenroom.rehearsal.scenario import User
 

@@ -2,7 +2,7 @@
 
 import regex
 
-from bot.text import fold
+from greenroom.bot.base.text import fold
 
 # In these scripts a word ends at a space or a mark, so `cat` is not in `category`. In others it can stand anywhere.
 SPACED = r"[\p{Latin}\p{Cyrillic}\p{Greek}\d]"

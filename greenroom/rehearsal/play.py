@@ -3,14 +3,14 @@
 from collections.abc import Callable, Sequence
 from dataclasses import astuple, dataclass
 
-from bot.messages import UserError
-from bot.models.client import Models
-from bot.models.helper import Helper
-from bot.personas.names import opening
-from bot.reading import PREFIX, SLASH, in_character, prefixes
-from bot.settings import Settings
-from bot.text import listed, shorten
-from bot.usage import Payer, Spent
+from greenroom.bot.base.messages import UserError
+from greenroom.bot.base.settings import Settings
+from greenroom.bot.base.text import listed, shorten
+from greenroom.bot.chats.usage import Payer, Spent
+from greenroom.bot.models.client import Models
+from greenroom.bot.models.helper import Helper
+from greenroom.bot.personas.names import opening
+from greenroom.bot.reply.reading import PREFIX, SLASH, in_character, prefixes
 from greenroom.rehearsal.actors import improvise, judge
 from greenroom.rehearsal.matching import mentions
 from greenroom.rehearsal.results import Performance, Round, Verdict

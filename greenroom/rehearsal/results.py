@@ -4,8 +4,8 @@ from collections.abc import Sequence
 from dataclasses import dataclass, field
 from statistics import median
 
-from bot.personas.schema import Persona
-from bot.usage import Spent
+from greenroom.bot.chats.usage import Spent
+from greenroom.bot.personas.schema import Persona
 
 
 @dataclass(frozen=True)

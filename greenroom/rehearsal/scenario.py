@@ -4,8 +4,8 @@ from typing import Any, Self
 
 from pydantic import BaseModel, ConfigDict, Field, model_validator
 
-from bot.personas.schema import Lines
-from bot.text import did_you_mean
+from greenroom.bot.base.text import did_you_mean
+from greenroom.bot.personas.schema import Lines
 from greenroom.rehearsal.matching import mentions
 
 MOST_TURNS = 500

@@ -8,19 +8,19 @@ from pathlib import Path
 from tempfile import TemporaryDirectory
 from time import monotonic
 
-from bot.core import Core
-from bot.messages import Attachment, Chat, Journal, Message, Notice, Person, Speaker, UserError
-from bot.models.client import Models
-from bot.models.helper import Completion
-from bot.personas.made import made_key
-from bot.personas.schema import Persona
-from bot.services import Services
-from bot.settings import UNSET, Settings
-from bot.store import pack
-from bot.usage import price
+from greenroom.bot.app.core import Core
+from greenroom.bot.base.messages import Attachment, Chat, Journal, Message, Notice, Person, Speaker, UserError
+from greenroom.bot.base.settings import UNSET, Settings
+from greenroom.bot.chats.usage import price
+from greenroom.bot.models.client import Models
+from greenroom.bot.models.helper import Completion
+from greenroom.bot.personas.made import MADE
+from greenroom.bot.personas.schema import Persona
+from greenroom.bot.reply.services import Services
+from greenroom.bot.store.keys import pack
 from greenroom.rehearsal.results import Shown
 from greenroom.wiring import open_services
-from workers.runner import finish_jobs, running_jobs
+from greenroom.workers.runner import finish_jobs, running_jobs
 
 ACCOUNT = "rehearsal:1"
 CHAT = Chat(ACCOUNT, ACCOUNT, private=True)
@@ -114,7 +114,7 @@ async def open_stage(settings: Settings, models: Models, persona: Persona, user_
         apart = settings.model_copy(update=APART | {"data_dir": Path(folder)})
         async with open_services(apart, model=False) as services:
             services.models = models  # one local model serves every version
-            tx = services.redis.pipeline().hset(made_key(CHAT.space), persona.id, pack(persona))
+            tx = services.redis.pipeline().hset(MADE(CHAT.space), persona.id, pack(persona))
             services.chats.change(tx, CHAT.id, persona=persona.id)
             await tx.execute()
             async with running_jobs(services):

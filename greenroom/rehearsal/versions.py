@@ -3,10 +3,10 @@
 from collections.abc import Sequence
 from pathlib import Path
 
-from bot.chains.files import read_text
-from bot.personas.files import SUFFIXES, parse_persona
-from bot.personas.roster import choose, find
-from bot.personas.schema import Persona
+from greenroom.bot.features.chains.files import read_text
+from greenroom.bot.personas.files import SUFFIXES, parse_persona
+from greenroom.bot.personas.roster import choose, find
+from greenroom.bot.personas.schema import Persona
 from greenroom.rehearsal.results import Performance
 
 

@@ -8,9 +8,9 @@ import gzip
 import tempfile
 from pathlib import Path
 
-from bot.store import FORMAT
 from greenroom.backup import archive
 from greenroom.backup.operations import back_up
+from greenroom.bot.store.connection import FORMAT
 from tests.harness import staged
 
 TIMETABLE = b"# Ferry timetable\n\nThe first ferry leaves the north quay at 06:40, except on holidays.\n"

@@ -11,8 +11,8 @@ from pathlib import Path
 
 from redis.exceptions import RedisError
 
-from bot.redis_server import server_binary
-from bot.store import connect
+from greenroom.bot.store.connection import connect
+from greenroom.bot.store.redis_server import server_binary
 from rig.launch import launch
 
 GREENROOM = str(Path(sys.executable).with_name("greenroom"))

@@ -8,13 +8,13 @@ from pathlib import Path
 
 import pytest
 
-from bot import redis_server
-from bot.lease import Lease
-from bot.messages import UserError
-from bot.settings import Settings
-from bot.store import FORMAT, connect
 from greenroom.backup import archive, record
 from greenroom.backup.operations import back_up, restore
+from greenroom.bot.base.messages import UserError
+from greenroom.bot.base.settings import Settings
+from greenroom.bot.store import redis_server
+from greenroom.bot.store.connection import FORMAT, connect
+from greenroom.bot.store.lease import Lease
 from tests.harness import staged
 from tests.operating.processes import cli
 

@@ -10,7 +10,7 @@ import pytest
 from aiohttp import ClientSession
 from prometheus_client.parser import text_string_to_metric_families
 
-from bot.store import connect
+from greenroom.bot.store.connection import connect
 from rig.base import eventually
 from rig.model import Model
 from rig.qdrant import Qdrant

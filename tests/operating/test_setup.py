@@ -5,8 +5,8 @@ from pathlib import Path
 
 import yaml
 
-from bot.settings import FIELDS, read_environment
-from bot.store import connect
+from greenroom.bot.base.settings import FIELDS, read_environment
+from greenroom.bot.store.connection import connect
 from tests.operating.processes import cli, rigged
 
 ROOT = Path(__file__).parents[2]

@@ -16,11 +16,11 @@ from hypothesis import given
 from hypothesis import strategies as st
 from rich.console import Console
 
-from adapters.terminal.files import Player, save, split_attachments
-from adapters.terminal.outbox import TerminalOutbox
-from adapters.terminal.screen import PlainScreen, markdown
-from bot.children import is_locked
-from bot.messages import File, Speaker, UserError
+from greenroom.adapters.terminal.files import Player, save, split_attachments
+from greenroom.adapters.terminal.outbox import TerminalOutbox
+from greenroom.adapters.terminal.screen import PlainScreen, markdown
+from greenroom.bot.base.children import is_locked
+from greenroom.bot.base.messages import File, Speaker, UserError
 from rig.base import eventually
 from tests.operating.processes import GREENROOM, PATIENCE, cli
 

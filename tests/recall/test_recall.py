@@ -6,8 +6,9 @@ from zoneinfo import ZoneInfo
 
 import pytest
 
-from tests.recall.conftest import ASKED, BOAT, FILLER, ask, store
-from workers.runner import finish_jobs
+from greenroom.bot.index.chunks import search_chunks
+from greenroom.workers.runner import finish_jobs
+from tests.recall.support import ASKED, BOAT, FILLER, ask, store
 
 
 @pytest.fixture
@@ -150,7 +151,7 @@ async def test_chunks_are_searched_by_chat_library_and_document(services):
     await index.store_chunks("shared", "", ["A rowing boat."])
 
     async def hits(**options):
-        return {(hit.document, hit.number): hit for hit in await index.search_chunks("boat", ["test:1"], **options)}
+        return {(hit.document, hit.number): hit for hit in await search_chunks(index, "boat", ["test:1"], **options)}
 
     found = await hits()
     assert found.keys() == {("mine", 0), ("mine", 1), ("shared", 0)}

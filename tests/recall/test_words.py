@@ -4,10 +4,10 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from bot.index import words
-from bot.index.keywords import encode_question, encode_text
-from bot.memory.recall_dates import named_days
-from bot.memory.recall_question import is_small_talk, possible_names, without
+from greenroom.bot.index import words
+from greenroom.bot.index.keywords import encode_question, encode_text
+from greenroom.bot.recall.dates import named_days
+from greenroom.bot.recall.question import is_small_talk, possible_names, without
 
 DATE_PARTS = ["0", "7", "31", "999", "2023", "may", "in", "last", "years", "ago", "of", "月", "日", "-", ".", "٣", " "]
 TODAY = date(2024, 3, 13)  # a Wednesday

@@ -9,10 +9,10 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 from PIL import Image
 
-from bot.messages import UserError
-from bot.tools.maths import arithmetic, engine
-from bot.tools.maths.parser import parse
-from bot.tools.maths.tree import NotMaths
+from greenroom.bot.base.messages import UserError
+from greenroom.bot.tools.maths import arithmetic, engine
+from greenroom.bot.tools.maths.parser import parse
+from greenroom.bot.tools.maths.tree import NotMaths
 
 
 def worked(text):

@@ -15,8 +15,8 @@ from numpy.typing import NDArray
 from rich.console import Console
 from rich.progress import track
 
-from bot.children import FileLock
-from bot.messages import UserError
+from greenroom.bot.base.children import FileLock
+from greenroom.bot.base.messages import UserError
 
 Floats = NDArray[np.float32]
 Json = dict[str, Any]

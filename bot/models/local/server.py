@@ -15,14 +15,12 @@ from contextlib import ExitStack, asynccontextmanager, contextmanager, suppress
 from dataclasses import dataclass, field
 from functools import lru_cache
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
-from bot.children import FileLock, kill_holder, last_words, spawn, stop, wait_until
-from bot.messages import UserError
-from bot.redis_server import private_folder
-
-if TYPE_CHECKING:
-    from bot.settings import Settings
+from greenroom.bot.base.children import FileLock, kill_holder, last_words, spawn, stop, wait_until
+from greenroom.bot.base.messages import UserError
+from greenroom.bot.base.settings import Settings
+from greenroom.bot.store.redis_server import private_folder
 
 log = logging.getLogger(__name__)
 
@@ -75,7 +73,7 @@ async def fetch(model: str, cached_only: bool = False) -> dict[str, str]:
     Another process does the work: a download in a thread cannot be cancelled, and a conversion's memory would stay.
     """
     process = await asyncio.create_subprocess_exec(
-        *(*PYTHON, "bot.models.local.weights", model, *(["cached"] if cached_only else [])),
+        *(*PYTHON, "greenroom.bot.models.local.weights", model, *(["cached"] if cached_only else [])),
         stdin=subprocess.DEVNULL,
         stdout=subprocess.PIPE,
         env=os.environ | NO_TELEMETRY,
@@ -132,7 +130,7 @@ class _Child:
         env = os.environ | NO_TELEMETRY | {"HF_HUB_OFFLINE": "1", "LOCAL_MODEL_ORDERS": json.dumps(self._orders)}
         with FileLock(self.lock) as lock:
             await wait_until(lock.take, 10)
-            self.process = process = spawn([*PYTHON, "bot.models.local.engines"], self.log, lock, env)
+            self.process = process = spawn([*PYTHON, "greenroom.bot.models.local.engines"], self.log, lock, env)
         deadline = asyncio.get_running_loop().time() + LOAD_SECONDS
         while await asyncio.to_thread(self.ask, "/health") is None:
             if process.returncode is not None or asyncio.get_running_loop().time() > deadline:

@@ -14,8 +14,8 @@ from fnmatch import fnmatch
 from importlib.util import find_spec
 from pathlib import Path
 
-from bot.messages import UserError
-from bot.text import listed
+from greenroom.bot.base.messages import UserError
+from greenroom.bot.base.text import listed
 
 REPOSITORY = re.compile(
     r"(?:(?:https://)?(?:huggingface|hf)\.co/)?(?P<id>\w[\w.-]*/\w[\w.-]*)"
@@ -191,7 +191,7 @@ def _converted(folder: Path, chosen: Sequence[str], name: str) -> Path:
     version = hashlib.sha256(repr(marks).encode()).hexdigest()[:12]
     target = Path(HF_ASSETS_CACHE, "greenroom", f"{name}-{version}-Q8_0.gguf")
     if not target.exists():
-        from bot.models.local.convert import convert
+        from greenroom.bot.models.local.convert import convert
 
         try:
             convert(folder, [folder / file for file in chosen if file.endswith(".safetensors")], target, name)

@@ -7,11 +7,11 @@ from typing import Any
 
 import sympy
 
-from bot.messages import File, UserError
-from bot.text import shorten
-from bot.tools.maths.results import SIGNIFICANT, Worked, rational
-from bot.tools.maths.symbolic import RELATIONS, Symbolic, fraction, is_matrix
-from bot.tools.maths.tree import Node
+from greenroom.bot.base.messages import File, UserError
+from greenroom.bot.base.text import shorten
+from greenroom.bot.tools.maths.results import SIGNIFICANT, Worked, rational
+from greenroom.bot.tools.maths.symbolic import RELATIONS, Symbolic, fraction, is_matrix
+from greenroom.bot.tools.maths.tree import Node
 
 LONGEST_LINE = 1500
 SHAPED = ("factor", "expand", "apart", "series", "simplify")  # their results keep the form that was asked for

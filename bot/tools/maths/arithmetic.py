@@ -5,10 +5,10 @@ from collections.abc import Sequence
 from fractions import Fraction
 from typing import Any
 
-from bot.messages import UserError
-from bot.tools.maths.parser import Problem
-from bot.tools.maths.results import Worked, rational, together
-from bot.tools.maths.tree import BY_ZERO, Node, Rules, check_digits, digits_in, power_digits
+from greenroom.bot.base.messages import UserError
+from greenroom.bot.tools.maths.parser import Problem
+from greenroom.bot.tools.maths.results import Worked, rational, together
+from greenroom.bot.tools.maths.tree import BY_ZERO, Node, Rules, check_digits, digits_in, power_digits
 
 SMALL_DIGITS = 1000
 

@@ -6,15 +6,15 @@ from dataclasses import replace
 
 from pydantic import BaseModel, Field, field_validator
 
-from bot.messages import UserError
-from bot.pool import Crashed, Pool
-from bot.text import listed
-from bot.tools import Progress
-from bot.tools.allowance import Allowance
-from bot.tools.maths import arithmetic
-from bot.tools.maths.parser import Problem, parse
-from bot.tools.maths.results import Worked
-from bot.tools.maths.tree import NotMaths
+from greenroom.bot.base.messages import UserError
+from greenroom.bot.base.pool import Crashed, Pool
+from greenroom.bot.base.text import listed
+from greenroom.bot.tools import Progress
+from greenroom.bot.tools.allowance import Allowance
+from greenroom.bot.tools.maths import arithmetic
+from greenroom.bot.tools.maths.parser import Problem, parse
+from greenroom.bot.tools.maths.results import Worked
+from greenroom.bot.tools.maths.tree import NotMaths
 
 WAIT_SECONDS = 45
 IDLE_SECONDS = 60
@@ -78,7 +78,7 @@ def _doubts(text: str, expressions: str) -> str | None:
 
 
 def _in_process(problem: Problem) -> Worked:
-    from bot.tools.maths import engine  # sympy is only ever imported by the pool
+    from greenroom.bot.tools.maths import engine  # sympy is only ever imported by the pool
 
     return engine.work_out(problem)
 
@@ -87,7 +87,7 @@ class Calculator:
     def __init__(self) -> None:
         # Processes of its own, so that parsing files never holds up maths; two, so that one hard problem does not
         # either. The last one used is used next, so the second takes memory only once the first has been busy.
-        self._pools = [Pool(1, preload=("bot.tools.maths.engine",), idle=IDLE_SECONDS) for _ in range(2)]
+        self._pools = [Pool(1, preload=("greenroom.bot.tools.maths.engine",), idle=IDLE_SECONDS) for _ in range(2)]
         self._free: asyncio.LifoQueue[Pool] = asyncio.LifoQueue()
         for pool in self._pools:
             self._free.put_nowait(pool)

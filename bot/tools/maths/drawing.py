@@ -8,10 +8,10 @@ from typing import Any
 import numpy
 import sympy
 
-from bot.messages import UserError
-from bot.text import shorten
-from bot.tools.maths.symbolic import Symbolic, is_matrix, over
-from bot.tools.maths.tree import Node
+from greenroom.bot.base.messages import UserError
+from greenroom.bot.base.text import shorten
+from greenroom.bot.tools.maths.symbolic import Symbolic, is_matrix, over
+from greenroom.bot.tools.maths.tree import Node
 
 POINTS = 801
 MAX_CURVES = 6

@@ -8,11 +8,11 @@ from dataclasses import replace
 
 import sympy
 
-from bot.messages import File, UserError
-from bot.tools.maths import algebra
-from bot.tools.maths.parser import Problem
-from bot.tools.maths.results import Worked, together
-from bot.tools.maths.tree import BY_ZERO, MAX_DIGITS, TOO_LARGE
+from greenroom.bot.base.messages import File, UserError
+from greenroom.bot.tools.maths import algebra
+from greenroom.bot.tools.maths.parser import Problem
+from greenroom.bot.tools.maths.results import Worked, together
+from greenroom.bot.tools.maths.tree import BY_ZERO, MAX_DIGITS, TOO_LARGE
 
 CPU_SECONDS = 2.5
 LONGEST_FORMULA = 1200
@@ -50,13 +50,13 @@ def work_out(problem: Problem) -> Worked:
     sys.set_int_max_str_digits(2 * MAX_DIGITS)
     first = problem.statements[0]
     if problem.units:
-        from bot.tools.maths import units
+        from greenroom.bot.tools.maths import units
 
         units.registry()
         with _bounded():
             return units.work_out(problem.statements)
     if first.kind == "call" and first.text == "plot" and len(problem.statements) == 1:
-        from bot.tools.maths import drawing
+        from greenroom.bot.tools.maths import drawing
 
         with _bounded():
             plot = drawing.sample(first)
@@ -65,7 +65,7 @@ def work_out(problem: Problem) -> Worked:
         page = algebra.work_out(problem.statements)
     worked = together(page.results)
     if 0 < sum(map(len, page.formulas)) <= LONGEST_FORMULA:
-        from bot.tools.maths import drawing
+        from greenroom.bot.tools.maths import drawing
 
         with suppress(Exception):  # the text is the result; a formula that can't be set only loses its picture
             worked = replace(worked, files=(*worked.files, File("result.png", drawing.typeset(page.formulas))))

@@ -4,11 +4,11 @@ import re
 from dataclasses import dataclass, replace
 from itertools import pairwise
 
-from bot.messages import UserError
-from bot.tools.maths.phrases import rewrite
-from bot.tools.maths.tokens import Token, tokenise
-from bot.tools.maths.tree import Node, NotMaths
-from bot.tools.maths.vocabulary import CALCULUS, CONSTANTS, FUNCTIONS, NUMERIC, TRIGONOMETRY, is_variable
+from greenroom.bot.base.messages import UserError
+from greenroom.bot.tools.maths.phrases import rewrite
+from greenroom.bot.tools.maths.tokens import Token, tokenise
+from greenroom.bot.tools.maths.tree import Node, NotMaths
+from greenroom.bot.tools.maths.vocabulary import CALCULUS, CONSTANTS, FUNCTIONS, NUMERIC, TRIGONOMETRY, is_variable
 
 MAX_CHARACTERS = 2000
 MAX_DEPTH = 100

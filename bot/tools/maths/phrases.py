@@ -3,7 +3,7 @@
 import re
 from unicodedata import normalize
 
-from bot.tools.maths.tree import NotMaths
+from greenroom.bot.tools.maths.tree import NotMaths
 
 SIGNS = str.maketrans(
     {**dict.fromkeys("×✕✖·⋅∙∗", "*"), **dict.fromkeys("÷∕⁄➗", "/"), **dict.fromkeys("−–—➖", "-")}

@@ -4,8 +4,8 @@ from dataclasses import dataclass
 from decimal import Context, Decimal, Inexact
 from fractions import Fraction
 
-from bot.messages import File
-from bot.tools.maths.tree import Node, check_digits, digits_in
+from greenroom.bot.base.messages import File
+from greenroom.bot.tools.maths.tree import Node, check_digits, digits_in
 
 SIGNIFICANT = 12
 SHOWN_DIGITS = 1000

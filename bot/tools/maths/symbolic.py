@@ -8,9 +8,9 @@ from typing import Any
 import mpmath
 import sympy
 
-from bot.messages import UserError
-from bot.tools.maths.tree import BY_ZERO, TOO_LARGE, Rules, check_digits, power_digits
-from bot.tools.maths.vocabulary import MATRIX
+from greenroom.bot.base.messages import UserError
+from greenroom.bot.tools.maths.tree import BY_ZERO, TOO_LARGE, Rules, check_digits, power_digits
+from greenroom.bot.tools.maths.vocabulary import MATRIX
 
 CONSTANTS = {"pi": sympy.pi, "e": sympy.E, "i": sympy.I, "oo": sympy.oo, "deg": sympy.pi / 180, "rad": sympy.S.One}
 RELATIONS = {"=": sympy.Eq, "<": sympy.Lt, ">": sympy.Gt, "<=": sympy.Le, ">=": sympy.Ge, "!=": sympy.Ne}

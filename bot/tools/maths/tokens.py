@@ -3,10 +3,10 @@
 import re
 from dataclasses import dataclass
 
-from bot.messages import UserError
-from bot.text import shorten
-from bot.tools.maths.tree import NotMaths
-from bot.tools.maths.vocabulary import CONSTANTS, FUNCTIONS, SYNONYMS
+from greenroom.bot.base.messages import UserError
+from greenroom.bot.base.text import shorten
+from greenroom.bot.tools.maths.tree import NotMaths
+from greenroom.bot.tools.maths.vocabulary import CONSTANTS, FUNCTIONS, SYNONYMS
 
 KEYWORDS = ("of", "and", "choose")
 NUMBER = r"(?:\d+(?:_\d+)*\.?\d*|\.\d+)(?:[eE][-+]?\d+)?"

@@ -7,7 +7,7 @@ from decimal import Decimal
 from fractions import Fraction
 from typing import Any
 
-from bot.messages import UserError
+from greenroom.bot.base.messages import UserError
 
 MAX_DIGITS = 100_000
 TOO_LARGE = f"That number is too large to work out: the limit is {MAX_DIGITS:,} digits."

@@ -8,10 +8,10 @@ from typing import Any
 
 import pint
 
-from bot.messages import UserError
-from bot.text import shorten
-from bot.tools.maths.results import SIGNIFICANT, Worked, decimal, together
-from bot.tools.maths.tree import Node, NotMaths, Rules, check_digits, power_digits
+from greenroom.bot.base.messages import UserError
+from greenroom.bot.base.text import shorten
+from greenroom.bot.tools.maths.results import SIGNIFICANT, Worked, decimal, together
+from greenroom.bot.tools.maths.tree import Node, NotMaths, Rules, check_digits, power_digits
 
 # What people mean, where pint would read something else (a millibarn for `mb`) or nothing.
 MEANT = {"kb": "kB", "mb": "MB", "gb": "GB", "tb": "TB", "KB": "kB", "mbps": "Mbps", "kwh": "kWh", "kw": "kW"}

@@ -12,18 +12,19 @@ from urllib.parse import quote, urljoin
 
 from aiohttp import ClientSession
 
-from bot.messages import UserError
-from bot.settings import Settings
-from bot.store import Store, key
-from bot.text import plural
-from bot.tools import fetching
+from greenroom.bot.base.messages import UserError
+from greenroom.bot.base.settings import Settings
+from greenroom.bot.base.text import plural
+from greenroom.bot.store.keys import DAY, Key
+from greenroom.bot.store.types import Store
+from greenroom.bot.tools import fetching
 
 ADDRESS = "https://{language}.wikipedia.org/w/api.php"
 PARALLEL = 3  # Wikimedia's limit for one client
 TRIES = 3
 LONGEST_WAIT = 10
 MAX_PAGES = 8
-CACHE_SECONDS = 24 * 3600
+ARTICLE = Key("wiki:{digest}", seconds=DAY)
 INTRODUCTIONS = {"prop": "extracts|pageprops|info", "exintro": 1, "explaintext": 1, "exlimit": "max"}
 INTRODUCTIONS |= {"ppprop": "disambiguation", "inprop": "url", "redirects": 1}
 
@@ -73,13 +74,13 @@ class Wikipedia:
     async def article(self, hit: Hit) -> str:
         # The revision is part of the key, so that an edited article is read afresh.
         name = f"{self._url(hit.language)} {hit.title} {hit.revision or hit.introduction}"
-        cache = key("wiki", blake2b(name.encode(), digest_size=16).hexdigest())
+        cache = ARTICLE(blake2b(name.encode(), digest_size=16).hexdigest())
         if cached := await self._redis.get(cache):
             return str(cached.decode())
         wanted = {"prop": "extracts", "explaintext": 1, "redirects": 1, "titles": hit.title}
         text = "".join(page.get("extract") or "" for page in await self._query(hit.language, wanted))
         if text:
-            await self._redis.set(cache, text, ex=CACHE_SECONDS)
+            await self._redis.set(cache, text, ex=ARTICLE.seconds)
         return text or hit.introduction
 
     def _url(self, language: str) -> str:

@@ -5,10 +5,10 @@ from collections.abc import Sequence
 
 from pydantic import BaseModel, ConfigDict, Field, model_validator
 
-from bot.index import words as terms
-from bot.text import fold
-from bot.tools.allowance import Allowance
-from bot.tools.wiki.passages import Passage
+from greenroom.bot.base.text import fold
+from greenroom.bot.index import words as terms
+from greenroom.bot.tools.allowance import Allowance
+from greenroom.bot.tools.wiki.passages import Passage
 
 MAX_PARTS = 5
 SHORTEST_QUOTATION = 12

@@ -6,11 +6,11 @@ from dataclasses import dataclass, field
 from itertools import zip_longest
 from typing import Any, TypeVar
 
-from bot.index import words as terms
-from bot.text import fold
-from bot.tools.wiki.api import Hit, Wikipedia
-from bot.tools.wiki.passages import Passage, cut
-from bot.tools.wiki.ranking import Ranker, by_words, keywords, names
+from greenroom.bot.base.text import fold
+from greenroom.bot.index import words as terms
+from greenroom.bot.tools.wiki.api import Hit, Wikipedia
+from greenroom.bot.tools.wiki.passages import Passage, cut
+from greenroom.bot.tools.wiki.ranking import Ranker, by_words, keywords, names
 
 T = TypeVar("T")
 HITS = 8  # for each query

@@ -3,9 +3,9 @@
 from collections.abc import Iterator
 from dataclasses import dataclass, field
 
-from bot.messages import Source
-from bot.text import shorten
-from bot.tools.wiki.passages import Passage
+from greenroom.bot.base.messages import Source
+from greenroom.bot.base.text import shorten
+from greenroom.bot.tools.wiki.passages import Passage
 
 MAX_PASSAGES = 6
 

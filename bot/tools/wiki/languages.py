@@ -4,7 +4,7 @@ import re
 
 import regex
 
-from bot.text import fold
+from greenroom.bot.base.text import fold
 
 CODE = r"[a-z]{2,3}(?:-[a-z]{1,9}){0,2}|simple"  # it becomes part of a host name
 # The first that appears decides, so a script comes after the languages that add letters to it.

@@ -4,9 +4,9 @@ import re
 from collections.abc import Iterator
 from dataclasses import dataclass
 
-from bot.messages import Source
-from bot.tools.wiki.api import Hit
-from bot.tools.wiki.ranking import by_words
+from greenroom.bot.base.messages import Source
+from greenroom.bot.tools.wiki.api import Hit
+from greenroom.bot.tools.wiki.ranking import by_words
 
 LONGEST = 1800  # characters; nearly every paragraph stays whole
 SHORT_LINE = 70

@@ -8,10 +8,10 @@ from typing import Any
 import numpy
 import regex
 
-from bot.index import words as terms
-from bot.text import fold
-from bot.tools import Embed
-from bot.tools.wiki.languages import SMALL_WORDS
+from greenroom.bot.base.text import fold
+from greenroom.bot.index import words as terms
+from greenroom.bot.tools import Embed
+from greenroom.bot.tools.wiki.languages import SMALL_WORDS
 
 WORD = regex.compile(r"\w+")
 # Capitalised words in a row, with the particles that join them: `Carl Philipp`, `Bank of England`.

@@ -5,20 +5,20 @@ import re
 from collections.abc import Sequence
 from dataclasses import dataclass, field
 
-from bot.index import words as terms
-from bot.messages import UserError
-from bot.text import shorten
-from bot.tools import Embed, Progress
-from bot.tools.allowance import Allowance
-from bot.tools.fetching import Unreachable
-from bot.tools.maths.calculator import Calculator
-from bot.tools.wiki import asking, languages
-from bot.tools.wiki.api import Wikipedia
-from bot.tools.wiki.asking import REFERENCE, Part, Plan
-from bot.tools.wiki.finder import Finder, in_turn, side_by_side
-from bot.tools.wiki.findings import MAX_PASSAGES, Finding, Research
-from bot.tools.wiki.passages import Passage
-from bot.tools.wiki.ranking import Ranker, names
+from greenroom.bot.base.messages import UserError
+from greenroom.bot.base.text import shorten
+from greenroom.bot.index import words as terms
+from greenroom.bot.tools import Embed, Progress
+from greenroom.bot.tools.allowance import Allowance
+from greenroom.bot.tools.fetching import Unreachable
+from greenroom.bot.tools.maths.calculator import Calculator
+from greenroom.bot.tools.wiki import asking, languages
+from greenroom.bot.tools.wiki.api import Wikipedia
+from greenroom.bot.tools.wiki.asking import REFERENCE, Part, Plan
+from greenroom.bot.tools.wiki.finder import Finder, in_turn, side_by_side
+from greenroom.bot.tools.wiki.findings import MAX_PASSAGES, Finding, Research
+from greenroom.bot.tools.wiki.passages import Passage
+from greenroom.bot.tools.wiki.ranking import Ranker, names
 
 MAX_CHARACTERS = 600
 MAX_DEPTH = 3

@@ -1,0 +1,184 @@
+"""The core as platforms see it, and the way of one message."""
+
+import asyncio
+import logging
+from contextlib import suppress
+from dataclasses import replace
+from time import monotonic
+
+from redis.exceptions import ConnectionError as RedisUnreachable
+from redis.exceptions import RedisError
+
+from greenroom.bot.app.admission import Admission
+from greenroom.bot.app.intake import gather, open_request, withdrawn
+from greenroom.bot.app.queues import Queues
+from greenroom.bot.app.talk import talk
+from greenroom.bot.base.messages import Chat, Form, Message, Notice, Platform, Undeliverable, UserError
+from greenroom.bot.chats.inbox import QueueFront
+from greenroom.bot.reply.feature import all_personal_data, features
+from greenroom.bot.reply.request import Request
+from greenroom.bot.reply.services import Services
+from greenroom.bot.reply.stopping import Stopped
+from greenroom.bot.store.connection import patiently
+from greenroom.bot.store.types import Transaction
+
+log = logging.getLogger(__name__)
+
+MOST_ATTEMPTS = 3
+GAVE_UP = "Sorry, I tried three times to answer that and failed each time, so I have set it aside."
+WENT_WRONG = "Sorry, something went wrong on my side, and I could not deal with that. The bot's log has the details."
+
+
+class Core:
+    def __init__(self, services: Services) -> None:
+        self.services = services
+        self.running: dict[str, Request] = {}
+        self.queues = Queues(services.redis, services.inbox, self._handle)
+        self._admission = Admission(services, self.queues)
+
+    def attach(self, platform: Platform) -> None:
+        self.queues.attach(platform)
+
+    async def detach(self, platform: Platform) -> None:
+        await self.queues.detach(platform)
+
+    async def receive(self, message: Message) -> None:
+        """When this returns, the message is stored or was refused, and may be acknowledged."""
+        await self._admission.receive(message)
+
+    async def settled(self, chat: Chat | None = None) -> None:
+        """Wait until the chat, or every chat, has nothing left to answer."""
+        await self._admission.settled()
+        await self.queues.settled(chat.id if chat else None)
+
+    async def close(self, grace: float = 0) -> None:
+        """Answer what waits for up to `grace` seconds. The rest stays in Redis for the next start."""
+        await self.queues.close(grace)
+        await self._admission.close()
+
+    async def form(self, message: Message) -> Form | None:
+        """The dialog to open in place of this command, if there is one."""
+        request = await self._preview(message)
+        if request and (command := request.intent.command) and command.form and not message.attachments:
+            with suppress(UserError):  # running the command will explain it
+                return await command.form(request, request.intent.text)
+        return None
+
+    async def suggest(self, message: Message) -> list[str]:
+        """Completions for a command's argument, given as `/name typed so far`."""
+        request = await self._preview(message)
+        if not (request and (command := request.intent.command) and command.suggest):
+            return []
+        typed = request.intent.text.casefold()
+        return [choice for choice in await command.suggest(request) if typed in choice.casefold()]
+
+    async def known_chats(self, platform: str) -> list[tuple[Chat, str]]:
+        """Each with the id of the last message received there."""
+        return await self.services.chats.known(platform)
+
+    async def moved(self, old_space: str, new_space: str) -> None:
+        await self.services.chats.move(old_space, new_space)
+
+    async def blocked(self, chat: Chat) -> None:
+        _close_chat(tx := self.services.redis.pipeline(), chat)
+        await tx.execute()
+
+    async def takes_proxies(self, chat: Chat) -> bool:
+        return (await self.services.chats.state(chat.id)).proxies
+
+    async def picture(self, picture_id: str) -> bytes | None:
+        return await self.services.personas.picture(self.services.redis, picture_id)
+
+    async def _preview(self, message: Message) -> Request | None:
+        """A request that only looks: it is in no queue, and its effects are never committed."""
+        platform = self.queues.platforms.get(message.chat.platform)
+        if not platform or not await self._admission.may_speak(message):
+            return None
+        message = replace(message, chat=await self.services.chats.settled(message.chat))
+        return await open_request(self.services, platform, QueueFront(self.services.redis, "", [], [message], {}), {})
+
+    async def _handle(self, platform: Platform, front: QueueFront) -> None:
+        """Deal with the front of a queue. Nothing is stored until the end, so a crash on the way replays it."""
+        if front.attempts >= MOST_ATTEMPTS:
+            await self._give_up(platform, front)
+            return
+        try:
+            request = await open_request(self.services, platform, front, self.running)
+            taken = await gather(request, front, platform)
+        except RedisError:
+            raise
+        except Exception:
+            await front.start(1)  # or a message that cannot even be read would block its chat for ever
+            raise
+        began = monotonic()
+        await front.start(taken)
+        try:
+            try:
+                await self._answer(request, front)
+                await request.screen.clear_leftovers()
+            except Undeliverable:
+                log.info("Nothing can be sent to %s", request.chat.id)
+                request.effects.roll_back()
+                _close_chat(request.tx, request.chat)
+            await front.commit(request.tx)
+            self.services.counts["messages"] += taken
+            self.services.counts["message_seconds"] += monotonic() - began
+        except asyncio.CancelledError:
+            with suppress(RedisError):
+                await front.excuse()
+            raise
+        except RedisUnreachable:
+            await patiently(front.excuse)
+            raise
+        finally:
+            await request.screen.out.close()
+
+    async def _answer(self, request: Request, front: QueueFront) -> None:
+        """The one place where errors become replies."""
+        message, running = request.message, self.running
+        in_order = front.queue.startswith("main")
+        try:
+            if in_order:
+                running[request.chat.id] = request
+                self.services.answering.add(request.chat.id)
+            if message.kind in ("edit", "delete"):
+                for data in all_personal_data():
+                    await data.follow(request, request.intent.text if message.kind == "edit" else "")
+            elif not withdrawn(front, message):
+                async with request.stopper.stoppable():
+                    await talk(request)
+            return
+        except Stopped:
+            notice = None
+        except UserError as error:
+            notice = Notice(str(error), buttons=error.buttons)
+        except (RedisError, Undeliverable):
+            raise
+        except Exception:
+            log.exception("A message in %s could not be answered", request.chat.id)
+            notice = Notice(WENT_WRONG) if request.intent.speakers else None
+        finally:
+            if in_order:
+                del running[request.chat.id]
+                self.services.answering.discard(request.chat.id)
+        request.effects.roll_back()
+        if notice:
+            await request.screen.notify(notice)
+
+    async def _give_up(self, platform: Platform, front: QueueFront) -> None:
+        message = front.messages[: front.taken][-1]
+        log.error("A message in %s was started %d times, and is dropped", message.chat.id, front.attempts)
+        out = platform.outbox(message)
+        try:
+            if message.kind in ("say", "cue"):
+                await out.post(front.journal("1")).finish("", Notice(GAVE_UP))
+        except Exception as error:
+            log.error("The apology could not be sent either (%s)", type(error).__name__)
+        await front.commit(self.services.redis.pipeline())
+        await out.close()
+
+
+def _close_chat(tx: Transaction, chat: Chat) -> None:
+    for feature in features():
+        if feature.chat_closed:
+            feature.chat_closed(tx, chat.id)

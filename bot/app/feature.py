@@ -1,0 +1,50 @@
+"""The core's own commands, jobs and personal data."""
+
+from dataclasses import replace
+
+import orjson
+
+from greenroom.bot.app import index_jobs, upkeep
+from greenroom.bot.app.personal_data import Accounts, Overheard, Turns
+from greenroom.bot.base.messages import Notice, UserError
+from greenroom.bot.chats.inbox import STATUS_JOURNAL
+from greenroom.bot.reply.commands import Result
+from greenroom.bot.reply.confirming import CONFIRMATION
+from greenroom.bot.reply.feature import Feature, all_commands, command
+from greenroom.bot.reply.personal_data import WholeKeys
+from greenroom.bot.reply.request import Request
+
+
+@command("Running it", private=True)
+async def confirm(request: Request, code: str = "") -> Result:
+    """Go ahead with what you were just shown. `/confirm no` calls it off."""
+    key = CONFIRMATION(request.chat.id, request.author.id)
+    waiting = await request.services.redis.get(key)
+    if not waiting:
+        raise UserError("Nothing of yours is waiting to be confirmed here.")
+    expected, name, payload = orjson.loads(waiting)
+    request.tx.delete(key)
+    if code.lower() in ("no", "cancel"):
+        return Notice("Cancelled. Nothing was changed.")
+    if code.lower() not in ("", "yes", expected):
+        raise UserError("That button belongs to another request.")
+    asked = all_commands()[name]
+    request.confirmed, request.intent = True, replace(request.intent, command=asked, text=payload)
+    return await asked.run(request, payload)
+
+
+@command(None, name="status-line")
+async def status_line(request: Request) -> None:
+    """A job's progress or receipt, in place of the last one."""
+    fields, inbox = request.message.fields, request.services.inbox
+    journal = await inbox.status_journal(fields["name"])
+    await request.screen.out.post(journal).finish("", Notice(fields["text"]))
+    request.tx.expire(journal.hash, STATUS_JOURNAL.seconds)
+
+
+confirmations = WholeKeys(lambda wanted: [CONFIRMATION("*", account) for account in wanted.accounts])
+feature = Feature(
+    commands=[confirm, status_line],
+    jobs=[upkeep.scrub, upkeep.expire, *index_jobs.JOBS],
+    data=[Turns(), Overheard(), Accounts(), confirmations],
+)

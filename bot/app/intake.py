@@ -1,0 +1,143 @@
+"""From the front of a chat's inbox to a Request: loading the chat, and taking what piled up."""
+
+import asyncio
+from collections.abc import Mapping
+from dataclasses import replace
+from time import time
+
+from greenroom.bot.base.messages import Message, Platform
+from greenroom.bot.chats.access import ADMINS, OPERATOR
+from greenroom.bot.chats.inbox import QueueFront
+from greenroom.bot.chats.state import CHAT_STATE, ChatState
+from greenroom.bot.chats.usage import OverBudget, Payer
+from greenroom.bot.memory import audiences, buffer
+from greenroom.bot.personas.made import MADE
+from greenroom.bot.reply.effects import Effects
+from greenroom.bot.reply.intent import Intent
+from greenroom.bot.reply.reading import read_message
+from greenroom.bot.reply.request import Request
+from greenroom.bot.reply.screen import Screen
+from greenroom.bot.reply.services import Services
+from greenroom.bot.reply.setup import ChatSetup
+from greenroom.bot.reply.stopping import Stopper
+
+ALBUM_SECONDS = 0.7  # an album has no end marker
+PROXY_SECONDS = 2.5  # for a proxy bot to delete the original
+MOST_PILED_CHARACTERS = 2000
+
+
+async def open_request(
+    services: Services, platform: Platform, front: QueueFront, running: Mapping[str, Request]
+) -> Request:
+    """The request for the first entry alone."""
+    message = front.messages[0]
+    chat, author = message.chat, message.author.id
+    load = services.redis.pipeline(transaction=False)
+    load.hgetall(CHAT_STATE(chat.id)).hvals(MADE(chat.space)).sismember(ADMINS, author)
+    fields, made, claimed, *rest = await audiences.queue_reads(buffer.queue_read(load, chat), chat).execute()
+    state, roster = ChatState.from_hash(fields), services.personas.roster(made)
+    intent = await read_message(services, message, roster, state)
+    reach = await audiences.from_reads(services.redis, chat, rest[1:])
+    admin = bool(claimed) or author in (OPERATOR, *services.settings.admins)
+    setup, stopper = ChatSetup(services, chat.id, state), Stopper()
+    parts = setup, Screen(platform.outbox(message), front, stopper), Effects(setup), stopper
+    return Request(services, message, intent, *parts, roster, reach, admin, running, buffer.from_read(rest[0]))
+
+
+async def gather(request: Request, front: QueueFront, platform: Platform) -> int:
+    """Add the entries that belong with the first: an album's other files, or plain talk. Return how many in all."""
+    if request.message.album:
+        await _wait_for_album(request, front)
+        taken = front.taken or _album_size(front)
+        await _become(request, platform, _joined(front.messages[:taken]))
+        return taken
+    if request.state.proxies and _may_be_proxied(request):
+        await asyncio.sleep(min(PROXY_SECONDS, request.message.at + PROXY_SECONDS - time()))
+        await _look_again(request, front)
+        return 1
+    pile = await _pile(request, front)
+    if len(pile) > 1:
+        request.earlier = pile[:-1]
+        await _become(request, platform, pile[-1][0])
+    return len(pile)
+
+
+def withdrawn(front: QueueFront, message: Message) -> bool:
+    """Whether the message was deleted while it waited."""
+    return message.kind == "say" and any(later.kind == "delete" and later.id == message.id for later in front.messages)
+
+
+async def _become(request: Request, platform: Platform, message: Message) -> None:
+    if message.id != request.message.id:
+        await request.screen.out.close()
+        request.screen.out = platform.outbox(message)
+    request.message = message
+    request.intent = await read_message(request.services, message, request.roster, request.state)
+
+
+async def _look_again(request: Request, front: QueueFront) -> None:
+    if now := await request.services.inbox.peek(front.queue):
+        front.entries, front.messages = now.entries, now.messages
+
+
+def _may_be_proxied(request: Request) -> bool:
+    message = request.message
+    return message.kind == "say" and not (message.proxied or message.chat.private or message.text.startswith("/"))
+
+
+def _album_size(front: QueueFront) -> int:
+    album = front.messages[0].album
+    return next((place for place, message in enumerate(front.messages) if message.album != album), len(front.messages))
+
+
+async def _wait_for_album(request: Request, front: QueueFront) -> None:
+    size = 0
+    while not front.taken and size < (size := _album_size(front)):
+        await asyncio.sleep(ALBUM_SECONDS)
+        await _look_again(request, front)
+
+
+def _joined(parts: list[Message]) -> Message:
+    return replace(
+        next((part for part in parts if part.text), parts[0]),
+        text="\n".join(part.text for part in parts if part.text),
+        mentioned=any(part.mentioned for part in parts),
+        attachments=tuple(attachment for part in parts for attachment in part.attachments),
+    )
+
+
+async def _pile(request: Request, front: QueueFront) -> list[tuple[Message, Intent]]:
+    """Plain messages to one persona that wait in a row, with the unaddressed ones among them."""
+    services = request.services
+    pile = [(request.message, request.intent)]
+    if front.taken:
+        later = front.messages[1 : front.taken]
+        return pile + [(one, await read_message(services, one, request.roster, request.state)) for one in later]
+    if len(front.messages) == 1 or len(request.intent.speakers) != 1 or not await _may_join(request, front, *pile[0]):
+        return pile
+    size = len(request.message.text)
+    for message in front.messages[1:]:
+        intent = await read_message(services, message, request.roster, request.state)
+        size += len(message.text)
+        same = list(intent.speakers) in ([], [request.persona]) and intent.cast == request.cast
+        if not same or size > MOST_PILED_CHARACTERS or not await _may_join(request, front, message, intent):
+            break
+        pile.append((message, intent))
+    while not pile[-1][1].speakers:
+        pile.pop()
+    return pile
+
+
+async def _may_join(request: Request, front: QueueFront, message: Message, intent: Intent) -> bool:
+    if message.kind != "say" or intent.command or intent.unknown or message.attachments or not intent.text:
+        return False
+    quotes_someone = message.reply_to and not message.reply_to.ours
+    if quotes_someone or withdrawn(front, message):
+        return False
+    if not intent.speakers:
+        return True
+    try:
+        await request.services.usage.check(Payer(message.author.id, message.chat.space))
+    except OverBudget:
+        return False
+    return not request.services.access.too_fast(message)

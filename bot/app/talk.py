@@ -1,0 +1,104 @@
+"""What a person's message leads to: hearing it, taking its files, running its command, and the reply."""
+
+from collections.abc import Sequence
+from dataclasses import replace
+
+from cachetools import TTLCache
+
+from greenroom.bot.base.messages import Attachment, Notice, UserError
+from greenroom.bot.base.text import did_you_mean, shorten
+from greenroom.bot.memory import buffer
+from greenroom.bot.reply import pictures
+from greenroom.bot.reply.commands import Ask, Command, Result
+from greenroom.bot.reply.feature import features, menu
+from greenroom.bot.reply.request import Request
+from greenroom.bot.reply.respond import person_turn, respond
+
+_told_to_slow_down: TTLCache[tuple[str, str], bool] = TTLCache(10_000, 20)
+
+
+async def talk(request: Request) -> None:
+    if request.intent.speakers and not _within_rate(request):
+        return
+    for feature in features():
+        if feature.prepare and not await feature.prepare(request):
+            return
+    intent = request.intent
+    if not intent.speakers:
+        await _overhear(request)
+        return
+    if intent.unknown:
+        hint = did_you_mean(f"/{intent.unknown}", [f"/{command.name}" for command in menu()], 0.7)
+        raise UserError(f"There is no command /{shorten(intent.unknown, 32)}.{hint or ' /help lists them.'}")
+    if request.message.kind == "say":
+        request.screen.out.typing()
+    if not (intent.command and intent.command.takes_file) and await _take_files(request):
+        return
+    result = await run(request, intent.command, intent.text)
+    await deliver(request, result)
+
+
+async def run(request: Request, command: Command | None, text: str) -> Result:
+    """A command's result."""
+    if not command:
+        return await _plain_talk(request, text or ("[picture]" if request.pictures else request.persona.name))
+    if command.required and not text and not request.message.fields:
+        example = f" For example: /{command.name} {command.example}" if command.example else ""
+        raise UserError(f"Write it as {command.usage}.{example}")
+    return await (command.run(request, text) if command.argument else command.run(request))
+
+
+async def deliver(request: Request, result: Result) -> None:
+    if isinstance(result, Notice):
+        await request.screen.notify(result)
+    elif result:
+        await respond(request, result, [request.persona] if request.intent.command else request.intent.speakers)
+
+
+def _within_rate(request: Request) -> bool:
+    """Someone over the limit is told so now and then: a notice for each message would be a flood of ours."""
+    command = request.intent.command
+    if (command and command.name == "stop") or not request.services.access.too_fast(request.message):
+        return True
+    who = (request.chat.id, request.author.id)
+    if who in _told_to_slow_down:
+        return False
+    _told_to_slow_down[who] = True
+    limit = request.services.settings.messages_per_minute
+    raise UserError(
+        f"That is over the limit of {limit} messages a minute, so I am skipping yours. Please wait a little."
+    )
+
+
+async def _overhear(request: Request) -> None:
+    if not request.intent.text or request.intent.unknown or not request.cast:
+        return
+    turn = person_turn(request.message, request.intent, request.intent.text)
+    if request.state.record:
+        request.effects.store([replace(turn, id=(await request.effects.reserve(1))[0])])
+    else:
+        buffer.add(request.tx, turn)
+
+
+async def _plain_talk(request: Request, text: str) -> Result:
+    """A question with no sources, unless a feature makes more of it."""
+    for feature in features():
+        result = await feature.answer_talk(request, text) if feature.answer_talk else None
+        if request.effects.parked:
+            for message, _ in request.earlier:  # they were to be answered with it
+                request.services.inbox.put(request.tx, message)
+            return None
+        if result:
+            return result
+    return Ask(text)
+
+
+async def _take_files(request: Request) -> bool:
+    """Offer the files to the features, and keep pictures for the prompt. Return whether that settles the message."""
+    left: Sequence[Attachment] = request.message.attachments
+    for feature in features():
+        if left and feature.take_files:
+            left = await feature.take_files(request, left)
+    if photos := [attachment for attachment in left if attachment.kind == "picture"]:
+        request.pictures = await pictures.keep(request, photos)
+    return not photos and len(left) < len(request.message.attachments)

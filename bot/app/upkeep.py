@@ -1,0 +1,65 @@
+"""Finishing erasure: getting erased words off Redis's disk, and erasing what has grown too old."""
+
+import asyncio
+import logging
+from time import time
+
+from redis.exceptions import ResponseError
+
+from greenroom.bot.memory.erase import scrub_disk
+from greenroom.bot.reply.feature import all_personal_data
+from greenroom.bot.reply.services import Services
+from greenroom.bot.store.jobs import defer, job
+from greenroom.bot.store.keys import DAY
+from greenroom.bot.store.types import Store
+
+log = logging.getLogger(__name__)
+
+EXPIRE_EVERY = 6 * 3600
+BATCH = 500
+SCRUB_DELAY = 2  # lets one rewrite take several batches
+
+
+@job("scrub")
+async def scrub(services: Services) -> None:
+    """Redis's files keep deleted values until they are written anew."""
+    redis = services.redis
+    try:
+        persistence = await _idle(redis)
+        if persistence["aof_enabled"]:
+            await redis.bgrewriteaof()
+            persistence = await _idle(redis)
+            if persistence["aof_last_bgrewrite_status"] != "ok":
+                raise OSError("Redis could not rewrite its files. Its disk may be full.")
+        if (await redis.config_get("save")).get("save"):
+            await redis.bgsave()
+            await _idle(redis)
+    except ResponseError as error:
+        if "in progress" in str(error):
+            raise  # another job began one before our erasure ended; the runner tries again
+        log.warning("This Redis does not let Greenroom rewrite its files, so erased text stays until it does so itself")
+
+
+async def _idle(redis: Store) -> dict[str, object]:
+    while True:
+        persistence: dict[str, object] = await redis.info("persistence")
+        if not any(
+            persistence[work] for work in ("aof_rewrite_in_progress", "aof_rewrite_scheduled", "rdb_bgsave_in_progress")
+        ):
+            return persistence
+        await asyncio.sleep(0.05)
+
+
+@job("expire")
+async def expire(services: Services) -> None:
+    """Apply GREENROOM_RETENTION_DAYS, now and every few hours."""
+    if not (days := services.settings.retention_days):
+        return
+    for data in all_personal_data():
+        old = await data.expired(services, time() - days * DAY)
+        for start in range(0, len(old), BATCH):
+            await data.erase(services, tx := services.redis.pipeline(), old[start : start + BATCH])
+            scrub_disk(tx, SCRUB_DELAY)
+            await tx.execute()
+    defer(tx := services.redis.pipeline(), "expire", delay=EXPIRE_EVERY)
+    await tx.execute()

@@ -1,0 +1,212 @@
+"""The durable queues of messages that wait for an answer."""
+
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, field, replace
+from secrets import token_hex
+from typing import Literal
+
+import orjson
+
+from greenroom.bot.base.messages import Message
+from greenroom.bot.chats.state import KNOWN, LAST_SEEN
+from greenroom.bot.store.connection import patiently
+from greenroom.bot.store.keys import DAY, Key, pack, unpack
+from greenroom.bot.store.types import Store, Transaction
+
+ENTRIES = Key("inbox:{queue}", holds_words=True)
+WORK = Key("inbox:{queue}:work", holds_words=True)  # the attempts at its front, and their posts' journals
+WAITING = Key("inboxes")  # the queues that hold something, as `lane chat`
+WAKE = Key("inboxes:wake")  # the channel on which any process announces one of those
+PARKED_FOR = Key("parked:{ticket...}", holds_words=True)  # the messages that wait for a job
+PARKED = Key("inboxes:parked")  # all of those lists
+RELEASED = Key("parked:{ticket...}:released", seconds=DAY)
+STATUS_JOURNAL = Key("status:{name...}", seconds=DAY)
+SEEN = Key("seen:{platform}:{message...}", seconds=2 * DAY)  # longer than any platform redelivers
+LOOK_AHEAD = 50
+
+# A chat has three queues. Replies keep their order in `main`, reads skip it in `quick`, and audio lags in `slow`.
+Lane = Literal["main", "quick", "slow"]
+
+APPEND = """
+if ARGV[3] ~= '' then
+  if not redis.call('SET', KEYS[3], 1, 'NX', 'EX', ARGV[6]) then return 0 end
+  redis.call('HSET', KEYS[4], ARGV[4], ARGV[5])
+  redis.call('HSET', KEYS[5], ARGV[4], ARGV[3])
+end
+redis.call('RPUSH', KEYS[1], ARGV[1])
+return redis.call('SADD', KEYS[2], ARGV[2]) + 1
+"""
+PEEK = """
+local entries = redis.call('LRANGE', KEYS[1], 0, ARGV[2])
+if #entries == 0 then redis.call('SREM', KEYS[2], ARGV[1]) end
+return {entries, redis.call('HGETALL', KEYS[3])}
+"""
+# Each parked item is a JSON list: the queue's name, its key, and the entry.
+RELEASE = """
+for _, item in ipairs(redis.call('LRANGE', KEYS[1], 0, -1)) do
+  local parked = cjson.decode(item)
+  redis.call('RPUSH', parked[2], parked[3])
+  redis.call('SADD', KEYS[3], parked[1])
+  redis.call('PUBLISH', ARGV[1], parked[1])
+end
+redis.call('DEL', KEYS[1])
+redis.call('SREM', KEYS[4], KEYS[1])
+"""
+UNPARK = """
+redis.call('LREM', KEYS[1], 1, ARGV[1])
+if redis.call('EXISTS', KEYS[1]) == 0 then redis.call('SREM', KEYS[2], KEYS[1]) end
+"""
+
+
+def queue_name(chat: str, lane: Lane) -> str:
+    return f"{lane} {chat}"
+
+
+def cue_from(message: Message, text: str, fields: dict[str, str] | None = None) -> Message:
+    """A message from Greenroom to itself, answered where `message` was and on its author's behalf."""
+    cue = Message(f"cue:{token_hex(8)}", message.chat, message.author, text, "cue", mentioned=True)
+    return replace(cue, fields=fields or {}, route=message.route)
+
+
+@dataclass
+class StoredJournal:
+    """A post's journal, as one field of a hash."""
+
+    redis: Store
+    hash: str
+    name: str
+    ids: list[str] = field(default_factory=list)
+    intent: str = ""
+
+    async def intend(self, note: str) -> None:
+        self.intent = note
+        await self._save()
+
+    async def record(self, ids: Sequence[str]) -> None:
+        self.ids, self.intent = list(ids), ""
+        await self._save()
+
+    async def _save(self) -> None:
+        # This waits for Redis to come back: giving up would forget a message that is on screen, and repeat it.
+        await patiently(lambda: self.redis.hset(self.hash, f"post {self.name}", orjson.dumps([self.ids, self.intent])))
+
+
+@dataclass
+class QueueFront:
+    """The front of a queue, and what earlier attempts at it left behind."""
+
+    redis: Store
+    queue: str
+    entries: list[bytes]
+    messages: list[Message]
+    work: dict[str, bytes]
+
+    @property
+    def attempts(self) -> int:
+        return int(self.work.get("attempts", 0))
+
+    @property
+    def taken(self) -> int:
+        """How many entries the first attempt answered together, or 0. A replay must take the same ones."""
+        return int(self.work.get("taken", 0))
+
+    @property
+    def posts(self) -> list[str]:
+        return [name.removeprefix("post ") for name in self.work if name.startswith("post ")]
+
+    def journal(self, name: str) -> StoredJournal:
+        return StoredJournal(self.redis, WORK(self.queue), name, *orjson.loads(self.work.get(f"post {name}", b"[]")))
+
+    async def start(self, taken: int) -> None:
+        self.work |= {"attempts": b"%d" % (self.attempts + 1), "taken": b"%d" % taken}
+        await self.redis.hset(WORK(self.queue), mapping={"attempts": self.attempts, "taken": taken})
+
+    async def excuse(self) -> None:
+        """An attempt that a shutdown or an outage ended does not count against the message."""
+        await self.redis.eval(
+            "if redis.call('EXISTS', KEYS[1]) == 1 then redis.call('HINCRBY', KEYS[1], 'attempts', -1) end",
+            1,
+            WORK(self.queue),
+        )
+
+    async def commit(self, tx: Transaction) -> None:
+        """Apply the effects and remove the entries, together."""
+        for entry in self.entries[: self.taken or 1]:
+            tx.lrem(ENTRIES(self.queue), 1, entry)
+        await tx.delete(WORK(self.queue)).execute()
+
+
+class Inbox:
+    def __init__(self, redis: Store) -> None:
+        self._redis = redis
+        self._append, self._peek = redis.register_script(APPEND), redis.register_script(PEEK)
+
+    async def append(self, message: Message, lane: Lane) -> str | None:
+        """Store a platform's message. Return its queue, or None if it was seen before."""
+        chat, queue = message.chat, queue_name(message.chat.id, lane)
+        keys = [ENTRIES(queue), WAITING, SEEN(chat.platform, message.id), KNOWN, LAST_SEEN]
+        new = message.id if message.kind == "say" else ""
+        return (
+            queue if await self._append(keys, [pack(message), queue, new, chat.id, pack(chat), SEEN.seconds]) else None
+        )
+
+    async def peek(self, queue: str) -> QueueFront | None:
+        entries, work = await self._peek([ENTRIES(queue), WAITING, WORK(queue)], [queue, LOOK_AHEAD - 1])
+        fields = {name.decode(): value for name, value in zip(work[::2], work[1::2], strict=True)}
+        return (
+            QueueFront(self._redis, queue, entries, [unpack(Message, e) for e in entries], fields) if entries else None
+        )
+
+    async def waiting(self) -> list[str]:
+        return [queue.decode() for queue in await self._redis.smembers(WAITING)]
+
+    def put(self, tx: Transaction, message: Message, lane: Lane = "main") -> None:
+        """Queue a message from any process."""
+        queue = queue_name(message.chat.id, lane)
+        tx.rpush(ENTRIES(queue), pack(message)).sadd(WAITING, queue).publish(WAKE, queue)
+
+    async def withdraw(self, tx: Transaction, account: str, before: float) -> None:
+        """Remove what the account sent before that time and still has waiting, in any chat."""
+        await self.unpark(tx, lambda message: message.author.id == account)
+        for queue in await self.waiting():
+            for entry in await self._redis.lrange(ENTRIES(queue), 1, -1):  # the first is being answered
+                if (message := unpack(Message, entry)).author.id == account and message.at < before:
+                    tx.lrem(ENTRIES(queue), 1, entry)
+
+    def status(self, tx: Transaction, message: Message, name: str, text: str) -> None:
+        """Show a notice where `message` was sent, in place of the last one with this name."""
+        self.put(tx, cue_from(message, "/status-line", {"name": name, "text": text}), "quick")
+
+    async def status_journal(self, name: str) -> StoredJournal:
+        slot = StoredJournal(self._redis, STATUS_JOURNAL(name), "")
+        slot.ids, slot.intent = orjson.loads(await self._redis.hget(slot.hash, "post ") or b'[[],""]')
+        return slot
+
+    def park(self, tx: Transaction, message: Message, waiting_for: str) -> None:
+        """Hold a message outside the queue until `release`. The name must be new for each job."""
+        queue, parked = queue_name(message.chat.id, "main"), PARKED_FOR(waiting_for)
+        item = orjson.dumps([queue, ENTRIES(queue), pack(replace(message, album="")).decode()])
+        tx.rpush(parked, item).sadd(PARKED, parked)
+        # The job may have ended since the caller looked.
+        self._release(tx, waiting_for, f"if redis.call('EXISTS', KEYS[2]) == 0 then return end {RELEASE}")
+
+    async def first_parked(self, waiting_for: str) -> Message | None:
+        item = await self._redis.lindex(PARKED_FOR(waiting_for), 0)
+        return unpack(Message, orjson.loads(item)[2]) if item else None
+
+    async def unpark(self, tx: Transaction, chosen: Callable[[Message], bool]) -> list[Message]:
+        """Take the chosen messages out of those that wait for a job, and return them."""
+        taken = []
+        for parked in await self._redis.smembers(PARKED):
+            for item in await self._redis.lrange(parked, 0, -1):
+                if chosen(message := unpack(Message, orjson.loads(item)[2])):
+                    tx.eval(UNPARK, 2, parked, PARKED, item)
+                    taken.append(message)
+        return taken
+
+    def release(self, tx: Transaction, waiting_for: str) -> None:
+        tx.set(RELEASED(waiting_for), 1, ex=RELEASED.seconds)
+        self._release(tx, waiting_for, RELEASE)
+
+    def _release(self, tx: Transaction, name: str, script: str) -> None:
+        tx.eval(script, 4, PARKED_FOR(name), RELEASED(name), WAITING, PARKED, WAKE)

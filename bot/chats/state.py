@@ -1,0 +1,79 @@
+"""Each chat's settings, and the list of chats that the bot knows."""
+
+from dataclasses import replace
+from typing import Any, Literal
+
+import orjson
+from pydantic import BaseModel
+
+from greenroom.bot.base.messages import Chat
+from greenroom.bot.personas.schema import Strategy
+from greenroom.bot.store.keys import Key, unpack
+from greenroom.bot.store.types import Store, Transaction
+
+CHAT_STATE = Key("chat:{chat}", holds_words=True)
+KNOWN = Key("chats")  # id -> Chat
+LAST_SEEN = Key("chats:last")  # id -> the id of the last message received there
+MOVED = Key("chats:moved")  # a group's new id -> its first one, under which its data stays
+
+
+class ChatState(BaseModel):
+    """Stored as a hash, a field each, so that two changes at once cannot undo each other."""
+
+    conversation: int = 0  # 0 until the first turn after /new
+    persona: str = ""
+    cast: list[str] | None = None  # None is everyone
+    instructions: dict[str, str] = {}  # by persona id
+    presets: dict[str, dict[str, str]] = {}  # by persona id, then by name
+    memory: Strategy | None = None
+    model: str = ""
+    timezone: str = ""
+    streaming: bool | None = None
+    recall: bool = True
+    record: bool = False
+    proxies: bool = False
+    listen: bool = True
+    voice: Literal["on", "off", "auto"] = "auto"
+    chain: str = ""  # the chain that waits for a person's answer
+
+    @classmethod
+    def from_hash(cls, fields: dict[bytes, bytes]) -> "ChatState":
+        return cls.model_validate({name.decode(): orjson.loads(value) for name, value in fields.items()})
+
+
+class Chats:
+    def __init__(self, redis: Store) -> None:
+        self._redis = redis
+        self._moved: dict[str, str] | None = None
+
+    async def state(self, chat: str) -> ChatState:
+        return ChatState.from_hash(await self._redis.hgetall(CHAT_STATE(chat)))
+
+    def change(self, tx: Transaction, chat: str, **fields: Any) -> None:
+        tx.hset(CHAT_STATE(chat), mapping={name: orjson.dumps(value) for name, value in fields.items()})
+
+    async def find(self, chat: str) -> Chat | None:
+        """The chat with this id, if a message ever came from it. A moved group is found by either id."""
+        raw = await self._redis.hget(KNOWN, await self.first_id(chat))
+        return unpack(Chat, raw) if raw else None
+
+    async def known(self, platform: str) -> list[tuple[Chat, str]]:
+        last = {chat: seen async for chat, seen in self._redis.hscan_iter(LAST_SEEN, f"{platform}:*", count=1000)}
+        chats = await self._redis.hmget(KNOWN, list(last)) if last else []
+        return [(unpack(Chat, raw), seen.decode()) for raw, seen in zip(chats, last.values(), strict=True) if raw]
+
+    async def first_id(self, name: str) -> str:
+        """The id under which the data of a chat or a space is kept."""
+        if self._moved is None:  # read once: only the process that receives a group's messages can move it
+            self._moved = {new.decode(): old.decode() for new, old in (await self._redis.hgetall(MOVED)).items()}
+        space = ":".join(name.split(":")[:2])
+        return self._moved.get(space, space) + name[len(space) :]
+
+    async def settled(self, chat: Chat) -> Chat:
+        """The chat under its first id."""
+        space = await self.first_id(chat.space)
+        return chat if space == chat.space else replace(chat, id=await self.first_id(chat.id), space=space)
+
+    async def move(self, old: str, new: str) -> None:
+        await self._redis.hset(MOVED, new, await self.first_id(old))
+        self._moved = None

@@ -1,0 +1,150 @@
+"""What was spent, by whom, and the daily budgets that stop it."""
+
+import re
+from collections import defaultdict
+from contextlib import suppress
+from dataclasses import dataclass
+from datetime import datetime, timedelta
+
+import genai_prices
+
+from greenroom.bot.base.messages import UserError
+from greenroom.bot.base.settings import Settings
+from greenroom.bot.models.helper import Completion
+from greenroom.bot.store.keys import DAY, Key
+from greenroom.bot.store.types import Store, Transaction
+
+DAYS_KEPT = 30
+BUDGETS = Key("budgets")  # `person`, `space`, or one id -> a budget as written
+NAMES = Key("names", holds_words=True)  # account id -> the name last seen, for an admin's report
+SPENT = Key("usage:{day}", seconds=(DAYS_KEPT + 1) * DAY)  # with fields such as `person telegram:1 tokens`
+
+ADD = """
+for name = 7, #ARGV do
+  for place, measure in ipairs({'calls', 'tokens', 'microdollars', 'estimated', 'unpriced'}) do
+    if ARGV[place] ~= '0' then redis.call('HINCRBY', KEYS[1], ARGV[name] .. ' ' .. measure, ARGV[place]) end
+  end
+end
+redis.call('EXPIRE', KEYS[1], ARGV[6], 'NX')
+"""
+
+
+class OverBudget(UserError):
+    pass
+
+
+@dataclass(frozen=True, slots=True)
+class Payer:
+    person: str = ""
+    space: str = ""
+    persona: str = ""
+
+    @property
+    def member(self) -> str:
+        """The person within one group, which may not learn what they spent elsewhere."""
+        return f"{self.person} in {self.space}" if self.person and self.space not in ("", self.person) else ""
+
+
+@dataclass
+class Spent:
+    calls: int = 0
+    tokens: int = 0
+    microdollars: int = 0
+    estimated: int = 0  # calls whose server gave no figures
+    unpriced: int = 0  # calls to models with no known price
+
+    @property
+    def dollars(self) -> float:
+        return self.microdollars / 1e6
+
+
+@dataclass(frozen=True)
+class Budget:
+    amount: float
+    measure: str
+
+    @classmethod
+    def parse(cls, text: str) -> "Budget | None":
+        """None for no limit. Raises ValueError."""
+        plain = text.strip().lower()
+        if plain in ("", "off", "none", "unlimited"):
+            return None
+        if dollars := re.fullmatch(r"\$ ?(\d*\.?\d+)|(\d*\.?\d+) ?(?:\$|usd|dollars?)|(\d*\.\d{1,2})", plain):
+            return cls(float(dollars[dollars.lastindex or 1]) * 1e6, "microdollars")
+        if tokens := re.fullmatch(r"(\d+(?:[,_]\d{3})*) ?([km]?)(?: ?tokens?)?", plain):
+            return cls(int(re.sub("[,_]", "", tokens[1])) * {"": 1, "k": 1000, "m": 10**6}[tokens[2]], "tokens")
+        raise ValueError("A budget is in dollars, such as $0.50, or in tokens, such as 200000.")
+
+    def __str__(self) -> str:
+        return f"{self.amount:,.0f} tokens" if self.measure == "tokens" else f"${self.amount / 1e6:,.2f}"
+
+
+def price(completion: Completion, base_url: str) -> float | None:
+    """In dollars, or None if the model's price is unknown."""
+    usage = genai_prices.Usage(
+        input_tokens=completion.prompt_tokens,
+        cache_read_tokens=min(completion.cached_tokens, completion.prompt_tokens),
+        output_tokens=completion.completion_tokens,
+    )
+    for url in (base_url, None):  # an unknown server is most likely a proxy for the model's maker
+        with suppress(LookupError, ValueError):
+            return float(genai_prices.calc_price(usage, completion.model, provider_api_url=url).total_price)
+    return None
+
+
+class Usage:
+    def __init__(self, settings: Settings, redis: Store) -> None:
+        self._settings, self._redis = settings, redis
+        self._add = redis.register_script(ADD)
+
+    async def add(
+        self, payer: Payer, model: str, *, tokens: int = 0, cost: float | None = None, estimated: bool = False
+    ) -> None:
+        """Count one call. `cost` is in dollars, and None if unknown."""
+        names = {"person": payer.person, "space": payer.space, "persona": payer.persona, "member": payer.member}
+        names |= {"model": model, "all": "all"}
+        amounts = [1, tokens, round((cost or 0) * 1e6), int(estimated), int(cost is None)]
+        accounts = [f"{kind} {name}" for kind, name in names.items() if name]
+        await self._add([self._day()], [*amounts, SPENT.seconds, *accounts])
+
+    async def budgets(self, payer: Payer) -> dict[str, Budget]:
+        """Those that bind the payer, under `person` and `space`."""
+        own, person, here, space = await self._redis.hmget(BUDGETS, [payer.person, "person", payer.space, "space"])
+        written = {}
+        if payer.person:
+            written["person"] = (own or person or self._settings.person_budget.encode()).decode()
+        if payer.space and payer.space != payer.person:
+            written["space"] = (here or space or self._settings.space_budget.encode()).decode()
+        return {kind: budget for kind, text in written.items() if (budget := Budget.parse(text))}
+
+    async def check(self, payer: Payer) -> None:
+        """Raise OverBudget if the person or the space has used up today's budget."""
+        for kind, budget in (await self.budgets(payer)).items():
+            spent = await self._redis.hget(self._day(), f"{kind} {getattr(payer, kind)} {budget.measure}")
+            if int(spent or 0) >= budget.amount:
+                whose = "your" if kind == "person" else "this group's"
+                raise OverBudget(
+                    f"Sorry, {whose} daily budget of {budget} is used up. "
+                    f"It starts again at midnight ({self._settings.zone.key})."
+                )
+
+    async def totals(self, days: int) -> dict[str, dict[str, Spent]]:
+        """By kind (person, space, persona, model, all), then by name, over the last `days` including today."""
+        found: dict[str, dict[str, Spent]] = defaultdict(lambda: defaultdict(Spent))
+        for back in range(days):
+            async for field, amount in self._redis.hscan_iter(self._day(back), count=1000):
+                kind, _, rest = field.decode().partition(" ")
+                name, _, measure = rest.rpartition(" ")
+                spent = found[kind][name]
+                setattr(spent, measure, getattr(spent, measure) + int(amount))
+        return found
+
+    async def forget(self, tx: Transaction, account: str) -> None:
+        """Today's figures stay, or erasing would be a way round the budget."""
+        tx.hdel(NAMES, account)
+        for day in map(self._day, range(1, DAYS_KEPT + 2)):
+            async for field, _ in self._redis.hscan_iter(day, f"* {account} *", count=1000):
+                tx.hdel(day, field)
+
+    def _day(self, back: int = 0) -> str:
+        return SPENT((datetime.now(self._settings.zone) - timedelta(days=back)).date())

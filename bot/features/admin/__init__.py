@@ -1,0 +1,1 @@
+"""Running the bot from a chat: access, budgets, settings and help."""

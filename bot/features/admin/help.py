@@ -1,0 +1,42 @@
+"""Telling people what they can do."""
+
+from itertools import groupby
+
+from greenroom.bot.base.messages import Notice, UserError
+from greenroom.bot.base.text import did_you_mean, listed, shorten
+from greenroom.bot.reply.feature import command, menu
+from greenroom.bot.reply.reading import prefixes
+from greenroom.bot.reply.request import Request
+from greenroom.bot.reply.respond import greet
+
+
+async def _command_names(_: Request) -> list[str]:
+    return [found.name for found in menu()]
+
+
+@command("Running it", name="help", lane="quick", private=True, suggest=_command_names)
+async def help_(request: Request, topic: str = "") -> Notice:
+    """List the commands, or explain one."""
+    commands = {found.name: found for found in menu()}
+    if name := topic.lower().lstrip("/"):
+        if name not in commands:
+            raise UserError(f"There is no command /{shorten(name, 32)}.{did_you_mean(name, commands)}")
+        found = commands[name]
+        example = f"For example: /{name} {found.example}" if found.example else ""
+        details = " ".join(found.details.replace("`", "").split())
+        return Notice("\n".join(filter(None, [found.usage, found.summary.replace("`", ""), details, example])))
+    sections = [
+        "\n".join([f"{group}", *(f"{found.usage} – {found.summary.replace('`', '')}" for found in members)])
+        for group, members in groupby(commands.values(), lambda found: found.group)
+    ]
+    shortcuts = listed([f"{name}:" for name in prefixes(request.services.settings)])
+    closing = f"{shortcuts} at the start of a message do the same as their commands. /help NAME explains one."
+    return Notice("\n\n".join([*sections, closing]))
+
+
+@command("Running it")
+async def start(request: Request) -> None:
+    """Meet the persona, and see how to begin."""
+    how = "Just write to me." if request.chat.private else "Say a persona's name, or reply to one, to talk to it."
+    advice = "/persona shows who else is here, /help what they can do, and /forget me erases all your data."
+    await greet(request, request.persona, Notice(f"This is {request.persona.name}. {how} {advice}"))

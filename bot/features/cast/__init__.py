@@ -1,0 +1,1 @@
+"""Choosing, instructing and making personas, and scenes among them."""

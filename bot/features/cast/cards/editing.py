@@ -1,0 +1,129 @@
+"""Changing a persona from a chat, and what a chat may not ask of one."""
+
+import re
+from collections.abc import Mapping, Sequence
+from typing import Any
+
+from pydantic import ValidationError
+
+from greenroom.bot.base.messages import UserError
+from greenroom.bot.base.text import did_you_mean, fold, listed, shorten
+from greenroom.bot.features.cast.cards.fields import MAX_NAME
+from greenroom.bot.features.cast.cards.loose import is_address
+from greenroom.bot.features.cast.cards.receipt import Receipt
+from greenroom.bot.personas.lore import MAX_ENTRIES, Entry, Lore
+from greenroom.bot.personas.made import is_made
+from greenroom.bot.personas.schema import Persona
+from greenroom.bot.store.keys import pack
+
+MAX_PERSONAS = 50
+MAX_PERSONA_BYTES = 2 * 2**20
+MAX_SPACE_BYTES = 8 * 2**20
+MAX_ALIASES = 20
+MAX_CHARS = {"instructions": 50_000, "greeting": 20_000, "reminder": 10_000, "template": 10_000, "description": 500}
+MAX_EXAMPLE_CHARS = 100_000
+EDITABLE = (
+    *("name", "instructions", "aliases", "description", "greeting", "avatar", "voice", "model", "temperature"),
+    *("max_tokens", "memory", "examples", "reminder", "template", "lore"),
+)
+_VOICE = re.compile(r"\w[\w .'()+,-]{0,99}")
+
+
+def edited(persona: Persona, changes: Mapping[str, str]) -> Persona:
+    """With fields set from typed text. An empty text, or `none`, clears one."""
+    values = dict(persona)
+    for name, typed in changes.items():
+        if name not in EDITABLE:
+            hint = did_you_mean(name, EDITABLE) or f" Choose from {listed(EDITABLE, 'or')}."
+            raise UserError(f"A persona has no {shorten(name, 30)} to edit.{hint}")
+        if typed.strip().lower() in ("", "none"):
+            del values[name]
+        else:
+            values[name] = _from_typed(name, typed.strip())
+    if changes.get("name", persona.name) != persona.name:  # or `{{char}}` would go on giving the old one
+        values["card"] = {name: value for name, value in persona.card.items() if name != "nickname"}
+    try:
+        return Persona.model_validate(values)
+    except ValidationError as error:
+        problem = error.errors()[0]
+        reason = "it cannot be empty" if problem["type"] == "missing" else problem["msg"]
+        reason = reason.removeprefix("Value error, ").replace("Input should", "it should")
+        raise UserError(f"That will not do for {problem['loc'][0]}: {reason}.") from None
+
+
+def _from_typed(name: str, text: str) -> Any:
+    if name == "lore":
+        raise UserError("Lore comes from a file: send a world file with /card NAME. “lore: none” removes it.")
+    if name == "aliases":
+        return [alias for alias in re.split(r"\s*[,，、\n]\s*", text) if alias]
+    if name == "examples":
+        return [example for example in re.split(r"(?i)<START>|\n\s*\n", text) if example.strip()]
+    return " ".join(text.split()) if name == "name" else text
+
+
+def with_lore(persona: Persona, lore: Lore) -> Persona:
+    """With these entries added. One with the name and keys of an existing entry is a new version of it."""
+    fresh = set(map(_identity, lore.entries))
+    entries = [entry for entry in persona.lore.entries if _identity(entry) not in fresh] + lore.entries
+    if len(entries) > MAX_ENTRIES:
+        raise UserError(f"A persona can have at most {MAX_ENTRIES:,} lore entries.")
+    return persona.model_copy(update={"lore": (persona.lore or lore).model_copy(update={"entries": entries})})
+
+
+def _identity(entry: Entry) -> tuple[str, ...]:
+    return (entry.name, *entry.keys, "", *entry.secondary_keys) if entry.name or entry.keys else (entry.content,)
+
+
+def forbidden(persona: Persona, before: Persona | None, models: Sequence[str]) -> dict[str, str]:
+    """The fields that a chat may not set so, each with the reason. What the operator already chose may stay."""
+    choices = f"the operator lists {listed(models)}" if models else "the operator lists no others"
+    reasons = {
+        "model": "" if persona.model in models else choices,
+        "avatar": "" if is_address(persona.avatar) else "it must be an http or https address",
+        "voice": "" if _VOICE.fullmatch(persona.voice) and not persona.voice.endswith(".onnx") else "it must be a name",
+    }
+    return {
+        name: reason
+        for name, reason in reasons.items()
+        if reason and getattr(persona, name) not in ("", getattr(before, name, ""))
+    }
+
+
+def made_safe(
+    persona: Persona, before: Persona | None, others: Sequence[Persona], models: Sequence[str], receipt: Receipt
+) -> Persona:
+    """An import loses what it may not have, where a typed edit would be refused."""
+    refused = forbidden(persona, before, models)
+    receipt.dropped += [f"the {name} {shorten(getattr(persona, name), 40)} ({why})" for name, why in refused.items()]
+    receipt.used = [name for name in receipt.used if name not in refused]
+    taken = _names_of(others)
+    receipt.dropped += [f"the alias {alias} (it is taken)" for alias in persona.aliases if fold(alias) in taken]
+    aliases = [alias for alias in persona.aliases if fold(alias) not in taken]
+    return persona.model_copy(update=dict.fromkeys(refused, "") | {"aliases": aliases})
+
+
+def check_fits(persona: Persona, others: Sequence[Persona], stored_bytes: int) -> None:
+    """Raise UserError if the space cannot take this persona. `stored_bytes` is what the others use."""
+    taken = _names_of(others)
+    for name in persona.names:
+        if len(name) > MAX_NAME or "\n" in name:
+            raise UserError(f"A name or an alias is one line of at most {MAX_NAME} characters.")
+        if owner := taken.get(fold(name)):
+            raise UserError(f"{owner} already answers to {name}. Choose another name, or use /card edit {owner}.")
+    if len(persona.aliases) > MAX_ALIASES:
+        raise UserError(f"A persona can have at most {MAX_ALIASES} aliases.")
+    sizes = {name: (len(getattr(persona, name)), limit) for name, limit in MAX_CHARS.items()}
+    for name, (size, limit) in (sizes | {"examples": (sum(map(len, persona.examples)), MAX_EXAMPLE_CHARS)}).items():
+        if size > limit:
+            raise UserError(f"The limit for {name} is {limit:,} characters, and this has {size:,}.")
+    if is_made(persona) and sum(map(is_made, others)) >= MAX_PERSONAS:
+        raise UserError(f"There are {MAX_PERSONAS} personas here, which is the limit. /card delete removes one.")
+    size = len(pack(persona))
+    if size > MAX_PERSONA_BYTES:
+        raise UserError(f"A persona and its lore can take up {MAX_PERSONA_BYTES >> 20} MB, and this is larger.")
+    if size + stored_bytes > MAX_SPACE_BYTES:
+        raise UserError(f"The personas here can take up {MAX_SPACE_BYTES >> 20} MB in all. Delete one, or some lore.")
+
+
+def _names_of(personas: Sequence[Persona]) -> dict[str, str]:
+    return {fold(name): persona.name for persona in personas for name in persona.names}

@@ -1,0 +1,295 @@
+"""Making, importing, editing, exporting and deleting a space's own personas."""
+
+import re
+from collections.abc import Mapping, Sequence
+from secrets import token_hex
+
+from greenroom.bot.base.messages import Attachment, Button, Form, FormField, Notice, UserError
+from greenroom.bot.base.text import listed, plural, shorten
+from greenroom.bot.chats.inbox import Lane
+from greenroom.bot.features.cast.cards import containers, editing
+from greenroom.bot.features.cast.cards.install import (
+    attach_lore,
+    cautions,
+    exported,
+    in_pool,
+    install,
+    introduce,
+    namesake,
+    read_upload,
+    save,
+)
+from greenroom.bot.features.cast.cards.reading import MAX_FILE, NotACard, looks_like_card
+from greenroom.bot.features.cast.cards.writing import Shape
+from greenroom.bot.personas import made
+from greenroom.bot.personas.roster import choose, find
+from greenroom.bot.personas.schema import Persona
+from greenroom.bot.reply.confirming import ask_first
+from greenroom.bot.reply.feature import command
+from greenroom.bot.reply.request import Request
+from greenroom.bot.store.keys import HOUR, Key, pack, unpack
+
+OFFER = Key("chat:{chat}:offer:{code}", seconds=HOUR, holds_words=True)  # with the file's name
+FORM_CHARACTERS = 4000
+FORM_LABELS = {
+    "name": "Name",
+    "instructions": "Instructions: who they are, how they talk",
+    "greeting": "Greeting",
+    "avatar": "Avatar: a picture's https address",
+    "voice": "Voice",
+}
+SHAPES: dict[str, Shape] = {"yaml": "yaml", "yml": "yaml", "json": "json", "v2": "json", "card": "json", "png": "png"}
+ACTION = re.compile(r"(?:(edit|delete|remove|install|import|lore|export)(?:\s+|$))?(.*)", re.I | re.S)
+COLON = re.compile("[:：]")
+CARD_SUFFIXES = (".png", ".apng", ".jpg", ".jpeg", ".charx", ".zip", ".json", ".yaml", ".yml")
+
+
+def _form(title: str, submits: str, values: Mapping[str, str]) -> Form:
+    """A text that is too long for a dialog is left out of it, and so stays as it is."""
+    fields = [
+        FormField(
+            name, label, value, long=name in ("instructions", "greeting"), required=name in ("name", "instructions")
+        )
+        for name, label in FORM_LABELS.items()
+        if len(value := values.get(name, "")) <= FORM_CHARACTERS
+    ]
+    return Form(shorten(title, 45), submits, fields)
+
+
+async def _create_form(request: Request, text: str) -> Form | None:
+    name, instructions = [*COLON.split(text, 1), ""][:2]
+    if instructions.strip() or not await request.is_moderator():
+        return None
+    return _form("A new persona", "/create", {"name": name.strip()})
+
+
+@command("Personas", example="Mirelle: You keep a lighthouse, and trust nobody.", takes_file=True, form=_create_form)
+async def create(request: Request, description: str = "") -> None:
+    """Make a persona for this server or chat alone, as name: instructions.
+
+    A picture sent with it becomes the avatar. `/card` edits, exports and deletes it.
+    """
+    await request.require_moderator("make a persona")
+    given = _form_answers(request) or dict(zip(("name", "instructions"), COLON.split(description, 1), strict=False))
+    if not (given.get("name", "").strip() and given.get("instructions", "").strip()):
+        raise UserError(
+            "Write it as /create name: instructions, such as /create Mirelle: You keep a lighthouse. "
+            "To import a character card, send it with /card."
+        )
+    persona = editing.edited(Persona(id=made.new_id(), name="?", instructions="?"), given)
+    persona = await save(request, persona, await _uploaded_avatar(request))
+    await introduce(request, persona, [f"Made {persona.name}. /card edit {persona.name} changes them."])
+
+
+def _form_answers(request: Request) -> dict[str, str]:
+    return {name: value for name, value in request.message.fields.items() if name in FORM_LABELS}
+
+
+async def _uploaded_avatar(request: Request) -> bytes | None:
+    if not request.message.attachments:
+        return None
+    return await in_pool(
+        request, containers.avatar, await request.screen.download(request.message.attachments[0], MAX_FILE)
+    )
+
+
+def _action(text: str) -> tuple[str, str]:
+    parts = ACTION.fullmatch(text)
+    assert parts
+    return (parts[1] or "").lower(), parts[2].strip()
+
+
+def _lane(text: str) -> Lane:
+    return "quick" if _action(text)[0] in ("", "export") else "main"
+
+
+async def _card_choices(request: Request) -> list[str]:
+    return [f"{action} {persona.name}" for action in ("export", "edit", "delete") for persona in request.roster]
+
+
+async def _edit_form(request: Request, text: str) -> Form | None:
+    action, name = _action(text)
+    if action != "edit" or COLON.search(name) or not await request.is_moderator():
+        return None
+    persona = _named(request, name)
+    return _form(
+        f"Edit {persona.name}", f"/card edit {persona.id}", {key: getattr(persona, key) for key in FORM_LABELS}
+    )
+
+
+@command("Personas", lane=_lane, example="Juniper yaml", takes_file=True, suggest=_card_choices, form=_edit_form)
+async def card(request: Request, what: str = "") -> Notice | None:
+    """Import, export, edit or delete a persona.
+
+    Send it with a character card (PNG, JSON or CHARX) or a persona's YAML to install that, or as `/card NAME` with a
+    world file to add lore. `/card NAME` alone exports; add `yaml`, `json` or `png` for one format.
+    `/card edit NAME field: text` changes a field, and `/card edit NAME` with a picture sets the avatar.
+    `/card delete NAME` deletes.
+    """
+    await request.require_moderator("add, edit or export personas")
+    action, rest = _action(what)
+    if action == "edit":
+        return await _edit(request, rest)
+    if action in ("delete", "remove"):
+        return await _delete(request, rest)
+    if request.message.attachments:
+        await _import_uploads(request, rest)
+    elif action in ("install", "import", "lore"):
+        await _accept_offer(request, rest)
+    else:
+        return await _export(request, rest)
+    return None
+
+
+def _named(request: Request, name: str) -> Persona:
+    return choose(name, request.roster) if name else request.persona
+
+
+def _name_and_shape(request: Request, text: str) -> tuple[str, Shape | None]:
+    """`NAME`, `NAME [as] FORMAT` or `FORMAT NAME`."""
+    if not find(text, request.roster):
+        if (last := re.fullmatch(r"(.*?)\s*(?:\bas )?\b(\w+)", text[:200])) and last[2].lower() in SHAPES:
+            return last[1], SHAPES[last[2].lower()]
+        first, _, rest = text.partition(" ")
+        if first.lower() in SHAPES:
+            return rest.strip(), SHAPES[first.lower()]
+    return text, None
+
+
+async def _export(request: Request, text: str) -> Notice:
+    name, shape = _name_and_shape(request, text)
+    persona = _named(request, name)
+    shapes: list[Shape] = [shape] if shape else ["yaml", "png" if persona.picture else "json"]
+    presets = persona.presets | request.state.presets.get(persona.id, {})
+    here = persona.model_copy(update={"instructions": request.setup.instructions(persona), "presets": presets})
+    kinds = listed(["YAML" if shape == "yaml" else f"a V2 card ({shape.upper()})" for shape in shapes])
+    about = f"{persona.name}, as {kinds}. Send a file back with /card to install it, here or elsewhere."
+    return Notice(about, files=await exported(request, here, shapes))
+
+
+async def _import_uploads(request: Request, name: str) -> None:
+    uploads = request.message.attachments
+    for upload in uploads:
+        try:
+            await _import(request, upload, name, rename=len(uploads) == 1)
+            request.effects.keep()
+        except UserError as error:
+            if len(uploads) == 1:
+                raise
+            await request.screen.notify(Notice(f"{shorten(upload.name, 60)}: {error}"))
+
+
+async def _import(request: Request, upload: Attachment, name: str, rename: bool = True) -> None:
+    found = await read_upload(request, upload)
+    if found.persona:
+        await install(request, found, name if rename else "")
+    else:
+        await request.screen.notify(await attach_lore(request, found, _named(request, name or request.persona.id)))
+
+
+async def _edit(request: Request, text: str) -> Notice:
+    persona, changes = _requested_edit(request, text)
+    changes = {name: typed for name, typed in changes.items() if typed != getattr(persona, name, None)}
+    picture = await _uploaded_avatar(request)
+    if picture:
+        changes["avatar"] = ""
+    if not changes and request.message.fields:
+        return Notice(f"{persona.name} is unchanged.")
+    if not changes:
+        return Notice(
+            f"Write /card edit {persona.name} field: text, or “field: none” to clear one. The fields are "
+            f"{listed(editing.EDITABLE)}. For an avatar, send /card edit {persona.name} with a picture."
+        )
+    changed = editing.edited(persona, changes)
+    changed = await save(request, changed.model_copy(update={"picture": ""} if "avatar" in changes else {}), picture)
+    lines = [f"Changed {changed.name}'s {listed(list(changes))}.", *cautions(request, changed)]
+    if not made.is_made(persona):
+        lines.append(f"The operator's version stays as it is, and /card delete {changed.name} brings it back here.")
+    return Notice("\n".join(lines))
+
+
+def _requested_edit(request: Request, text: str) -> tuple[Persona, dict[str, str]]:
+    """`NAME field: text`, `field: text` for the current persona, or `NAME: instructions`."""
+    if find(text, request.roster) or not COLON.search(text):
+        return _named(request, text), _form_answers(request)
+    head, value = (part.strip() for part in COLON.split(text, 1))
+    if persona := find(head, request.roster):
+        return persona, {"instructions": value}
+    *name, field = head.split() or [""]
+    return _named(request, " ".join(name)), {field.lower(): value}
+
+
+async def _delete(request: Request, name: str) -> Notice:
+    if not name:
+        raise UserError("Say which one: /card delete NAME.")
+    if request.confirmed and not find(name, request.roster):
+        return Notice("That persona is gone already.")
+    persona, space = choose(name, request.roster), request.chat.space
+    if not await request.services.redis.hexists(made.MADE(space), persona.id):
+        raise UserError(
+            f"{persona.name} is the operator's, and cannot be deleted. /cast keeps a persona out of a group."
+        )
+    own = made.is_made(persona)
+    if request.confirmed:
+        made.remove(request.tx, space, persona)
+        return Notice(f"Deleted {persona.name}." if own else f"{persona.name} is back to the operator's version.")
+    lore = f", with {plural(len(persona.lore.entries), 'lore entry', 'lore entries')}" if persona.lore else ""
+    preview = (
+        f"This deletes {persona.name}{lore}, in every chat here. What was said stays in the history, but a new "
+        "persona of that name will remember none of it."
+        if own
+        else f"This drops the changes made here to {persona.name}, and brings back the operator's version."
+    )
+    return ask_first(request, f"{preview} /card {persona.name} saves a copy first.", f"delete {persona.id}")
+
+
+async def offer_cards(request: Request, files: Sequence[Attachment]) -> list[Attachment]:
+    """Return the files that are no cards."""
+    others = []
+    for file in files:
+        if (file.kind == "file" or file.name.lower().endswith(".png")) and (offer := await _offer(request, file)):
+            await request.screen.notify(offer)
+        else:
+            others.append(file)
+    return others
+
+
+async def _offer(request: Request, attachment: Attachment) -> Notice | None:
+    """Offer to install an upload that came with no command, or return None if it is no card."""
+    if attachment.size > MAX_FILE or not attachment.name.lower().endswith(CARD_SUFFIXES):
+        if attachment.name.lower().endswith(".charx"):
+            return Notice(f"That card is over {MAX_FILE >> 20} MB, which is the limit.")
+        return None
+    data = await request.screen.download(attachment, MAX_FILE)
+    if not (looks_like_card(data, attachment.name) or attachment.name.lower().endswith(".charx")):
+        return None
+    try:
+        found = await read_upload(request, attachment)
+    except NotACard:
+        return None
+    except UserError as error:
+        return Notice(f"{shorten(attachment.name, 60)} looks like a character card. {error}")
+    if not found.persona:
+        what = f"a world file. Add its lore to {request.persona.name}?"
+    elif namesake(request, found.persona.name):
+        what = f"a {found.kind} for {found.persona.name}. Replace the {found.persona.name} that is here?"
+    else:
+        what = f"a {found.kind} for {found.persona.name}. Install them?"
+    # Only the platform's reference to the file is kept, so that nobody can fill the store with offers.
+    code = token_hex(3)
+    for name in (code, "last"):
+        offer: dict[str, str | bytes] = {"file": pack(attachment), "for": "" if found.persona else request.persona.id}
+        request.tx.hset(OFFER(request.chat.id, name), mapping=offer).expire(OFFER(request.chat.id, name), OFFER.seconds)
+    ask_first(request, "", f"install {code}", command="card")
+    who = "Press" if await request.is_moderator() else "A moderator can press"
+    return Notice(
+        f"That is {what} {who} Install, or send /card install.", buttons=[Button("Install", f"/card install {code}")]
+    )
+
+
+async def _accept_offer(request: Request, code: str) -> None:
+    offer = await request.services.redis.hgetall(OFFER(request.chat.id, code or "last"))
+    if not offer:
+        raise UserError("No card is waiting here. Send the file with /card as its caption.")
+    await _import(request, unpack(Attachment, offer[b"file"]), offer[b"for"].decode())
+    request.tx.delete(OFFER(request.chat.id, code or "last"))

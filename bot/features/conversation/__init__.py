@@ -1,0 +1,1 @@
+"""Beginning, redoing, stopping and returning to conversations."""

@@ -1,0 +1,180 @@
+"""Beginning, redoing, stopping and returning to conversations."""
+
+from dataclasses import dataclass, replace
+from datetime import datetime
+
+from greenroom.bot.base.messages import Button, Notice, UserError
+from greenroom.bot.base.text import plural, shorten
+from greenroom.bot.memory import buffer
+from greenroom.bot.memory.turns import Conversation, Turn
+from greenroom.bot.reply.commands import Ask, Result
+from greenroom.bot.reply.erasing import erase_turns
+from greenroom.bot.reply.feature import Feature, all_commands, command, features
+from greenroom.bot.reply.request import Request
+from greenroom.bot.reply.respond import greet, respond
+
+PAGE = 10
+LOOK_BACK = 200
+NOT_YOURS = "Only the person who asked, or a moderator, can stop that."
+
+
+@dataclass(frozen=True)
+class Exchange:
+    asked: list[Turn]
+    replies: list[Turn]
+
+    @property
+    def askers(self) -> set[str]:
+        return {turn.author for turn in self.asked} | {turn.asker for turn in self.replies}
+
+
+async def last_exchange(request: Request, verb: str) -> Exchange:
+    """The last question and its replies, if the person may change them."""
+    turns = await request.services.transcript.latest(request.reach, request.state.conversation, LOOK_BACK)
+    last = next((turn for turn in reversed(turns) if turn.role == "persona" or turn.asks), None)
+    if not last:
+        raise UserError(f"There is nothing to {verb} in this conversation.")
+    if last.role != "persona":
+        exchange = Exchange([last], [])
+    else:
+        replies = [turn for turn in turns if turn.answers == last.answers] if last.answers else [last]
+        exchange = Exchange([turn for turn in turns if turn.id in last.answers], replies)
+    if not any(map(request.is_own, exchange.askers)) and not await request.is_moderator():
+        raise UserError(f"Only the person who asked, or a moderator, can {verb} that.")
+    return exchange
+
+
+async def _leave_conversation(request: Request, next_one: int) -> None:
+    # Its last turns are about to leave the window, and must be there to recall.
+    last = await request.services.transcript.latest(request.reach, request.state.conversation, PAGE)
+    await request.services.index.catch_up([turn.id for turn in last])
+    request.effects.change(conversation=next_one)
+    for feature in features():
+        if feature.leave_conversation:
+            feature.leave_conversation(request)
+    buffer.clear(request.tx, request.chat.id)
+
+
+@command("Conversation")
+async def new(request: Request) -> Result:
+    """Begin a new conversation. The old one is kept, and can still be recalled."""
+    await request.require_moderator("begin a new conversation")
+    await _leave_conversation(request, 0)
+    notice = Notice("This is a new conversation. Earlier ones are in /conversations.")
+    if not request.persona.card:
+        return notice
+    await greet(request, request.persona, notice)  # a card's greeting sets its scene
+    return None
+
+
+@command("Conversation")
+async def retry(request: Request) -> Result:
+    """Answer the last message again, in place of the last reply."""
+    exchange = await last_exchange(request, "retry")
+    asked, replies = exchange.asked, exchange.replies
+    wanted = [turn.author for turn in replies] or asked[-1].asks
+    heard = (replies or asked)[-1].witnesses
+    cast = [one for one in request.roster if one.id in heard] if request.chat.private else request.cast
+    speakers = [persona for id in dict.fromkeys(wanted) for persona in cast if persona.id == id]
+    if not speakers:
+        raise UserError("The persona that was asked is no longer here.")
+    request.intent = replace(request.intent, persona=speakers[0], cast=cast)
+    request.repeating, request.replacing = asked, replies
+    tool = all_commands().get(asked[-1].command) if asked else None
+    # A look-up is done again. A scene or a chain would start over, so there only the words are.
+    rerun = tool and tool.group == "Tools" and tool.argument and tool.name != "chain"
+    result = await tool.run(request, asked[-1].text) if tool and rerun else Ask("")
+    if not isinstance(result, Ask):
+        return result
+    await respond(request, result if asked else Ask(""), speakers)
+    return None
+
+
+@command("Conversation")
+async def undo(request: Request) -> Notice:
+    """Take back the last message and its reply."""
+    exchange = await last_exchange(request, "undo")
+    moderator = await request.is_moderator()
+    asked = [turn for turn in exchange.asked if moderator or request.is_own(turn.author)]
+    await erase_turns(request.services, request.tx, asked + exchange.replies)
+    await request.screen.out.delete([message for reply in exchange.replies for message in reply.messages])
+    return Notice("Undone: the last exchange is no longer remembered.")
+
+
+@command("Conversation", lane="quick")
+async def stop(request: Request) -> Result:
+    """Stop the reply, look-up, summary or scene that is under way."""
+    running = request.running.get(request.chat.id)
+    ended = [notice for feature in features() if feature.stop and (notice := await feature.stop(request))]
+    if running and running.intent.speakers:
+        askers = [running.author, *(message.author for message, _ in running.earlier)]
+        open_to_all = running.intent.command and running.intent.command.anyone_may_stop
+        if open_to_all or any(request.is_own(asker.id) for asker in askers) or await request.is_moderator():
+            running.stopper.stop()
+        elif not ended and not await _stop_waiting(request):
+            raise UserError(NOT_YOURS)
+    elif ended:
+        return ended[0]
+    elif not await _stop_waiting(request):
+        return Notice("There is nothing to stop.")
+    return Notice("Stopped.")
+
+
+async def _stop_waiting(request: Request) -> bool:
+    """Drop the person's requests that wait for a job here. A moderator who has none drops the others'."""
+    inbox, chat = request.services.inbox, request.chat.id
+    if await inbox.unpark(request.tx, lambda one: one.chat.id == chat and request.is_own(one.author.id)):
+        return True
+    if not await inbox.unpark(request.tx, lambda one: one.chat.id == chat):
+        return False
+    if not await request.is_moderator():
+        raise UserError(NOT_YOURS)  # which drops the transaction
+    return True
+
+
+@command("Conversation", lane="quick")
+async def conversations(request: Request, page: str = "") -> Notice:
+    """List this chat's conversations, newest first."""
+    found = list(enumerate(await request.services.transcript.loadable(request.chat.id), 1))[::-1]
+    if not found:
+        return Notice("There are no conversations here yet.")
+    pages = -(-len(found) // PAGE)
+    number = min(max(int(page), 1), pages) if page.isdecimal() else 1
+    shown = found[(number - 1) * PAGE : number * PAGE]
+    lines = [f"{place}. {await _describe(request, conversation)}" for place, conversation in shown]
+    older = [Button("Older", f"/conversations {number + 1}")] if number < pages else []
+    return Notice("\n".join([*lines, "", "Return to one with /load and its number."]), buttons=older)
+
+
+async def _describe(request: Request, conversation: Conversation) -> str:
+    transcript, title = request.services.transcript, conversation.title
+    if not title:
+        opening = await transcript.earliest(request.reach, conversation.number, 3)
+        title = next((turn.text for turn in opening if turn.role != "persona"), opening[0].text if opening else "")
+    day = datetime.fromtimestamp(conversation.started, request.setup.zone).date()
+    current = " (current)" if conversation.number == request.state.conversation else ""
+    return f"{day}, {plural(await transcript.length(conversation.number), 'turn')}: {shorten(title, 60)}{current}"
+
+
+@command("Conversation", example="2")
+async def load(request: Request, number: str) -> Notice:
+    """Return to an earlier conversation, by its number in /conversations."""
+    await request.require_moderator("load a conversation")
+    found = await request.services.transcript.loadable(request.chat.id)
+    place = number.strip("#. ")
+    if not place.isdecimal() or not 1 <= int(place) <= len(found):
+        raise UserError(f"There is no conversation {shorten(number, 20)} here. /conversations lists them.")
+    chosen = found[int(place) - 1]
+    described = await _describe(request, chosen)
+    await _leave_conversation(request, chosen.number)
+    text = f"Back in conversation {place}, from {described}"
+    # In a private chat, a persona that was not there would find it empty.
+    last = await request.services.transcript.latest(request.reach, chosen.number, 1)
+    witness = next((one for one in request.roster if last and one.id in last[0].witnesses), None)
+    if request.chat.private and witness and request.persona.id not in last[0].witnesses:
+        request.effects.change(persona=witness.id)
+        text += f"\nYou are talking to {witness.name}, as you were then."
+    return Notice(text)
+
+
+feature = Feature(commands=[new, retry, undo, stop, conversations, load])

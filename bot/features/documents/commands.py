@@ -1,0 +1,163 @@
+"""Asking about files, summarising them, and listing and deleting them."""
+
+from collections import Counter
+from collections.abc import Sequence
+from datetime import datetime
+
+from greenroom.bot.base.messages import Button, Notice, UserError
+from greenroom.bot.base.text import fold, plural, shorten
+from greenroom.bot.chats.inbox import Lane
+from greenroom.bot.features.documents import asking, naming, summary, uploads
+from greenroom.bot.features.documents.erasing import Files, replies_from
+from greenroom.bot.features.documents.library import LIBRARY, Document
+from greenroom.bot.memory.erase import scrub_disk
+from greenroom.bot.reply.commands import Result
+from greenroom.bot.reply.confirming import ask_first
+from greenroom.bot.reply.feature import command
+from greenroom.bot.reply.request import Request
+
+LISTED = 25
+DELETE = ("delete", "remove", "rm", "del")
+NO_FILES = "There are no files here yet. Send me one, and I will read it."
+
+
+def _waiting_here(documents: Sequence[Document]) -> list[Document]:
+    """A chat waits for its own uploads, but not while the operator fills the library."""
+    return [document for document in documents if document.chat != LIBRARY]
+
+
+@command("Tools", example="when is the exam?", prefix=True, takes_file=True)
+async def qa(request: Request, question: str) -> Result:
+    """Answer from this chat's files and past conversations, with sources.
+
+    Put a file's name and a colon first to ask only that file: `/qa notes.pdf: what is a metric?`
+    """
+    if request.message.attachments:
+        return await uploads.take_files(request, request.message.attachments)
+    documents = await uploads.visible(request)
+    named, wanted = naming.limited_to(question, documents)
+    named = named or await uploads.sent_with(request)
+    if uploads.wait_for(request, named or _waiting_here(documents)):
+        return None
+    if sources := await asking.gather(request, wanted, named, documents):
+        return asking.ask(request, question, sources)
+    if not documents:
+        return Notice(f"I found nothing about that in past conversations. {NO_FILES}")
+    return Notice(
+        "I found nothing about that in the files or past conversations here. "
+        "Try the words that the file would use, or put its name and a colon before the question."
+    )
+
+
+async def _names(request: Request) -> list[str]:
+    return list(dict.fromkeys(document.name for document in reversed(await uploads.visible(request))))
+
+
+@command("Tools", example="notes.pdf 3-10", takes_file=True, suggest=_names)
+async def summarize(request: Request, file: str = "") -> Result:
+    """Summarise a file, or a range of its pages.
+
+    With no name it takes the latest file. Pages count from the file's first: `/summarize notes.pdf 3-10`.
+    """
+    if request.message.attachments:
+        return await uploads.take_files(request, request.message.attachments)
+    if not (documents := await uploads.visible(request)):
+        raise UserError(NO_FILES)
+    name, pages = (file, summary.WHOLE) if naming.called(file, documents) else summary.name_and_pages(file)
+    own = await uploads.sent_with(request)
+    if not own and name and not naming.means_the_latest(name):
+        own = (naming.mentioned(name, documents) or naming.choose(name, documents))[-1:]
+    chosen = own or (_waiting_here(documents) or documents)[-1:]
+    if uploads.wait_for(request, chosen):
+        return None
+    said = file if name else " ".join([*(document.name for document in chosen), file]).strip()
+    return await summary.summarise(request, said, chosen, pages)
+
+
+def _docs_lane(argument: str) -> Lane:
+    return "main" if argument.partition(" ")[0].lower() in DELETE else "quick"
+
+
+async def _deletions(request: Request) -> list[str]:
+    return [f"delete {name}" for name in await _names(request)]
+
+
+@command("Tools", lane=_docs_lane, example="delete notes.pdf", suggest=_deletions)
+async def docs(request: Request, action: str = "") -> Notice:
+    """List the files that this chat can ask about, or delete one.
+
+    `/docs WORDS` lists those with the words in their name. `/docs delete NAME` and `/docs delete all` ask first.
+    Only a moderator can delete other people's files, and only an admin those of the operator's library.
+    """
+    documents = await uploads.visible(request)
+    verb, _, rest = action.partition(" ")
+    if verb.lower() in DELETE:
+        return await _delete(request, rest.strip(), documents)
+    if not documents:
+        return Notice(NO_FILES)
+    if verb.lower() == "page" and rest.isdecimal():
+        return _listing(request, documents, int(rest))
+    found = [document for document in documents if verb.lower() == "list" or fold(action) in fold(document.name)]
+    if not found:
+        raise naming.missing(action, documents)
+    return _listing(request, found, 1, more=len(found) == len(documents))
+
+
+def _listing(request: Request, documents: Sequence[Document], page: int, more: bool = True) -> Notice:
+    ordered = sorted(documents, key=lambda document: (document.chat == LIBRARY, -document.at))
+    start = max(min(page - 1, (len(ordered) - 1) // LISTED), 0) * LISTED
+    shared = Counter(document.name for document in documents)
+    lines = [_line(request, document, shared[document.name] > 1) for document in ordered[start : start + LISTED]]
+    left = len(ordered[start + LISTED :])
+    following = f"/docs page {start // LISTED + 2}"
+    if left:
+        lines.append(f"And {left:,} more: {following if more else 'give more of the name'}.")
+    text = "\n".join([f"{plural(len(documents), 'file')}:", *lines, "To delete one: /docs delete NAME"])
+    return Notice(text, buttons=[Button("More", following)] if left and more else [])
+
+
+def _line(request: Request, document: Document, with_id: bool) -> str:
+    whose = document.owner_name or ("the operator's library" if document.chat == LIBRARY else "the operator")
+    about = [
+        document.extent if document.ready else "still being read",
+        f"from {whose}",
+        f"{datetime.fromtimestamp(document.at, request.setup.zone):%Y-%m-%d}",
+        *([f"id {document.id}"] if with_id else []),
+    ]
+    return f"• {document.name} ({', '.join(about)})"
+
+
+async def _delete(request: Request, name: str, documents: Sequence[Document]) -> Notice:
+    if request.confirmed:
+        doomed = [document for document in documents if document.id in name.split()]
+    else:
+        doomed = _to_delete(request, name, documents)
+    if not doomed:
+        raise UserError("There is no such file here to delete.")
+    if any(document.chat == LIBRARY for document in doomed) and not request.admin:
+        raise UserError("Only an admin can delete from the operator's library.")
+    if not all(_is_own(request, document) for document in doomed):
+        await request.require_moderator("delete other people's files")
+    names = shorten(", ".join(document.name for document in doomed), 1000)
+    if not request.confirmed:
+        replies = await replies_from(request.services, doomed)
+        also = f" I would also forget {plural(len(replies), 'reply', 'replies')} that drew on it." if replies else ""
+        ids = " ".join(document.id for document in doomed)
+        return ask_first(request, f"This would delete {plural(len(doomed), 'file')}: {names}.{also}", f"delete {ids}")
+    await Files().erase(request.services, request.tx, doomed)
+    scrub_disk(request.tx)
+    return Notice(f"Deleted {names}.")
+
+
+def _to_delete(request: Request, name: str, documents: Sequence[Document]) -> list[Document]:
+    if not name:
+        raise UserError("Say which file, as in /docs delete notes.pdf.")
+    if name.lower() == "all":
+        return [document for document in documents if document.chat == request.chat.id]
+    found = naming.choose(name, documents)
+    return [document for document in found if _is_own(request, document)] or _waiting_here(found) or found
+
+
+def _is_own(request: Request, document: Document) -> bool:
+    # A DM also sees the DMs of the accounts linked to it.
+    return request.is_own(document.owner) or (request.chat.private and document.chat != LIBRARY)

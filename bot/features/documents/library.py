@@ -1,0 +1,140 @@
+"""The stored documents. Redis holds their text; the index only points at it."""
+
+from collections.abc import AsyncIterator, Callable, Iterable, Sequence
+from dataclasses import dataclass
+from itertools import islice
+from typing import Literal
+
+from greenroom.bot.features.documents.chunks import Chunk
+from greenroom.bot.index import reindex_document
+from greenroom.bot.store.connection import atomically
+from greenroom.bot.store.keys import DAY, Key, pack, unpack
+from greenroom.bot.store.types import Store, Transaction
+
+ALL = Key("documents")  # id -> the time of upload
+IN_LIBRARY = Key("library")
+IN_CHAT = Key("chat:{chat}:documents")
+OF_PERSON = Key("person:{account}:documents")
+RECORD = Key("document:{id}", holds_words=True)
+CHUNKS = Key("document:{id}:chunks", holds_words=True)
+NOTES = Key("document:{id}:notes", seconds=DAY, holds_words=True)  # taken for /summarize
+# These are gone once the document is ready.
+UPLOAD = Key("document:{id}:upload", holds_words=True)
+SENT_IN = Key("document:{id}:message", holds_words=True)
+SCANS = Key("document:{id}:scans", holds_words=True)
+STAGED = Key("document:{id}:staged", seconds=600, holds_words=True)
+LIBRARY = ""  # the chat of the operator's library
+PAGE = 500
+
+
+@dataclass(frozen=True, slots=True)
+class Document:
+    id: str
+    name: str  # for display only: never a path
+    chat: str
+    owner: str  # an account id; empty for the operator's command line
+    owner_name: str
+    digest: str
+    at: float
+    anonymous: bool = False  # others share the owner's id
+    origin: str = ""  # a digest of the path that the command line read it from
+    state: Literal["waiting", "read", "ready"] = "waiting"  # only a ready document is ever searched
+    kind: str = ""
+    extent: str = ""
+    chunks: int = 0
+    pages: int = 0
+    blank: tuple[int, ...] = ()
+    recognised: tuple[int, ...] = ()
+    note: str = ""  # for the receipt
+
+    @property
+    def ready(self) -> bool:
+        return self.state == "ready"
+
+    @property
+    def ticket(self) -> str:
+        """What requests that wait for it are parked under, and the name of its status line."""
+        return f"ingest {self.id}"
+
+    def is_version_of(self, other: "Document") -> bool:
+        same_file = self.name.casefold() == other.name.casefold() or (self.origin != "" and self.origin == other.origin)
+        return same_file and not self.anonymous and (self.chat, self.owner) == (other.chat, other.owner)
+
+
+def listing_key(chat: str) -> str:
+    return IN_CHAT(chat) if chat else IN_LIBRARY
+
+
+def _listings(document: Document) -> list[str]:
+    return [ALL, listing_key(document.chat), *([OF_PERSON(document.owner)] if document.owner else [])]
+
+
+def put(tx: Transaction, document: Document) -> None:
+    tx.set(RECORD(document.id), pack(document))
+    for listing in _listings(document):
+        tx.zadd(listing, {document.id: document.at})
+
+
+def remove(tx: Transaction, document: Document) -> None:
+    tx.delete(*(key(document.id) for key in (RECORD, CHUNKS, NOTES, UPLOAD, SENT_IN, SCANS, STAGED)))
+    for listing in _listings(document):
+        tx.zrem(listing, document.id)
+    reindex_document(tx, document.id)
+
+
+async def change(redis: Store, document: str, write: Callable[[Transaction], object]) -> bool:
+    """Commit what `write` queues, unless the document has been deleted: a job must never bring one back."""
+
+    async def attempt(redis: Store, tx: Transaction) -> bool:
+        if present := bool(await redis.exists(RECORD(document))):
+            write(tx)
+        return present
+
+    return await atomically(redis, [RECORD(document)], attempt)
+
+
+async def get(redis: Store, ids: Iterable[str | bytes]) -> list[Document]:
+    keys = [RECORD(found.decode() if isinstance(found, bytes) else found) for found in ids]
+    return [unpack(Document, raw) for raw in await redis.mget(keys) if raw] if keys else []
+
+
+async def in_chats(redis: Store, chats: Iterable[str]) -> list[Document]:
+    """Oldest first."""
+    return await get(redis, await redis.zunion([listing_key(chat) for chat in chats]))
+
+
+async def owned_by(redis: Store, account: str) -> list[Document]:
+    return await get(redis, await redis.zrange(OF_PERSON(account), 0, -1))
+
+
+async def older_than(redis: Store, at: float) -> list[Document]:
+    return await get(redis, await redis.zrangebyscore(ALL, "-inf", f"({at}"))
+
+
+async def stage_chunks(redis: Store, document: str, chunks: Sequence[Chunk]) -> str:
+    """Write the chunks, a page at a time, to a key that expires unless `adopt_chunks` takes it."""
+    staged, rest = STAGED(document), iter(chunks)
+    await redis.delete(staged)
+    while page := list(islice(rest, PAGE)):
+        await redis.pipeline().rpush(staged, *map(pack, page)).expire(staged, STAGED.seconds).execute()
+    return staged
+
+
+def adopt_chunks(tx: Transaction, document: str, staged: str) -> None:
+    tx.rename(staged, CHUNKS(document)).persist(CHUNKS(document))
+
+
+async def chunks_of(redis: Store, document: str) -> AsyncIterator[Chunk]:
+    start = 0
+    while page := await redis.lrange(CHUNKS(document), start, start + PAGE - 1):
+        for raw in page:
+            yield unpack(Chunk, raw)
+        start += PAGE
+
+
+async def chunks_at(redis: Store, wanted: Sequence[tuple[str, int]]) -> list[Chunk | None]:
+    """The chunks with these document ids and numbers; None for one that is gone."""
+    reads = redis.pipeline(transaction=False)
+    for document, number in wanted:
+        reads.lindex(CHUNKS(document), number)
+    return [unpack(Chunk, raw) if raw else None for raw in await reads.execute()]

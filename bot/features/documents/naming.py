@@ -1,0 +1,73 @@
+"""Working out which files a person means."""
+
+import re
+from collections.abc import Sequence
+
+from greenroom.bot.base.messages import UserError
+from greenroom.bot.base.text import did_you_mean, fold, listed, shorten
+from greenroom.bot.features.documents.library import Document
+
+_QUOTES = "\"'“”‘’«»` "
+_FILE_NAME = re.compile(r".*\S\.(?:pdf|docx?|xlsx?|ods|csv|tsv|pptx|html?|epub|md|txt|json)", re.IGNORECASE)
+
+
+def _spellings(document: Document) -> tuple[str, str, str]:
+    name = fold(document.name)
+    base = name.rpartition("/")[2]
+    return name, base, base.rpartition(".")[0] or base
+
+
+def called(name: str, documents: Sequence[Document]) -> list[Document]:
+    """Those with this id or name, with or without its folder and extension."""
+    wanted = fold(name.strip(_QUOTES))
+    by_id = [document for document in documents if document.id == wanted]
+    by_name = ([document for document in documents if _spellings(document)[form] == wanted] for form in range(3))
+    return by_id or next(filter(None, by_name), [])
+
+
+def choose(name: str, documents: Sequence[Document]) -> list[Document]:
+    """Like `called`, but a part of one name will do. Raises UserError."""
+    if found := called(name, documents):
+        return found
+    found = [document for document in documents if fold(name.strip(_QUOTES)) in fold(document.name)]
+    names = list(dict.fromkeys(document.name for document in found))
+    if len(names) > 1:
+        raise UserError(f"Which one: {listed(names[:8], 'or')}?")
+    if not found:
+        raise missing(name, documents)
+    return found
+
+
+def means_the_latest(name: str) -> bool:
+    return bool(
+        re.fullmatch(r"(?i)(please |all of )?(it|this|that|(the|this|that|my) (file|document|pdf))( please)?", name)
+    )
+
+
+def missing(name: str, documents: Sequence[Document]) -> UserError:
+    hint = did_you_mean(name, [document.name for document in documents]) or " /docs lists the files."
+    return UserError(f"There is no file called {shorten(name, 80)} here.{hint}")
+
+
+def limited_to(text: str, documents: Sequence[Document]) -> tuple[list[Document], str]:
+    """The files that a question names, before a colon or in full anywhere, and the question without them."""
+    head, *rest = re.split(r"[:：]", text, maxsplit=1)
+    name = re.sub(r"(?i)^(?:in|from|about) ", "", head.strip())
+    if rest and (found := called(head, documents) or called(name, documents)):
+        return found, rest[0].strip()
+    if named := mentioned(text, documents):
+        for document in named:
+            text = re.sub(re.escape(document.name.rpartition("/")[2]), " ", text, flags=re.IGNORECASE)
+        return named, text.strip(" :,")
+    if rest and len(name.split()) <= 3 and _FILE_NAME.fullmatch(name.strip(_QUOTES)):
+        raise missing(name, documents)
+    return [], text
+
+
+def mentioned(text: str, documents: Sequence[Document]) -> list[Document]:
+    """Only a name with its extension counts: a file called `notes.pdf` must not claim every talk of notes."""
+    folded = fold(text)
+    names = {base for document in documents if "." in (base := _spellings(document)[1]) and base in folded}
+    whole = {name for name in names if re.search(rf"(?<![a-z0-9_.-]){re.escape(name)}(?![a-z0-9])", folded)}
+    longest = {name for name in whole if not any(name != other and name in other for other in whole)}
+    return [document for document in documents if _spellings(document)[1] in longest]

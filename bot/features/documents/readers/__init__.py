@@ -1,0 +1,71 @@
+"""From a file's bytes to its passages. Readers run in the parser pool, and each is imported only when it is needed.
+
+To add a type, write `def read_x(data: bytes) -> Contents`, list it in READERS, and teach `detect` to recognise it.
+"""
+
+import resource
+from dataclasses import replace
+from importlib import import_module
+from pathlib import Path
+
+from greenroom.bot.features.documents.chunks import Contents
+from greenroom.bot.features.documents.limits import (
+    EMPTY,
+    READER_MEMORY,
+    Unreadable,
+    check_characters,
+    check_size,
+    damaged,
+)
+from greenroom.bot.features.documents.readers.detect import detect
+
+# kind -> its reader in this package, and what to call such a file
+READERS = {
+    "pdf": ("pdf.read_pdf", "a PDF"),
+    "docx": ("word.read_docx", "a Word document"),
+    "pptx": ("slides.read_pptx", "a PowerPoint file"),
+    "workbook": ("sheets.read_workbook", "a spreadsheet"),
+    "csv": ("sheets.read_csv", "a table"),
+    "html": ("web.read_html", "a web page"),
+    "epub": ("web.read_epub", "an EPUB book"),
+    "markdown": ("plain.read_markdown", "Markdown"),
+    "json": ("plain.read_json", "JSON"),
+    "python": ("plain.read_python", "Python"),
+    "code": ("plain.read_code", "source code"),
+    "text": ("plain.read_text", "text"),
+}
+
+
+def read(name: str, data: bytes) -> Contents:
+    """Raises Unreadable. The result has no chunks only if it has scans, which OCR may yet read."""
+    check_size(len(data))
+    if not data.strip():
+        raise Unreadable(EMPTY)
+    where, called = READERS[detect(name, data)]
+    module, _, function = where.partition(".")
+    reader = getattr(import_module(f"{__name__}.{module}"), function)
+    try:
+        reading: Contents = reader(data)
+    except (Unreadable, MemoryError, KeyboardInterrupt, SystemExit):
+        raise
+    except BaseException as error:  # each parser fails in ways of its own, and a Rust panic is no Exception
+        raise damaged(called) from error
+    chunks = [chunk for chunk in reading.chunks if chunk.text.strip()]
+    check_characters(sum(len(chunk.text) for chunk in chunks))
+    if not chunks and not reading.scans:
+        raise Unreadable("It is empty: there is no text in it.")
+    return replace(reading, chunks=chunks)
+
+
+def read_within_memory(name: str, data: bytes) -> Contents:
+    """For a pool process. A tiny sheet with one cell in its far corner asks for gigabytes, and must fail alone."""
+    usage = Path("/proc/self/statm")
+    if not usage.exists():
+        return read(name, data)
+    before = resource.getrlimit(resource.RLIMIT_DATA)
+    allowed = int(usage.read_text().split()[5]) * resource.getpagesize() + READER_MEMORY
+    resource.setrlimit(resource.RLIMIT_DATA, (min(allowed, before[0]) if before[0] > 0 else allowed, before[1]))
+    try:
+        return read(name, data)
+    finally:
+        resource.setrlimit(resource.RLIMIT_DATA, before)

@@ -1,0 +1,118 @@
+"""What a file is. Its bytes decide; its name only tells kinds of text apart."""
+
+import re
+from io import BytesIO
+from zipfile import BadZipFile, ZipFile
+
+from greenroom.bot.base.encoding import NotText, decode_text
+from greenroom.bot.features.documents.limits import ENCRYPTED, MAX_UNPACKED, MEGABYTE, Unreadable, damaged, unsupported
+
+CODE = (
+    "c h cc cpp hpp cs go rs java kt scala swift m js jsx mjs ts tsx vue svelte rb php pl lua r jl dart hs ex erl clj "
+    "sh bash zsh ps1 bat sql css scss xml svg yaml yml toml ini cfg conf tex bib log diff patch jsonl ndjson"
+)
+TEXT_KINDS = {
+    **dict.fromkeys(CODE.split(), "code"),
+    **dict.fromkeys(("csv", "tsv", "tab"), "csv"),
+    **dict.fromkeys(("html", "htm", "xhtml"), "html"),
+    **dict.fromkeys(("md", "markdown", "mdx"), "markdown"),
+    **dict.fromkeys(("json", "geojson", "ipynb"), "json"),
+    **dict.fromkeys(("py", "pyi", "pyw"), "python"),
+}
+BINARY_NAMES = {"pdf": "a PDF", "docx": "a Word document", "pptx": "a PowerPoint file", "epub": "an EPUB book"}
+BINARY_NAMES |= dict.fromkeys(("xlsx", "xlsm", "ods"), "a spreadsheet")
+PACKAGES = {"word/": "docx", "ppt/": "pptx", "xl/": "workbook", "META-INF/container.xml": "epub"}
+SIGNATURES = (
+    (rb"\x89PNG|\xff\xd8\xff|GIF8[79]a|RIFF....WEBP|II\*\0|MM\0\*", "a picture"),
+    (rb"OggS\0|ID3[\x02-\x04]|fLaC|RIFF....(WAVE|AVI)|\0...ftyp|\x1aE\xdf\xa3", "sound or video"),
+    (rb"\x1f\x8b|7z\xbc\xaf|Rar!\x1a|BZh\d1AY|\xfd7zXZ", "an archive"),
+)
+SAVE_AS = "Save it as {} or PDF and send that."
+
+
+def detect(name: str, data: bytes) -> str:
+    """A key of READERS. Raises Unreadable."""
+    extension = name.strip().lower().rpartition(".")[2] if "." in name else ""
+    if data.lstrip(b"\xef\xbb\xbf \t\r\n").startswith(b"%PDF-") or (extension == "pdf" and b"%PDF-" in data[:1024]):
+        return "pdf"
+    if data.startswith((b"PK\x03\x04", b"PK\x05\x06")):
+        return _package(data, BINARY_NAMES.get(extension, "a ZIP-based file"))
+    if data.startswith(b"\xd0\xcf\x11\xe0"):
+        return _compound(data)
+    if data.startswith(b"{\\rtf"):
+        raise unsupported("an RTF document", SAVE_AS.format("DOCX"))
+    for signature, what in SIGNATURES:
+        if re.match(signature, data, re.DOTALL):
+            raise unsupported(what)
+    if extension in BINARY_NAMES:
+        raise damaged(BINARY_NAMES[extension])
+    try:
+        text = decode_text(data[:64_000])
+    except NotText:
+        raise damaged("a spreadsheet") if extension == "xls" else unsupported("a kind of file") from None
+    return TEXT_KINDS.get(extension) or _sniff(text, named_text=extension == "txt")
+
+
+def _package(data: bytes, called: str) -> str:
+    try:
+        archive = ZipFile(BytesIO(data))
+    except (BadZipFile, ValueError, NotImplementedError):
+        raise damaged(called) from None
+    entries = archive.infolist()
+    if sum(entry.file_size for entry in entries) > MAX_UNPACKED:
+        raise Unreadable(f"It unpacks to over {MAX_UNPACKED // MEGABYTE} MB, which is the limit. Split it up.")
+    if any(entry.flag_bits & 1 for entry in entries):
+        raise Unreadable(ENCRYPTED)
+    names = archive.namelist()
+    for prefix, kind in PACKAGES.items():
+        if any(name.startswith(prefix) for name in names):
+            return kind
+    if {"content.xml", "mimetype"} <= set(names):
+        return _open_document(archive)
+    raise unsupported("an archive", "Unpack it and send the files.")
+
+
+def _open_document(archive: ZipFile) -> str:
+    try:
+        mimetype, manifest = archive.read("mimetype"), archive.read("META-INF/manifest.xml")
+    except Exception:
+        raise damaged("an OpenDocument file") from None
+    if b"encryption-data" in manifest:
+        raise Unreadable(ENCRYPTED)
+    if b"spreadsheet" not in mimetype:
+        raise unsupported("an OpenDocument text or presentation", SAVE_AS.format("DOCX, PPTX"))
+    return "workbook"
+
+
+def _compound(data: bytes) -> str:
+    """Office's older container, which also wraps the newer formats when they have a password."""
+
+    def holds(stream: str) -> bool:
+        return f"{stream}\0".encode("utf-16-le") in data
+
+    if holds("EncryptedPackage"):
+        raise Unreadable(ENCRYPTED)
+    if holds("WordDocument"):
+        raise unsupported("in Word's old DOC format", SAVE_AS.format("DOCX"))
+    if holds("PowerPoint Document"):
+        raise unsupported("in PowerPoint's old PPT format", SAVE_AS.format("PPTX"))
+    if holds("Workbook") or holds("Book"):
+        return "workbook"
+    raise damaged("an Office file that I can read")
+
+
+def _sniff(text: str, named_text: bool) -> str:
+    from greenroom.bot.features.documents.readers.sheets import looks_tabular
+
+    start = text.lstrip()[:2000]
+    if re.match(r"(?is)(<\?xml.*?>\s*)?(<!--.*?-->\s*)?<(!doctype html|html|head|body|table|meta|div|h1|p)\b", start):
+        return "html"
+    if re.match(r'\{\s*"|\[\s*[\[{"]', start):
+        return "json"
+    if looks_tabular(text):
+        return "csv"
+    if named_text:
+        return "text"
+    if re.match(r"#!.*python", start) or (re.search(r"(?m)^(def \w+\(.*|class \w+.*):$", text) and "```" not in text):
+        return "python"
+    return "markdown" if re.search(r"(?m)^#{1,6} \S", text) and not start.startswith("#!") else "text"

@@ -1,0 +1,1 @@
+"""Wikipedia, the web, maths and image prompts."""

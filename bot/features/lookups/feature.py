@@ -1,0 +1,109 @@
+"""The tool commands: a tool does the work, the persona words it, and code adds what must be exact."""
+
+import re
+from collections.abc import Collection, Sequence
+from functools import partial
+
+from greenroom.bot.base.messages import Button, Notice, Source
+from greenroom.bot.reply.citations import conclude
+from greenroom.bot.reply.commands import Ask
+from greenroom.bot.reply.feature import Feature, command
+from greenroom.bot.reply.request import Request
+
+FROM_SOURCES = (
+    "Answer from the numbered sources alone, with no outside knowledge, in the language of the question. Cite them "
+    "by number, like [1], and write no links. Where they do not answer the question, or a part of it, say so."
+)
+GAPS = " The look-up found no answer to some or all of it: say that plainly, and do not fill the gap."
+CALCULATED = (
+    "A calculator has worked this out: its result is the source, and is shown under your words with any picture. "
+    "Give that result briefly and exactly. Do no arithmetic of your own."
+)
+COMPOSED = (
+    "The source is an image prompt that is shown under your words, ready to copy. Introduce it in a sentence or two "
+    "without repeating it. No image has been made."
+)
+HOW = Button("How I found this", "/why work")
+LINK = re.compile(
+    r"\[([^\]\n]*)\]\(((?:[^()\s]|\([^()\s]*\))+)\)| ?<?((?:https?://|www\.)[^\s<>]*[^\s<>.,;:!?])>?", re.I
+)
+
+
+@command("Tools", prefix=True, example="Which is heavier, Jupiter or Saturn, and by how much?")
+async def wiki(request: Request, question: str) -> Ask:
+    """Research a question on Wikipedia.
+
+    A question with several parts is split, and each part is looked up. Start with a language code, as in
+    `de: Wer war Goethe?`, to choose the Wikipedia.
+    """
+    research = await request.services.tools.research(question, request.helper(), request.screen.progress)
+    remarks = [*research.calculations, *(f"Nothing found for: {gap}" for gap in research.gaps)]
+    linked = partial(_with_links, question, remarks, research.quoted_links)
+    instruction = FROM_SOURCES + (GAPS if research.gaps else "")
+    return Ask(question, research.sources, instruction, conclude=linked, work=research.work)
+
+
+@command("Tools", prefix=True, example="15% of 1,250.5")
+async def math(request: Request, problem: str) -> Ask:
+    """Work out an expression, an equation or a word problem.
+
+    Try `1/3 + 1/6`, `x + y = 10, x - y = 2`, `integrate x^2 from 0 to 1`, `det [[1, 2], [3, 4]]`, `5 km in miles`
+    or `plot sin(x)/x`.
+    """
+    worked = await request.services.tools.calculate(problem, request.helper(), request.screen.progress)
+    under = Notice(worked.caveat, block=worked.text, files=worked.files)
+    source = Source("Calculator", f"{worked.text}\n{worked.caveat}".strip())
+    return Ask(problem, [source], CALCULATED, conclude=lambda words, _: (words, under), work=source.text)
+
+
+@command("Tools", prefix=True, example="Who won the last World Cup?")
+async def google(request: Request, question: str) -> Ask:
+    """Search the web.
+
+    A question that needs several searches gets them. Only the results' snippets are read, never the pages.
+    """
+    searched = await request.services.tools.search_web(question, request.helper(), request.screen.progress)
+    linked = partial(_with_links, question, searched.gaps, ())
+    instruction = FROM_SOURCES + (GAPS if searched.gaps else "")
+    return Ask(question, searched.sources, instruction, conclude=linked, work=searched.work)
+
+
+@command("Tools", prefix=True, example="a lighthouse in a storm --ar 16:9")
+async def midjourney(request: Request, idea: str) -> Ask:
+    """Turn an idea into an image prompt that you can copy.
+
+    Add `--ar 16:9`, `--s 250` or `--seed 7` to choose those yourself. It makes no image.
+    """
+    prompt = await request.services.tools.image_prompt(idea, request.helper(), request.screen.progress)
+    under = Notice(block=prompt)
+    return Ask(idea, [Source("Image prompt", prompt)], COMPOSED, conclude=lambda words, _: (words, under))
+
+
+def _with_links(
+    question: str, remarks: Sequence[str], quoted: Collection[str], words: str, sources: Sequence[Source]
+) -> tuple[str, Notice]:
+    """The words without invented links or citations, and the links of what was cited; of everything, if nothing was."""
+    words = conclude(_without_other_links(words, sources), sources, question)[0] or "…"
+    linked = {number: source for number, source in enumerate(sources, 1) if source.url}
+    cited = {number: source for number, source in linked.items() if f"[{number}]" in words}
+    wanted = {source.url for source in (cited or linked).values()} | set(quoted)
+    lines = []
+    for url, title in {source.url: source.title for source in linked.values() if source.url in wanted}.items():
+        marks = "".join(f"[{number}]" for number, source in linked.items() if source.url == url)
+        lines.append(f"{marks} {title}: {url}")
+    return words, Notice("\n".join([*remarks, *(["Sources:"] if lines else []), *lines]), buttons=[HOW])
+
+
+def _without_other_links(words: str, sources: Sequence[Source]) -> str:
+    def checked(link: re.Match[str]) -> str:
+        label, address = link[1], link[2] or link[3]
+        closing = ")" * max(0, address.count(")") - address.count("("))
+        address = address.removesuffix(closing)
+        if any(address == source.url or address in source.text.split() for source in sources):
+            return link[0]
+        return closing if label is None else f"[{label}]" if label.isdigit() else label
+
+    return LINK.sub(checked, words)
+
+
+feature = Feature(commands=[wiki, math, google, midjourney])

@@ -1,0 +1,1 @@
+"""Seeing, steering and erasing what is remembered."""

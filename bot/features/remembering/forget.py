@@ -1,0 +1,63 @@
+"""Erasing on request."""
+
+from collections import Counter
+from typing import Any
+
+from greenroom.bot.base.messages import Notice, UserError
+from greenroom.bot.base.text import listed, plural, shorten
+from greenroom.bot.features.remembering.commands import SHOWN, dated
+from greenroom.bot.memory.audiences import DMS, LINKS
+from greenroom.bot.memory.erase import scrub_disk
+from greenroom.bot.reply.confirming import ask_first
+from greenroom.bot.reply.feature import all_personal_data, command
+from greenroom.bot.reply.personal_data import Found, Wanted
+from greenroom.bot.reply.request import Request
+
+
+@command("Memory", example="my address", private=True)
+async def forget(request: Request, words: str) -> Notice:
+    """Erase what you said that holds these words; `/forget me` erases all your data.
+
+    Replies that answer or repeat it go too. It first shows what would go.
+    In a group it looks in what that chat may recall; in private, everywhere.
+    """
+    if request.author.anonymous:
+        raise UserError("I cannot tell whose words these are while you post anonymously. Ask from your own account.")
+    everything = words.lower() == "me"
+    if everything and not request.confirmed and not request.chat.private:
+        # Even a count would tell the group something of what was said elsewhere.
+        return ask_first(request, "This would erase everything of yours, in every chat: words, notes and files.", "me")
+    wanted, found = await _wanted(request, "" if everything else words), []
+    for data in all_personal_data():
+        found += (held := await data.find(request.services, wanted))
+        if request.confirmed and held:
+            await data.erase(request.services, request.tx, [one.item for one in held])
+    if not found:
+        raise UserError(f"I have nothing of yours here with the words {shorten(words, 60)}. /memories can search.")
+    if not request.confirmed:
+        return ask_first(request, _preview(request, wanted, found), words)
+    scrub_disk(request.tx)
+    return Notice("Done. I have forgotten everything of yours." if everything else f"Forgotten: {_count(found)}.")
+
+
+async def _wanted(request: Request, words: str) -> Wanted:
+    redis, accounts = request.services.redis, [request.author.id]
+    if (request.chat.private or not words) and (linked := await redis.hget(LINKS, request.author.id)):
+        accounts.append(linked.decode())
+    chats = [chat.decode() for chat in await redis.sunion([DMS(account) for account in accounts])]
+    return Wanted(accounts, chats, request.reach, words, request.message.at)
+
+
+def _preview(request: Request, wanted: Wanted, found: list[Found[Any]]) -> str:
+    if not wanted.words:
+        also = "".join(f" That includes your linked account, {linked}." for linked in wanted.accounts[1:])
+        what = f"{_count(found)}, and this private chat's settings and personas"
+        return f"This would erase everything of yours, in every chat: {what}.{also}"
+    shown = sorted((one for one in found if one.line), key=lambda one: one.at)
+    more = [f"… and {len(shown) - SHOWN:,} more"] if len(shown) > SHOWN else []
+    return "\n".join([f"This would erase {_count(found)}:", *dated(request, shown[:SHOWN]), *more])
+
+
+def _count(found: list[Found[Any]]) -> str:
+    counts = Counter(one.nouns for one in found if one.nouns)
+    return listed([plural(count, *nouns) for nouns, count in sorted(counts.items())]) or "no messages"

@@ -1,0 +1,1 @@
+"""Personas that write first."""

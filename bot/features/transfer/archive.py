@@ -1,0 +1,95 @@
+"""What a file of conversations holds, whichever program wrote it."""
+
+from collections import Counter
+from dataclasses import dataclass, field
+from datetime import datetime
+from hashlib import blake2b
+from typing import Literal, NamedTuple
+from zoneinfo import ZoneInfo
+
+from greenroom.bot.base.messages import Chat
+from greenroom.bot.base.text import listed
+
+NO_TEXT = "without text"
+NOT_SPEECH = "hidden or from the system"
+
+
+class Sender(NamedTuple):
+    key: str  # tells the file's senders apart
+    name: str  # empty for the owner of an export that never names them
+    account: str = ""  # the real account or persona that the file claims; only the operator's files are believed
+    bot: bool = False
+
+
+class Record(NamedTuple):
+    """What only Greenroom's own files say about a turn."""
+
+    id: int
+    role: Literal["person", "persona", "note"]
+    witnesses: tuple[str, ...]
+    messages: tuple[str, ...]
+    command: str
+    importer: str
+    asks: tuple[str, ...]
+    asker: str
+    answers: tuple[int, ...]
+    drew_on: tuple[tuple[int, int], ...]
+    documents: tuple[str, ...]
+
+
+class Line(NamedTuple):
+    sender: Sender
+    text: str
+    at: float  # 0 if the file does not say
+    ref: str = ""  # its id in the file
+    reply_to: str = ""
+    record: Record | None = None
+
+
+@dataclass
+class Thread:
+    """One conversation of a file."""
+
+    origin: str  # the same in every export of it
+    title: str
+    lines: list[Line]
+    started: float = 0
+    vague_times: bool = False  # they depend on the day or zone of the import, so only the words identify a line
+    notes: bool = False
+    chat: Chat | None = None  # where it was said, if the file tells
+
+    @property
+    def native(self) -> bool:
+        return self.lines[0].record is not None
+
+
+@dataclass
+class Archive:
+    program: str
+    threads: list[Thread] = field(default_factory=list)
+    skipped: Counter[str] = field(default_factory=Counter)  # messages left out, by reason
+
+    @property
+    def size(self) -> int:
+        return sum(len(thread.lines) for thread in self.threads)
+
+    @property
+    def left_out(self) -> str:
+        """A sentence with a leading space, or nothing."""
+        reasons = [f"{count:,} {reason}" for reason, count in self.skipped.items() if count]
+        return f" Messages left out: {listed(reasons)}." if reasons else ""
+
+
+def digest(*parts: object) -> str:
+    """A short, stable name that gives away none of the words that it is made from."""
+    return blake2b("\0".join(map(str, parts)).encode(errors="replace"), digest_size=10).hexdigest()
+
+
+def unix_time(stamp: float) -> float:
+    """Seconds, from seconds or milliseconds."""
+    return stamp / 1000 if stamp > 1e11 else stamp
+
+
+def seconds(moment: datetime | None, zone: ZoneInfo) -> float:
+    """Unix time, reading a time that names no zone as the chat's."""
+    return (moment if moment.tzinfo else moment.replace(tzinfo=zone)).timestamp() if moment else 0

@@ -1,0 +1,80 @@
+"""Importing an export that was sent to a chat."""
+
+import logging
+from contextlib import suppress
+from dataclasses import dataclass, field, replace
+from time import monotonic
+
+from redis.exceptions import RedisError
+
+from greenroom.bot.base.messages import UserError
+from greenroom.bot.base.text import time_zone
+from greenroom.bot.features.transfer import pending as uploads
+from greenroom.bot.features.transfer.limits import FROM_CHAT
+from greenroom.bot.features.transfer.parse import parse, share_of
+from greenroom.bot.features.transfer.pending import Cancelled, Pending
+from greenroom.bot.features.transfer.searchable import until_searchable
+from greenroom.bot.features.transfer.store import store_archives
+from greenroom.bot.reply.services import Services
+from greenroom.bot.store.jobs import job
+from greenroom.bot.store.types import Transaction
+
+log = logging.getLogger(__name__)
+
+PROGRESS_EVERY = 5.0
+HOW_TO_CHOOSE = "send the file again with /import and their name"
+WENT_WRONG = "Sorry, that import failed on my side. Sending the file again adds whatever is missing."
+
+
+@job("import_upload")
+async def import_upload(services: Services, import_id: str) -> None:
+    if pending := await uploads.find(services.redis, import_id):
+        with suppress(Cancelled):
+            await Import(services, pending).run()
+
+
+@dataclass
+class Import:
+    services: Services
+    pending: Pending
+    shown: float = field(default_factory=monotonic)
+
+    async def run(self) -> None:
+        try:
+            if not self.pending.receipt:
+                await self._store()
+            shortfall = await until_searchable(self.services.index, self.pending.turns, self._progress)
+            text = f"{self.pending.receipt}{shortfall}"
+        except UserError as error:
+            text = f"{self.pending.receipt or 'Nothing was imported.'} {error}"
+        except (RedisError, Cancelled):
+            raise
+        except Exception:
+            log.exception("An import into %s failed", self.pending.order.chat.id)
+            text = WENT_WRONG
+        await self._show(
+            uploads.drop(self.services.redis.pipeline(), self.pending.id, self.pending.order.importer), text
+        )
+
+    async def _store(self) -> None:
+        services, order = self.services, self.pending.order
+        zone = time_zone(order.zone)
+        archive = await parse(services.pool, await uploads.files_of(services.redis, self.pending), zone, FROM_CHAT)
+        archive = share_of(archive, order.chat.id)
+        [receipt] = await store_archives(services, [(archive, order)], self._progress, self._commit)
+        text = receipt.text(archive, zone, HOW_TO_CHOOSE) + (" See /conversations." if receipt.conversations else "")
+        self.pending = replace(self.pending, receipt=text, turns=tuple(receipt.turns))
+        uploads.mark_stored(tx := services.redis.pipeline(), self.pending)
+        await self._commit(tx)
+
+    async def _progress(self, stage: str, done: int, total: int) -> None:
+        if monotonic() - self.shown >= PROGRESS_EVERY:
+            self.shown = monotonic()
+            await self._show(self.services.redis.pipeline(), f"Importing: {done:,} of {total:,} turns {stage}…")
+
+    async def _show(self, tx: Transaction, text: str) -> None:
+        self.services.inbox.status(tx, self.pending.message, f"import {self.pending.id}", text)
+        await self._commit(tx)
+
+    async def _commit(self, tx: Transaction) -> None:
+        await uploads.commit_unless_cancelled(self.services.redis, self.pending, tx)

@@ -1,0 +1,164 @@
+"""From files to an Archive: decoding, telling the formats apart and naming damage. It runs in the process pool."""
+
+import json
+import re
+from collections.abc import Sequence
+from pathlib import Path
+from time import time
+from typing import Any
+from zoneinfo import ZoneInfo
+
+import orjson
+from pydantic import ValidationError
+
+from greenroom.bot.base.encoding import decode_text
+from greenroom.bot.base.messages import File, UserError
+from greenroom.bot.base.text import listed, shorten
+from greenroom.bot.features.transfer.archive import Archive, Line, Sender, Thread
+from greenroom.bot.features.transfer.formats import chat_exporter, chatgpt, native, pippa, sillytavern, telegram_desktop
+from greenroom.bot.features.transfer.limits import Limits
+from greenroom.bot.features.transfer.unpack import Budget, unpack
+
+PROGRAMS = "Greenroom, ChatGPT, Telegram Desktop, DiscordChatExporter, SillyTavern and PippaGPT"
+LONGEST_TURN = 100_000  # characters; a longer message becomes several turns
+DAY = 86_400
+SPACE = re.compile(r"[\s\ufeff]*")
+END_MARKS = " \t\r\n\0\x1a"
+
+
+def read_files(sources: Sequence[File | Path], zone: ZoneInfo, limits: Limits) -> Archive:
+    """All that the files hold, or a UserError: nothing is imported from a set that is partly damaged."""
+    budget = Budget(limits.size, limits.advice)
+    whole, programs, size = Archive(""), [], 0
+    for source in sources:
+        for file in unpack(source, budget):
+            archive = _read_file(file, zone)
+            size += archive.size
+            if size > limits.turns:
+                raise UserError(f"That is more than {limits.turns:,} messages. {limits.advice}")
+            programs.append(archive.program)
+            whole.threads += [_tidy(thread) for thread in archive.threads if thread.lines]
+            whole.skipped += archive.skipped
+    whole.program = listed(list(dict.fromkeys(filter(None, programs))))
+    if not whole.threads:
+        raise UserError(f"There are no messages to import in that export.{whole.left_out}")
+    return whole
+
+
+def _read_file(file: File, zone: ZoneInfo) -> Archive:
+    name = shorten(file.name, 80)
+    try:
+        archive = _read_document(_parse(file.data, name), file.name, zone)
+    except ValidationError as error:
+        raise UserError(f"{name} is damaged: {_first_fault(error)}.") from None
+    except RecursionError:
+        raise UserError(f"{name} is damaged: its JSON is nested too deeply.") from None
+    except (ValueError, OverflowError) as error:
+        raise UserError(f"{name} is damaged: {shorten(str(error), 120)}.") from None
+    if archive is None:
+        raise UserError(f"{name} is JSON, but not an export of conversations. I read those of {PROGRAMS}.")
+    return archive
+
+
+def _parse(data: bytes, name: str) -> Any:
+    try:
+        return orjson.loads(data)
+    except orjson.JSONDecodeError:
+        pass  # it may be JSON Lines, or in another encoding; the standard parser also explains itself better
+    try:
+        text = decode_text(data).rstrip(END_MARKS)
+    except UserError:
+        text = "?"
+    opening = text.lstrip().lstrip("\ufeff")[:1]
+    if not opening:
+        raise UserError(f"{name} is empty.")
+    if opening == "<":
+        raise UserError(f"{name} is a web page. Export again, with JSON as the format in place of HTML.")
+    if opening not in "[{":
+        raise UserError(f"{name} is not JSON or a zip. I read the JSON exports of {PROGRAMS}.")
+    try:
+        values = _json_values(text)
+    except json.JSONDecodeError as error:
+        if error.msg.startswith("Unterminated") or not re.search(r"[]}]", text[error.pos :]):
+            raise UserError(f"{name} is cut off: its JSON stops at line {error.lineno:,}. Export it again.") from None
+        fault = f"line {error.lineno:,}, column {error.colno:,} ({error.msg.lower()})"
+        raise UserError(f"{name} is damaged: its JSON is not valid at {fault}.") from None
+    # Half of an emoji, which JavaScript leaves when it cuts a string, cannot be stored.
+    mended = json.dumps(values[0] if len(values) == 1 else values, ensure_ascii=False)
+    return json.loads(re.sub("[\ud800-\udfff]", "\ufffd", mended))
+
+
+def _json_values(text: str) -> list[Any]:
+    decoder = json.JSONDecoder(strict=False)
+    values, position = [], 0
+    while (gap := SPACE.match(text, position)) and gap.end() < len(text):
+        value, position = decoder.raw_decode(text, gap.end())
+        values.append(value)
+    return values
+
+
+def _read_document(document: Any, filename: str, zone: ZoneInfo) -> Archive | None:
+    if isinstance(document, dict):
+        if document.get("format") == native.NAME:
+            return native.read(document, zone)
+        if "messages" in document and "channel" in document:
+            return chat_exporter.read(document, zone)
+        if isinstance(document.get("chats"), dict) or ("messages" in document and _is_desktop_chat(document)):
+            return telegram_desktop.read(document, zone)
+        document = document.get("conversations", [document])
+    if document == []:
+        return Archive("")
+    if not isinstance(document, list) or not isinstance(first := document[0], dict):
+        return None
+    if "mapping" in first:
+        return chatgpt.read(document)
+    if "mes" in first or first.keys() & sillytavern.HEADER_KEYS:
+        return sillytavern.read(document, filename, zone)
+    if "role" in first and "content" in first:
+        return pippa.read(document, filename, zone)
+    return None
+
+
+def _is_desktop_chat(document: dict[str, Any]) -> bool:
+    messages = document["messages"]
+    first = messages[0] if isinstance(messages, list) and messages and isinstance(messages[0], dict) else {}
+    return {"type", "id"} <= document.keys() or "date_unixtime" in first or {"date", "text"} <= first.keys()
+
+
+def _first_fault(error: ValidationError) -> str:
+    fault = error.errors(include_input=False)[0]
+    steps = [f"item {step + 1:,}" if isinstance(step, int) else shorten(step, 40) for step in fault["loc"]]
+    place = " > ".join(step for step in steps if step != "str")
+    if fault["type"] == "missing":
+        return f"{place} is missing"
+    expected = "should be an object" if fault["type"] == "model_type" else fault["msg"].removeprefix("Input ")
+    return f"{place} {expected}" if expected.startswith("should") else f"at {place}, {expected.lower()}"
+
+
+def _tidy(thread: Thread) -> Thread:
+    """Give every line a believable time, a one-line name and a bounded length."""
+    now = time()
+
+    def believable(at: float) -> bool:
+        return 0 < at < now + DAY
+
+    if not believable(thread.started):
+        thread.started = 0
+    times = [line.at for line in thread.lines if believable(line.at)]
+    thread.vague_times |= not times and not thread.started
+    at = thread.started = thread.started or (times[0] if times else now)
+    senders: dict[Sender, Sender] = {}  # shared objects keep the archive small on its way out of the pool
+    lines: list[Line] = []
+    for line in thread.lines:
+        at = line.at if believable(line.at) else at
+        if line.sender not in senders:
+            senders[line.sender] = line.sender._replace(name=_label(line.sender.name))
+        for start in range(0, len(line.text) or 1, LONGEST_TURN):
+            text = line.text[start : start + LONGEST_TURN]
+            lines.append(line._replace(sender=senders[line.sender], text=text, at=at))
+    thread.lines, thread.title = lines, _label(thread.title)
+    return thread
+
+
+def _label(text: str) -> str:
+    return shorten(re.sub(r"[\x00-\x1f\x7f-\x9f]", " ", text), 100)

@@ -1,0 +1,1 @@
+"""Voice notes in, and replies read aloud."""

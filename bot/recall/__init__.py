@@ -1,0 +1,1 @@
+"""Finding the old turns that bear on what is being said."""

@@ -1,0 +1,90 @@
+"""One message on its way to an answer: what a command is given to work with."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field, replace
+
+from greenroom.bot.base.messages import Chat, Message, Person, UserError
+from greenroom.bot.chats.state import ChatState
+from greenroom.bot.chats.usage import Payer
+from greenroom.bot.memory.turns import Audience, Turn
+from greenroom.bot.models.helper import Helper
+from greenroom.bot.personas.schema import Persona
+from greenroom.bot.reply.effects import Effects
+from greenroom.bot.reply.intent import Intent
+from greenroom.bot.reply.screen import Screen
+from greenroom.bot.reply.services import Services
+from greenroom.bot.reply.setup import ChatSetup
+from greenroom.bot.reply.stopping import Stopper
+from greenroom.bot.store.types import Transaction
+
+
+@dataclass
+class Request:
+    services: Services
+    message: Message
+    intent: Intent
+    setup: ChatSetup
+    screen: Screen
+    effects: Effects
+    stopper: Stopper
+    roster: list[Persona]  # every persona of this space
+    reach: Audience  # what the chat may see, before a persona's witness narrows it
+    admin: bool
+    running: Mapping[str, "Request"]  # by chat: what /stop would end
+    overheard: list[Turn]  # the group's buffer; these have no ids yet
+    earlier: list[tuple[Message, Intent]] = field(default_factory=list)  # piled up, and answered with this one
+    pictures: tuple[str, ...] = ()
+    heard: bool = False  # the words were spoken
+    confirmed: bool = False
+    repeating: Sequence[Turn] = ()  # /retry: the stored question that is answered again
+    replacing: Sequence[Turn] = ()  # and the replies that go once there is a new one
+
+    @property
+    def state(self) -> ChatState:
+        return self.setup.state
+
+    @property
+    def tx(self) -> Transaction:
+        return self.effects.tx
+
+    @property
+    def chat(self) -> Chat:
+        return self.message.chat
+
+    @property
+    def author(self) -> Person:
+        return self.message.author
+
+    @property
+    def persona(self) -> Persona:
+        return self.intent.persona
+
+    @property
+    def cast(self) -> Sequence[Persona]:
+        return self.intent.cast
+
+    @property
+    def witnesses(self) -> tuple[str, ...]:
+        return tuple(persona.id for persona in self.cast)
+
+    @property
+    def audience(self) -> Audience:
+        """What the addressed persona may be shown."""
+        return replace(self.reach, persona=self.persona.id)
+
+    @property
+    def payer(self) -> Payer:
+        return Payer(self.author.id, self.chat.space, self.persona.id)
+
+    def helper(self, model: str = "") -> Helper:
+        return self.services.helper(self.payer, model)
+
+    async def is_moderator(self) -> bool:
+        return self.admin or self.chat.private or await self.screen.out.from_moderator()
+
+    async def require_moderator(self, what: str) -> None:
+        if not await self.is_moderator():
+            raise UserError(f"Only a moderator can {what} here.")
+
+    def is_own(self, account: str) -> bool:
+        return account == self.author.id and not self.author.anonymous

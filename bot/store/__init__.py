@@ -1,0 +1,1 @@
+"""Redis, the record: its keys, values, transactions and jobs."""

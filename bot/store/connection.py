@@ -1,0 +1,80 @@
+"""Connecting to Redis, its format version, and its failures."""
+
+import asyncio
+import logging
+from collections.abc import Awaitable, Callable, Sequence
+from typing import Any, TypeVar, cast
+
+from redis.asyncio import BlockingConnectionPool, Redis
+from redis.asyncio.retry import Retry
+from redis.backoff import NoBackoff
+from redis.exceptions import AuthenticationError, OutOfMemoryError, RedisError
+from redis.exceptions import ConnectionError as RedisUnreachable
+from redis.exceptions import TimeoutError as RedisTimeout
+
+from greenroom.bot.base.messages import UserError
+from greenroom.bot.store.keys import Key
+from greenroom.bot.store.types import Store, Transaction
+
+log = logging.getLogger(__name__)
+
+T = TypeVar("T")
+
+FORMAT = 1
+FORMAT_KEY = Key("format")
+
+
+def connect(url: str) -> Store:
+    # No silent retries: a transaction whose answer was lost may have run, and only its caller can tell.
+    # No socket time-out: redis-py applies it through `wait_for`, which on Python 3.11 can swallow a cancellation, such
+    # as a /stop. TCP keepalive notices a dead server.
+    pool = BlockingConnectionPool.from_url(
+        url, max_connections=64, timeout=None, socket_timeout=None, retry=Retry(NoBackoff(), 0)
+    )
+    return cast(Store, Redis.from_pool(pool))
+
+
+async def check_format(redis: Store) -> None:
+    """Mark a new store with this format, and refuse one that a later release wrote."""
+    found = int(await redis.set(FORMAT_KEY, FORMAT, nx=True, get=True) or FORMAT)
+    if found > FORMAT:
+        raise UserError(f"This data is in format {found}, and this Greenroom reads up to {FORMAT}. Upgrade Greenroom.")
+
+
+async def atomically(redis: Store, watched: Sequence[str], decide: Callable[[Store, Transaction], Awaitable[T]]) -> T:
+    """Commit what `decide` queues, deciding again if a watched key changed under its reads."""
+
+    async def attempt(watching: Any) -> T:
+        result = await decide(watching, tx := redis.pipeline())
+        watching.multi()
+        watching.command_stack += tx.command_stack
+        return result
+
+    return cast(T, await cast(Redis, redis).transaction(attempt, *watched, value_from_callable=True))
+
+
+def describe_failure(error: BaseException) -> str:
+    """For the operator. Redis's own words may quote a command, and so a person's text."""
+    said = str(error)
+    if "MISCONF" in said or "No space left" in said:
+        return "Redis cannot write to its disk, which may be full. Messages wait until there is room."
+    if isinstance(error, OutOfMemoryError):
+        return "Redis is at its memory limit. Messages wait until there is room."
+    if isinstance(error, AuthenticationError):
+        return "Redis refused the password. Check REDIS_URL."
+    if isinstance(error, RedisUnreachable | RedisTimeout):
+        return "Redis does not answer. Check that it runs, and REDIS_URL if that is set."
+    return f"The cause is {type(error).__name__}."
+
+
+async def patiently(work: Callable[[], Awaitable[T]]) -> T:
+    """Repeat work that is safe to repeat, for as long as Redis is away or cannot write."""
+    failures = 0
+    while True:
+        try:
+            return await work()
+        except RedisError as error:
+            if not failures:
+                log.error("A message is held up. %s", describe_failure(error))
+            failures += 1
+            await asyncio.sleep(min(0.1 * failures, 2))

@@ -1,0 +1,159 @@
+"""What holds on both platforms: long replies, flood control, server errors and crashes."""
+
+import asyncio
+import os
+import signal
+
+import pytest
+
+from rig.probe import in_code, long_text
+from tests.adapters.support import BOTH, answer, prompt_with, someone, soon, tone
+
+pytestmark = pytest.mark.asyncio(loop_scope="module")
+both = pytest.mark.parametrize("name", BOTH)
+
+WORDS = " ".join(f"word{number}" for number in range(60))
+SEND = {"telegram": "sendMessage", "discord": "POST /webhooks/*/*"}
+EDIT = {"telegram": "editMessageText", "discord": "PATCH /webhooks/*/*/messages/*"}
+
+
+def in_group(platform, text):
+    return platform.say(f"{platform.mention} {text}", someone(), platform.group())
+
+
+def bot_texts(platform, chat):
+    return [message.text.removeprefix("Juniper\n") for message in platform.screen(chat) if message.from_bot]
+
+
+@both
+async def test_the_first_words_show_before_the_model_has_finished(rig, name):
+    platform, rig.model.reply, rig.model.rate = rig.platform(name), lambda _: WORDS, 60
+    sent = platform.say("Count", someone())
+    (whole,) = await answer(platform, sent, "word59")
+    first = next(event for event in platform.events if event.chat == sent.chat and "word0" in event.text)
+    assert "word59" not in first.text
+    assert whole.text.endswith(WORDS)
+    assert not platform.refused
+
+
+@both
+async def test_a_long_reply_arrives_whole_with_its_code_in_blocks(rig, name):
+    platform, rig.model.reply, rig.model.rate = rig.platform(name), lambda _: long_text(), 1000
+    parts = await answer(platform, platform.say("Write a lot", someone()), "w9999")
+    shown = "\n".join(part.text for part in parts).split()
+    assert [word for word in shown if word[0] in "wc"] == [word for word in long_text().split() if word[0] in "wc"]
+    coded = "\n".join(map(in_code, parts))
+    assert coded.count("a_b * items") == 128 and "w0" not in coded
+    assert not platform.refused
+
+
+@both
+async def test_flood_control_is_waited_out_and_the_final_text_is_whole(rig, name):
+    platform, rig.model.reply, rig.model.rate = rig.platform(name), lambda _: WORDS, 100
+    platform.faults = {EDIT[name]: [429]}
+    sent = in_group(platform, "Count")
+    await answer(platform, sent, "word59")
+    assert bot_texts(platform, sent.chat) == [WORDS]
+    refused, following, *_ = [call for call in platform.calls if call.method == EDIT[name]]
+    assert refused.status == 429 and following.at - refused.at >= 1
+
+
+@both
+async def test_server_errors_cost_nothing(rig, name):
+    platform = rig.platform(name)
+    platform.faults = {SEND[name]: [502, 500, 503], "getUpdates": [502]}
+    sent = in_group(platform, "Hello")
+    await answer(platform, sent)
+    assert bot_texts(platform, sent.chat) == ["Well met."]
+
+
+@both
+async def test_refused_markup_is_sent_again_as_written(rig, name):
+    platform, rig.model.reply = rig.platform(name), lambda _: "Well **met**."
+    user = someone()
+    await answer(platform, platform.say("/settings streaming off", user), "treaming")
+    platform.faults = {"sendMessage": [400], "POST /channels/*/messages": [400]}
+    (plain,) = await answer(platform, platform.say("Hello", user), "met")
+    assert plain.text.replace("\\", "").endswith("Well **met**.")
+
+
+@both
+async def test_an_edit_changes_the_history_and_gets_no_reply(rig, name):
+    platform, user = rig.platform(name), someone()
+    await answer(platform, sent := platform.say("We meet at five", user))
+    platform.edit(sent, "We meet at six")
+    await answer(platform, platform.say(f"When, {name}?", user))
+    prompt = prompt_with(rig, f"When, {name}?")
+    assert "at six" in prompt and "at five" not in prompt
+    assert len(bot_texts(platform, sent.chat)) == 2
+
+
+@both
+async def test_a_button_runs_its_command(rig, name):
+    platform, user = rig.platform(name), someone()
+    (menu,) = await answer(platform, platform.say("/persona", user), "Tobiah")
+    label = next(label for label in menu.buttons if "Tobiah" in label)
+    await answer(platform, platform.press(menu, label, user), "Tobiah")
+    await answer(platform, platform.say(f"Who is on {name}?", user))
+    assert "Tobiah" in prompt_with(rig, f"Who is on {name}?")
+    assert not platform.refused
+
+
+@both
+async def test_an_upload_is_downloaded_and_its_caption_answered(rig, name):
+    platform = rig.platform(name)
+    file = ("notes.txt", f"The {name} password is marzipan.".encode(), "text/plain")
+    await answer(platform, platform.say(f"What is the {name} password?", someone(), file=file))
+    assert "is marzipan" in prompt_with(rig, f"What is the {name} password?")
+
+
+@both
+async def test_a_file_is_sent(rig, name):
+    platform, user = rig.platform(name), someone()
+    await answer(platform, platform.say("Remember the lighthouse", user))
+    sent = platform.say("/export", user)
+    export, *_ = await soon(lambda: [message for message in platform.answers(sent) if message.files])
+    assert b"lighthouse" in b"".join(export.files.values())
+
+
+@both
+async def test_a_voice_note_is_answered_in_text_and_then_aloud(rig, name):
+    platform, rig.vendors.audio, rig.vendors.transcript = rig.platform(name), tone(), f"Juniper, sing on {name}"
+    sent = platform.say(platform.mention, someone(), platform.group(), voice=tone())
+    (spoken,) = await soon(lambda: [message for message in platform.answers(sent) if message.files])
+    assert spoken.files["voice.ogg"].startswith(b"OggS")
+    assert (spoken.text == "Juniper" and "voice" in spoken.wire) if name == "telegram" else spoken.speaker == "Juniper"
+    assert bot_texts(platform, sent.chat)[-2] == "Well met."
+    assert prompt_with(rig, f"sing on {name}") and not platform.refused
+
+
+async def test_after_a_crash_each_reply_replaces_its_own_half_and_missed_messages_are_answered(rig):
+    tg, dc = rig.telegram, rig.discord
+    regular = someone()
+    await answer(dc, dc.say("Hello", regular))
+    rig.model.reply, rig.model.rate = lambda _: WORDS, 2
+    halves = [(tg, in_group(tg, "Count")), (dc, in_group(dc, "Count")), (dc, dc.say("Count", someone()))]
+    halves.append((dc, await dc.command("system", someone(), text="Count")))
+    for platform, sent in halves:
+        await answer(platform, sent, "word0")
+    await asyncio.sleep(0.5)  # for their ids to be recorded
+
+    # This one's post reaches Discord, and the bot dies before it hears so.
+    unrecorded = in_group(dc, "Count")
+    dc.watchers.append(lambda event: event.kind == "send" and os.kill(rig.process.pid, signal.SIGKILL))
+    await answer(dc, unrecorded, "word0")
+    dc.watchers.clear()
+    await rig.kill()
+
+    missed = [(tg, tg.say("Count", someone())), (dc, in_group(dc, "Count"))]
+    dc.say("First of the missed", regular), dc.say("Second of the missed", regular)
+    rig.model.rate = 0
+    await rig.start()
+    last = dc.say("Then a live one", regular)
+    for platform, sent in [*halves, (dc, unrecorded), *missed]:
+        await answer(platform, sent, "word59")
+        assert [text[-len(WORDS) :] for text in bot_texts(platform, sent.chat)] == [WORDS]
+    await soon(lambda: any("Then a live one" in request.prompt for request in rig.model.chats))
+    await answer(dc, last, "word59")
+    prompt = prompt_with(rig, "Then a live one")
+    assert prompt.index("First of the missed") < prompt.index("Second of the missed") < prompt.index("Then a live one")

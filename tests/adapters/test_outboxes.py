@@ -1,0 +1,98 @@
+"""Posts that no ordinary command makes, straight through each adapter's outbox."""
+
+import asyncio
+from contextlib import asynccontextmanager
+from dataclasses import replace
+
+import pytest
+
+from greenroom.adapters.discord import DiscordAdapter
+from greenroom.adapters.streaming.pace import Limit, Pace, Window
+from greenroom.adapters.telegram import TelegramAdapter
+from greenroom.bot.base.messages import Button, Notice, Speaker
+from greenroom.bot.chats.inbox import cue_from
+from rig.discord_api import Discord
+from rig.telegram import Telegram
+from tests.adapters.support import BOTH, answer, soon
+from tests.harness import staged
+
+SAGE = Speaker("Sage")
+
+
+class Journal:
+    def __init__(self):
+        self.ids, self.intent = [], ""
+
+    async def intend(self, note):
+        self.intent = note
+
+    async def record(self, ids):
+        self.ids, self.intent = list(ids), ""
+
+
+@asynccontextmanager
+async def connected(name, folder):
+    """A stand-in, its adapter, and a queue of what the adapter would hand to the core."""
+    async with Telegram() if name == "telegram" else Discord() as platform:
+        url = platform.url + ("/api/v10" if name == "discord" else "")
+        async with staged(folder, **{f"{name}_token": platform.token, f"{name}_api_url": url}) as stage:
+            stage.core.receive = (received := asyncio.Queue()).put
+            async with (TelegramAdapter if name == "telegram" else DiscordAdapter)(stage.core) as adapter:
+                running = asyncio.create_task(adapter.run())
+                try:
+                    await soon(lambda: platform.connected)
+                    yield platform, adapter, received
+                finally:
+                    running.cancel()
+                    await asyncio.wait([running])
+
+
+@pytest.mark.parametrize("name", BOTH)
+async def test_posts(name, tmp_path):
+    async with connected(name, tmp_path) as (platform, adapter, received):
+        sent = platform.say("Hello", chat=platform.group())
+        message = await received.get()
+
+        def shown():
+            return [(post.speaker, post.text) for post in platform.answers(sent)]
+
+        # A status line that is soon over costs no call; one that lasts is shown, and then removed.
+        status = adapter.outbox(message).post(Journal())
+        status.preview("Looking")
+        await asyncio.sleep(0)
+        await status.discard()
+        assert not [event for event in platform.events if event.text == "Looking"]
+        status = adapter.outbox(message).post(Journal())
+        status.preview("Searching")
+        await answer(platform, sent, "Searching")
+        await status.discard()
+        assert shown() == []
+
+        # A replay replaces what its journal holds: with fewer messages, with more, and with a notice.
+        journal = Journal()
+        for words in ("long " * 1500, "short", "again " * 1500):
+            ids = await adapter.outbox(message).post(journal, SAGE).finish(words)
+            assert ids == journal.ids and len(ids) == len(shown())
+            assert [word for _, text in shown() for word in text.split() if word != "Sage"] == words.split()
+        command = "/remember " + "긴 문장 " * 40
+        later = replace(cue_from(message, "/anything"), chat=replace(message.chat, id=f"{name}:1"))
+        await adapter.outbox(later).post(journal, SAGE).finish("", Notice("Sorry", buttons=[Button("Keep", command)]))
+        assert shown() == [("Greenroom", "Sorry")]
+
+        # A button's command may be longer than the platform's button data.
+        platform.press(platform.answers(sent)[0], "Keep", user=7)
+        pressed = await received.get()
+        assert (pressed.text, pressed.author.id, pressed.mentioned) == (command, f"{name}:7", True)
+        assert not platform.refused
+
+
+def test_previews_give_way_before_a_limit_is_reached_and_later_ones_first():
+    overall = Window(Limit(30, 60, left_by_first=5, left_by_later=12))
+    quiet_chat = Pace(1, overall)
+
+    def after(calls):
+        for _ in range(calls):
+            overall.count()
+        return quiet_chat.wait(first=True) > 0, quiet_chat.wait(first=False) > 0
+
+    assert [after(17), after(1), after(7)] == [(False, False), (False, True), (True, True)]

@@ -1,0 +1,127 @@
+"""The real process on Telegram."""
+
+import pytest
+
+from rig.base import ADMIN
+from tests.adapters.support import answer, picture, prompt_with, someone, soon, tone
+
+pytestmark = pytest.mark.asyncio(loop_scope="module")
+
+OTHER_BOT = {"id": 77, "is_bot": True, "first_name": "Other"}
+ANONYMOUS_ADMIN = {"id": 1087968824, "is_bot": True, "first_name": "Group", "username": "GroupAnonymousBot"}
+
+
+async def test_the_menu_lists_the_commands(rig):
+    commands = await soon(lambda: rig.telegram.commands.get("default"))
+    assert {"help", "persona", "wiki"} <= {command["command"] for command in commands}
+
+
+async def test_in_a_group_a_persona_is_labelled_and_answers_replies_to_it(rig):
+    tg, group = rig.telegram, rig.telegram.group()
+    (first,) = await answer(tg, sent := tg.say("Tobiah, good day", someone(), group))
+    assert (first.text, first.reply_to) == ("Tobiah\nWell met.", sent.id)
+    (second,) = await answer(tg, tg.say("And again", someone(), group, reply_to=first))
+    assert second.text == "Tobiah\nWell met."
+    assert not tg.refused
+
+
+async def test_other_bots_and_their_commands_trigger_nothing(rig):
+    tg, group = rig.telegram, rig.telegram.group()
+    first = tg.say("Juniper, I am a robot", chat=group, extra={"from": OTHER_BOT})
+    tg.say("/help@other_bot", chat=group)
+    await answer(tg, tg.say("/persona@Greenroom_Bot", chat=group), "Tobiah")
+    assert len(tg.answers(first)) == 1
+
+
+async def test_each_topic_is_a_chat_of_its_own(rig):
+    tg, group = rig.telegram, rig.telegram.group()
+    harbour, garden = tg.topic(group), tg.topic(group)
+    await answer(tg, tg.say("Juniper, my boat is crimson", chat=group, topic=harbour))
+    (reply,) = await answer(tg, tg.say("Juniper, what colour is my boat?", chat=group, topic=garden))
+    assert reply.topic == garden
+    assert "crimson" not in prompt_with(rig, "what colour is my boat?")
+
+
+async def test_a_group_that_becomes_a_supergroup_keeps_its_history(rig):
+    tg, old = rig.telegram, rig.telegram.group()
+    await answer(tg, tg.say("Juniper, our mascot is a heron", chat=old))
+    await answer(tg, tg.say("Juniper, which mascot?", chat=tg.migrate(old)))
+    assert "heron" in prompt_with(rig, "which mascot?")
+
+
+async def test_a_reply_follows_a_group_that_moves_while_it_is_written(rig):
+    tg, old = rig.telegram, rig.telegram.group()
+    rig.model.rate = 2
+    await answer(tg, tg.say("Juniper, hello", chat=old), "Well")
+    new = tg.migrate(old, tell=False)
+    await soon(lambda: [message.text for message in tg.screen(new)] == ["Juniper\nWell met."])
+
+
+async def test_only_administrators_moderate_anonymous_ones_too(rig):
+    tg, group = rig.telegram, rig.telegram.group()
+    await answer(tg, tg.say("/persona tobiah", someone(), group), "Only a moderator")
+    tg.admins.add(boss := someone())
+    await answer(tg, tg.say("/persona tobiah", boss, group), "Tobiah")
+    as_group = {"from": ANONYMOUS_ADMIN, "sender_chat": {"id": group, "type": "supergroup", "title": "Stage"}}
+    await answer(tg, tg.say("/persona ottoline", chat=group, extra=as_group), "Ottoline")
+    (reply,) = await answer(tg, tg.say(f"{tg.mention} hello", chat=group))
+    assert reply.text.startswith("Ottoline")
+
+
+async def test_an_album_is_one_message(rig):
+    tg, group = rig.telegram, rig.telegram.group()
+    photos = [("a.jpg", picture(), "image/jpeg"), ("b.jpg", picture("PNG"), "image/jpeg")]
+    await answer(tg, tg.album(photos, "Juniper, which is redder?", chat=group))
+    (request,) = [request for request in rig.model.chats if "which is redder?" in request.prompt]
+    assert [part["type"] for part in request.body["messages"][-1]["content"]].count("image_url") == 2
+
+
+async def test_a_file_beyond_telegrams_limit_is_explained(rig):
+    tg = rig.telegram
+    await answer(tg, tg.say(user=someone(), file=("big.txt", b"a" * (21 << 20), "text/plain")), "20 MB")
+    assert not tg.refused
+
+
+async def test_video_notes_and_audio_files_are_heard(rig):
+    tg, user, rig.vendors.transcript = rig.telegram, someone(), "Good morning"
+    upload = tg.say("/help", user, file=("memo", tone(), "application/octet-stream"))
+    await answer(tg, upload, "/persona")
+    file = upload.wire["document"] | {"duration": 1}
+    for extra in ({"video_note": file | {"length": 240}}, {"audio": file}):
+        await answer(tg, tg.say(user=user, extra=extra), "Good morning")
+
+
+async def test_a_sticker_is_answered(rig):
+    sticker = {"file_id": "s", "file_unique_id": "s", "width": 1, "height": 1, "type": "regular", "emoji": "🦩"}
+    sticker |= {"is_animated": False, "is_video": False}
+    await answer(rig.telegram, rig.telegram.say(user=someone(), extra={"sticker": sticker}))
+    assert "🦩" in rig.model.chats[-1].texts[-1]
+
+
+async def test_an_unreadable_update_holds_up_nothing(rig):
+    rig.telegram.push("message", {"message_id": 1, "chat": "no chat at all"})
+    assert len(await answer(rig.telegram, rig.telegram.say("Hello", someone()))) == 1
+
+
+async def test_being_blocked_does_not_hold_up_the_chat(rig):
+    tg, user = rig.telegram, someone()
+    rig.model.first_token = 0.3
+    tg.say("Goodbye", user)
+    tg.block(user)
+    await soon(lambda: [call for call in tg.refused if call.method == "sendMessage"])
+    assert len(await answer(tg, tg.say("I am back", user))) == 1
+
+
+async def test_typing_shows_only_while_nothing_else_does(rig):
+    tg = rig.telegram
+    rig.model.first_token = 1.5
+    await answer(tg, sent := tg.say("Take your time", someone()))
+    assert [event.kind for event in tg.events if event.chat == sent.chat][:2] == ["user", "typing"]
+
+
+async def test_a_server_without_drafts_streams_by_edits(rig):
+    tg = rig.telegram
+    tg.faults, rig.model.rate = {"sendMessageDraft": [404]}, 2
+    await answer(tg, sent := tg.say("Hello", ADMIN))
+    shown = [(event.kind, event.text) for event in tg.events if event.at > sent.at and event.kind in ("send", "edit")]
+    assert shown == [("send", "Well"), ("edit", "Well met.")]

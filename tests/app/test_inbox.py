@@ -1,0 +1,87 @@
+"""No message is lost, and none blocks its chat."""
+
+import redis
+
+from greenroom.bot.app import core
+from greenroom.bot.chats.inbox import QueueFront
+
+
+async def test_a_reply_cut_off_by_a_restart_replaces_itself(greenroom):
+    ana, model = greenroom.person("Ana"), greenroom.model
+    model.first_token = 60
+    await ana.sends("first")
+    await greenroom.until(lambda: model.chats)
+    await ana.sends("second")
+    await greenroom.stop()
+    model.first_token = 0
+    model.will_say("One.", "Two.")
+    await greenroom.start()
+    await greenroom.core.settled()
+    assert [post.text for post in greenroom.screen(ana.dm)] == ["One.", "Two."]
+    assert model.last_prompt.count("Ana: first") == 1
+
+
+async def test_a_failure_before_the_commit_changes_nothing_twice(greenroom, monkeypatch):
+    ana, commit, failures = greenroom.person("Ana"), QueueFront.commit, [ConnectionResetError()]
+
+    async def fails_once(head, tx):
+        if failures:
+            raise failures.pop()
+        await commit(head, tx)
+
+    monkeypatch.setattr(QueueFront, "commit", fails_once)
+    await ana.says("/remember I like figs")
+    assert len(greenroom.screen(ana.dm)) == 1
+    assert (await ana.says("/memories")).count("I like figs") == 1
+
+
+async def test_a_message_that_fails_three_times_is_dropped_with_an_apology(greenroom, monkeypatch):
+    ana, answer, attempts = greenroom.person("Ana"), core.Core._answer, []
+    monkeypatch.setattr("greenroom.bot.app.queues.RETRY_SECONDS", 0.01)
+
+    async def poisoned(self, request, front):
+        if request.message.text == "poison":
+            attempts.append(request)
+            raise SystemError
+        await answer(self, request, front)
+
+    monkeypatch.setattr(core.Core, "_answer", poisoned)
+    assert await ana.says("poison") == core.GAVE_UP
+    assert len(attempts) == 3
+    assert await ana.says("hello") == "Noted."
+
+
+async def test_a_fault_of_ours_gets_an_apology_and_no_details(greenroom):
+    greenroom.services.transcript.loadable = None
+    ana = greenroom.person("Ana")
+    assert await ana.says("/conversations") == core.WENT_WRONG
+    assert await ana.says("hello") == "Noted."
+
+
+async def test_a_chat_that_blocked_the_bot_does_not_hold_its_queue(greenroom):
+    ana = greenroom.person("Ana")
+    greenroom.blocked.add(ana.id)
+    await ana.says("hello")
+    assert await greenroom.services.inbox.waiting() == []
+
+
+async def test_commands_that_only_read_skip_the_queue(greenroom):
+    ana = greenroom.person("Ana")
+    greenroom.model.first_token = 60
+    await ana.sends("a slow one")
+    await ana.sends("/help")
+    await greenroom.until(lambda: any("/persona" in post.text for post in greenroom.screen(ana.dm)))
+    assert not any(post.speaker for post in greenroom.screen(ana.dm))
+
+
+async def test_outages_of_redis_do_not_count_against_a_message(greenroom, monkeypatch):
+    ana, commit, outages = greenroom.person("Ana"), QueueFront.commit, [redis.ConnectionError()] * 4
+    monkeypatch.setattr("greenroom.bot.app.queues.RETRY_SECONDS", 0.01)
+
+    async def unreachable_at_first(head, tx):
+        if outages:
+            raise outages.pop()
+        await commit(head, tx)
+
+    monkeypatch.setattr(QueueFront, "commit", unreachable_at_first)
+    assert await ana.says("hello") == "Noted."
