@@ -12,9 +12,9 @@ import sys
 from statistics import median
 
 from greenroom.bot.base.settings import Settings
+from greenroom.bot.personas.roster import installed_personas
 from greenroom.bot.personas.schema import Persona
 from greenroom.bot.speech import Speech
-from greenroom.troupe import installed_personas
 from rig.base import eventually
 from rig.launch import Rig, launch
 

@@ -3,6 +3,7 @@
 import asyncio
 import gc
 import logging
+import signal
 from collections.abc import Awaitable, Sequence
 from contextlib import suppress
 from functools import partial
@@ -14,6 +15,7 @@ from greenroom import health
 from greenroom.bot.app.core import Core
 from greenroom.bot.base.messages import UserError
 from greenroom.bot.base.settings import Settings
+from greenroom.bot.base.text import listed
 from greenroom.bot.chats.state import Chats
 from greenroom.bot.reply.services import Services
 from greenroom.bot.store.jobs import defer
@@ -135,6 +137,24 @@ async def _chat(settings: Settings) -> None:
                 await core.close()
     if not kept:
         raise UserError("This chat has ended: Redis stopped answering, or another terminal chat took over.")
+
+
+async def take_jobs(settings: Settings) -> None:
+    """Run as a worker until SIGTERM or Ctrl-C."""
+    servers = {"REDIS_URL": settings.redis_url, "QDRANT_URL": settings.qdrant_url}
+    if missing := [name for name, address in servers.items() if not address]:
+        raise UserError(f"A worker shares the bot's servers: set {listed(missing)}. A bot alone needs no worker.")
+    stopping = asyncio.Event()
+    for number in (signal.SIGINT, signal.SIGTERM):
+        asyncio.get_running_loop().add_signal_handler(number, stopping.set)
+    # The bot and its workers often share one `.env`, which tells the bot to leave jobs to them.
+    settings = settings.model_copy(update={"run_jobs": True})
+    async with open_services(settings, True) as services, running_jobs(services) as runner, health.endpoints(services):
+        logging.getLogger("greenroom.worker").info("The worker is taking jobs.")
+        runner.task.add_done_callback(lambda _: stopping.set())
+        await stopping.wait()
+        if runner.task.done():
+            raise UserError("The worker has stopped taking jobs. The log says why.")
 
 
 async def _start_retention(services: Services) -> None:

@@ -3,12 +3,15 @@
 import re
 from collections.abc import AsyncIterator, Sequence
 from pathlib import Path
+from time import monotonic
 from zoneinfo import ZoneInfo
 
 from greenroom.bot.base.messages import Chat, Message, Person, UserError
+from greenroom.bot.base.settings import Settings
 from greenroom.bot.base.text import shorten, time_zone
 from greenroom.bot.chats.access import OPERATOR
 from greenroom.bot.features.transfer.archive import Archive
+from greenroom.bot.features.transfer.bundle import describe, render
 from greenroom.bot.features.transfer.formats.native import Held
 from greenroom.bot.features.transfer.limits import FROM_OPERATOR
 from greenroom.bot.features.transfer.order import Order
@@ -20,9 +23,29 @@ from greenroom.bot.memory.turns import Audience
 from greenroom.bot.personas.made import MADE
 from greenroom.bot.reply.reading import present
 from greenroom.bot.reply.services import Services
+from greenroom.console import console, errors
+from greenroom.wiring import open_services
 
 HOW_TO_CHOOSE = "run this again with --persona-is and their name"
 NAME_SEARCH = 50  # how many of a conversation's last turns are searched for the name of a DM's person
+LINE_EVERY = 5.0  # seconds between progress lines, where there is no terminal to redraw
+
+
+async def import_showing_progress(services: Services, files: Sequence[Path], chat: str, persona_is: str) -> None:
+    shown = monotonic()
+    with errors.status("Reading…") as status:
+
+        async def progress(stage: str, done: int, total: int) -> None:
+            nonlocal shown
+            status.update(line := f"{done:,} of {total:,} turns {stage}…")
+            if not errors.is_terminal and monotonic() - shown >= LINE_EVERY:
+                shown = monotonic()
+                errors.print(line)
+
+        async for receipt in import_files(services, files, chat, persona_is, progress):
+            status.stop()
+            console.print(receipt)
+            status.start()
 
 
 async def import_files(
@@ -45,6 +68,13 @@ async def import_files(
             persona = order.roster[order.persona][0]
             text += f" No message has come from this chat yet, so it counts as a DM with {persona}."
         yield f"{order.chat.id}: {text}{await until_searchable(services.index, receipt.turns, progress)}"
+
+
+async def exported(settings: Settings, chat: str, as_markdown: bool) -> tuple[bytes, str]:
+    async with open_services(settings, False) as services:  # with no jobs running, neither index nor embedder loads
+        held = await held_in(services, chat)
+        zone = await zone_of(services, chat and held[0].chat.id)
+    return render(held, "md" if as_markdown else "json", zone), describe(held)
 
 
 async def held_in(services: Services, chat: str) -> list[Held]:

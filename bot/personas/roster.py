@@ -117,3 +117,10 @@ def choose(name: str, personas: Sequence[Persona]) -> Persona:
     names = [persona.name for persona in personas]
     hint = did_you_mean(name, names) or f" Choose from {listed(names, 'or')}."
     raise UserError(f"There is no persona called {shorten(name, 60)}.{hint}")
+
+
+def installed_personas(settings: Settings) -> list[Persona]:
+    """The operator's personas, for commands that open no store."""
+    personas = Personas(settings)
+    personas.require_some()
+    return personas.all()

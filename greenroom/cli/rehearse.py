@@ -1,19 +1,11 @@
 """`greenroom rehearse`."""
 
-from __future__ import annotations
-
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated
+from typing import Annotated
 
 import typer
 
 from greenroom.cli import common
-from greenroom.console import console, errors
-
-if TYPE_CHECKING:
-    from greenroom.bot.base.settings import Settings
-    from greenroom.rehearsal.results import Performance, Round
-    from greenroom.rehearsal.scenario import Scenario
 
 app = typer.Typer()
 REPORT = "rehearsal.html"
@@ -35,9 +27,10 @@ def rehearse(
     """Try a persona on a simulated user, in a throw-away store. A failed check ends with status 1."""
     from greenroom.bot.base.messages import UserError
     from greenroom.bot.features.chains.files import read_yaml
+    from greenroom.bot.personas.roster import installed_personas
+    from greenroom.rehearsal.report import rehearse_all
     from greenroom.rehearsal.scenario import Scenario
     from greenroom.rehearsal.versions import versions
-    from greenroom.troupe import installed_personas
 
     settings = common.settings()
     with common.explained():
@@ -50,7 +43,7 @@ def rehearse(
             raise UserError("A local model plays every part, so --user-model needs OPENAI_BASE_URL or OPENAI_API_KEY.")
         report = _writable(out)
     chosen = settings.model_copy(update={"model": model or settings.model})
-    common.run(_rehearse(chosen, plan, performances, user_model, report))
+    common.run(rehearse_all(chosen, plan, performances, user_model, report))
     raise typer.Exit(0 if all(performance.passed for performance in performances) else 1)
 
 
@@ -63,28 +56,3 @@ def _writable(out: Path) -> Path:
     if new:
         report.unlink()
     return report
-
-
-async def _rehearse(
-    settings: Settings, scenario: Scenario, performances: list[Performance], user_model: str, report: Path
-) -> None:
-    from greenroom.bot.base.text import shorten
-    from greenroom.rehearsal.play import Rehearsal
-    from greenroom.rehearsal.report import printable, table, write_report
-    from greenroom.wiring import open_models
-
-    def show(performance: Performance, round: Round) -> None:
-        errors.print(f"{performance.label}, turn {len(performance.rounds)} of {len(scenario.lines())}", style="bold")
-        for speaker, text in [(scenario.user.name, round.said), *((one.speaker, one.text) for one in round.shown)]:
-            errors.print(printable(shorten(f"{speaker or 'Notice'}: {text}", 300)), style="dim")
-
-    async with open_models(settings) as models:
-        rehearsal = Rehearsal(settings, models, scenario, user_model or models.helper, show)
-        try:
-            for performance in performances:
-                await rehearsal.play(performance)
-        finally:
-            if performances[0].model:
-                write_report(report, rehearsal, performances)
-    console.print(table(performances), soft_wrap=False)
-    console.print(f"The report is in {report}")

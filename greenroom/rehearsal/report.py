@@ -1,4 +1,4 @@
-"""A rehearsal's result, for the terminal and as a page."""
+"""Showing a rehearsal: in the terminal as it goes, then as a table and a page."""
 
 from collections.abc import Sequence
 from datetime import datetime
@@ -7,9 +7,34 @@ from pathlib import Path
 from rich.table import Table
 from rich.text import Text
 
+from greenroom.bot.base.settings import Settings
+from greenroom.bot.base.text import shorten
+from greenroom.console import console, errors
 from greenroom.pages import write_page
 from greenroom.rehearsal.play import Rehearsal
-from greenroom.rehearsal.results import Performance, Verdict, check_rows, figure_rows
+from greenroom.rehearsal.results import Performance, Round, Verdict, check_rows, figure_rows
+from greenroom.rehearsal.scenario import Scenario
+from greenroom.wiring import open_models
+
+
+async def rehearse_all(
+    settings: Settings, scenario: Scenario, performances: list[Performance], user_model: str, report: Path
+) -> None:
+    def show(performance: Performance, round: Round) -> None:
+        errors.print(f"{performance.label}, turn {len(performance.rounds)} of {len(scenario.lines())}", style="bold")
+        for speaker, text in [(scenario.user.name, round.said), *((one.speaker, one.text) for one in round.shown)]:
+            errors.print(printable(shorten(f"{speaker or 'Notice'}: {text}", 300)), style="dim")
+
+    async with open_models(settings) as models:
+        rehearsal = Rehearsal(settings, models, scenario, user_model or models.helper, show)
+        try:
+            for performance in performances:
+                await rehearsal.play(performance)
+        finally:
+            if performances[0].model:
+                write_report(report, rehearsal, performances)
+    console.print(table(performances), soft_wrap=False)
+    console.print(f"The report is in {report}")
 
 
 def printable(text: str) -> str:
