@@ -5,13 +5,4 @@ from greenroom.bot.index.keywords import words
 from greenroom.bot.index.state import INDEX_KEYS, mark_stale, reindex_document
 from greenroom.bot.index.vectors import IndexDown
 
-__all__ = [
-    "INDEX_KEYS",
-    "Index",
-    "IndexDown",
-    "Status",
-    "mark_stale",
-    "open_index",
-    "reindex_document",
-    "words",
-]
+__all__ = ["INDEX_KEYS", "Index", "IndexDown", "Status", "mark_stale", "open_index", "reindex_document", "words"]

@@ -16,18 +16,7 @@ from greenroom.bot.base.tasks import stop
 from greenroom.bot.index.borrowed import BorrowedVectors, lend
 from greenroom.bot.index.embedder import BATCHES_AT_ONCE, Embedder
 from greenroom.bot.index.points import TURNS
-from greenroom.bot.index.state import (
-    DOCUMENTS,
-    LAYOUT,
-    NO_KEYWORDS,
-    NO_MEANING,
-    STATE,
-    UNEMBEDDED_DOCUMENTS,
-    UNINDEXED_DOCUMENTS,
-    State,
-    mark_stale,
-    read_state,
-)
+from greenroom.bot.index.state import LAYOUT, NO_KEYWORDS, NO_MEANING, STATE, State, mark_stale, read_state, wake_jobs
 from greenroom.bot.index.vectors import IndexDown, OwnVectors, Vectors
 from greenroom.bot.memory import transcript
 from greenroom.bot.store.jobs import defer
@@ -164,7 +153,7 @@ class Keeper:
         if self.problem:
             log.info("The index is back, and is catching up.")
         if self.problem or (own and loads != self._loads_seen):
-            await self._wake_jobs()
+            await wake_jobs(self._redis, self.lanes)
         self.problem, self._loads_seen = "", loads
 
     async def _connect(self) -> OwnVectors:
@@ -275,20 +264,6 @@ class Keeper:
             defer(tx, "rebuild_index")
             await tx.execute()
             self.state = await read_state(self._redis)
-
-    async def _wake_jobs(self) -> None:
-        tx = self._redis.pipeline()
-        tx.sunionstore(UNINDEXED_DOCUMENTS, [UNINDEXED_DOCUMENTS, UNEMBEDDED_DOCUMENTS]).delete(UNEMBEDDED_DOCUMENTS)
-        await tx.execute()
-        tx = self._redis.pipeline()
-        if await NO_KEYWORDS.size(self._redis):
-            defer(tx, "index")
-        if await DOCUMENTS.size(self._redis):
-            defer(tx, "index_documents")
-        if await NO_MEANING.size(self._redis):
-            for lane in range(self.lanes):
-                defer(tx, "embed", lane)
-        await tx.execute()
 
     async def _lend(self, own: OwnVectors) -> None:
         if self._lending is None and not self._settings.qdrant_url:

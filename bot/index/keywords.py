@@ -1,7 +1,7 @@
 """Splitting text into the words that keyword search compares, and weighing them by BM25."""
 
 from collections import Counter
-from functools import cache, lru_cache
+from functools import lru_cache
 from unicodedata import normalize
 from zlib import crc32
 
@@ -24,6 +24,7 @@ _LATIN_ACCENTS = regex.compile(r"(?<=\p{Latin})\p{M}+")
 _CONTRACTION = regex.compile(r"'(?:s|d|m|re|ve|ll)$")
 _ELISION = regex.compile(r"^(?:[cdjlmnst]|qu|dell|all|nell|un)'")
 
+_ENGLISH, _RUSSIAN = SnowballStemmer("english"), SnowballStemmer("russian")
 _STOP_WORDS = """
     a about above after again against all also am an and any are as at be because been before being below between both
     but by can cannot could did do does doing down during each few for from further had has have having he her here hers
@@ -70,9 +71,4 @@ def _stem(token: str) -> str:
         return ""
     if not word.isascii():
         word = normalize("NFC", _LATIN_ACCENTS.sub("", normalize("NFD", word))).replace("ё", "е")
-    return str(_stemmer("russian" if _CYRILLIC.match(word) else "english").stem_word(word))
-
-
-@cache
-def _stemmer(language: str) -> SnowballStemmer:
-    return SnowballStemmer(language)
+    return str((_RUSSIAN if _CYRILLIC.match(word) else _ENGLISH).stem_word(word))

@@ -4,6 +4,7 @@ import json
 import os
 import threading
 from collections.abc import Sequence
+from functools import cache
 from hashlib import blake2b
 from pathlib import Path
 from typing import Any, cast
@@ -19,7 +20,6 @@ DEFAULT_TOKENS = 256  # what that model was made for, though its tokenizer allow
 BATCH, LONG = 8, 300
 
 _loading = threading.Lock()
-_loaded: dict[str, "LocalModel"] = {}
 
 
 class LocalModel:
@@ -57,14 +57,13 @@ class LocalModel:
         return np.array([rows[text] for text in texts], dtype=np.float32)
 
 
+_load_once = cache(LocalModel)
+
+
 def load(name: str) -> LocalModel:
     """Slow, and may download. A named model is loaded once in a process; a folder's files may change."""
     with _loading:
-        if is_folder(name):
-            return LocalModel(name)
-        if name not in _loaded:
-            _loaded[name] = LocalModel(name)
-        return _loaded[name]
+        return LocalModel(name) if is_folder(name) else _load_once(name)
 
 
 def is_folder(name: str) -> bool:

@@ -115,3 +115,18 @@ class Corpus:
 
     ids: Callable[[Store], Awaitable[list[str]]]
     chunks: Callable[[Store, str], Awaitable[tuple[str, list[str]] | None]]  # a document's chat and texts, if it exists
+
+
+async def wake_jobs(redis: Store, lanes: int) -> None:
+    tx = redis.pipeline()
+    tx.sunionstore(UNINDEXED_DOCUMENTS, [UNINDEXED_DOCUMENTS, UNEMBEDDED_DOCUMENTS]).delete(UNEMBEDDED_DOCUMENTS)
+    await tx.execute()
+    tx = redis.pipeline()
+    if await NO_KEYWORDS.size(redis):
+        defer(tx, "index")
+    if await DOCUMENTS.size(redis):
+        defer(tx, "index_documents")
+    if await NO_MEANING.size(redis):
+        for lane in range(lanes):
+            defer(tx, "embed", lane)
+    await tx.execute()

@@ -21,6 +21,7 @@ def queue_reads(load: Transaction, chat: Chat) -> Transaction:
 
 
 async def from_reads(redis: Store, chat: Chat, reads: Sequence[Any]) -> Audience:
+    """What people in the chat may see. A persona's audience is this, with `persona` set."""
     if not chat.private:
         return Audience(frozenset([chat.id, chat.parent, *(shared.decode() for shared in reads[0])]) - {""})
     _, dms, linked = reads
@@ -29,8 +30,3 @@ async def from_reads(redis: Store, chat: Chat, reads: Sequence[Any]) -> Audience
         accounts.add(linked.decode())
         dms = {*dms, *await redis.smembers(DMS(linked.decode()))}
     return Audience(frozenset(dm.decode() for dm in dms), frozenset(accounts))
-
-
-async def audience_of(redis: Store, chat: Chat) -> Audience:
-    """What people in the chat may see. A persona's audience is this, with `persona` set."""
-    return await from_reads(redis, chat, await queue_reads(redis.pipeline(transaction=False), chat).execute())

@@ -1,8 +1,10 @@
 """Counting tokens for a remote model."""
 
 from collections.abc import Callable
+from threading import Lock
 
 import toktok
+from cachetools import FIFOCache, cached
 
 REMEMBERED = 50_000
 
@@ -18,13 +20,4 @@ def count_unknown(text: str) -> int:
 
 def remembering(count: Callable[[str], int]) -> Callable[[str], int]:
     """A turn is counted for each reply while it is in view. Only its hash is kept, since its words may be erased."""
-    known: dict[int, int] = {}
-
-    def counted(text: str) -> int:
-        if (tokens := known.get(hash(text))) is None:
-            if len(known) >= REMEMBERED:
-                known.clear()
-            tokens = known[hash(text)] = count(text)
-        return tokens
-
-    return counted
+    return cached(FIFOCache(REMEMBERED), key=hash, lock=Lock())(count)

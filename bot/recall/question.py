@@ -1,7 +1,6 @@
 """Reading a question: whether it is about anything, and whose words it asks for."""
 
 from dataclasses import dataclass
-from functools import cache
 
 import regex
 
@@ -18,6 +17,7 @@ _SMALL_TALK = """
     hola gracias adios vale buenos buenas dias noches bonjour salut merci oui hallo danke tschuss ja nein ciao grazie
     ola obrigado obrigada привет спасибо пока да нет ок хорошо ладно
 """
+_SMALL_WORDS = frozenset(words(_SMALL_TALK))
 _NOISE = regex.compile(r"\b(?:a?(?:h[aei]|j[ae]|х[ае]){2,}h?|l+o+l+|h+m+|h+e+y+|h+i+|w{2,})\b")
 _UNSPACED_SMALL_TALK = regex.compile(
     "안녕(?:하세요)?|고마워요?|감사(?:합니다|해요)|잘 ?자요?|좋아요?|알겠어요?|[네응]|[\u1100-\u11ff\u3131-\u318e]"
@@ -55,7 +55,7 @@ class Mention:
 
 
 def is_small_talk(text: str) -> bool:
-    return not set(words(_UNSPACED_SMALL_TALK.sub(" ", _NOISE.sub(" ", fold(text))))) - _small_talk()
+    return not set(words(_UNSPACED_SMALL_TALK.sub(" ", _NOISE.sub(" ", fold(text))))) - _SMALL_WORDS
 
 
 def speaks_of_self(text: str) -> bool:
@@ -117,8 +117,3 @@ def _mention(text: str, start: int, end: int, kind: str = "name") -> Mention:
     closes = before.endswith((",", "，", "、")) and not after.strip("?!.？！。")
     name = _POSSESSIVE.sub("", text[start:end])
     return Mention(name_tag(name, kind), start, end, opens or closes, first and name == text[start:end])
-
-
-@cache
-def _small_talk() -> frozenset[str]:
-    return frozenset(words(_SMALL_TALK))

@@ -107,34 +107,23 @@ def fit(material: Material, budget: int, count: Count, for_recall: int = 0) -> M
     frame = FRAME_TOKENS + count(RULES + m.template + m.address) + 3 * count(m.name)
     pictures = min(PICTURE_TOKENS * sum(map(len, m.pictures.values())), budget // 3)
     room = Room(budget - frame - pictures, count)
-    operator, instruction = room.text(m.operator, 0.4), room.text(m.instruction, 0.4)
-    instructions, setting = room.text(m.instructions, 0.65), room.text(m.setting, 0.2)
-    newest = _fit_newest(m.newest, room, 0.4 if m.sources else 0.95)
-    reminder = room.text(m.reminder, 0.25)
-    sources = _fit_sources(m.sources, room)
-    quoted = room.text(m.quoted, 0.2)
-    lore = room.items(m.lore, room.line, room.left * 0.7)
-    notes = room.items(reversed(m.notes), room.dated, room.left * 0.3)[::-1]
-    summary = room.text(m.summary, 0.4)
-    examples = room.items(m.examples, room.line, room.left * 0.2)
-    history = _fit_history(m, room, room.left - min(for_recall, room.left * 0.4))
-    recalled = room.items(m.recalled, room.dated, room.left)
+    # Each part takes its share of what those before it have left.
     return replace(
         m,
-        operator=operator,
-        instruction=instruction,
-        instructions=instructions,
-        setting=setting,
-        newest=newest,
-        reminder=reminder,
-        sources=sources,
-        quoted=quoted,
-        lore=lore,
-        notes=notes,
-        summary=summary,
-        examples=examples,
-        history=history,
-        recalled=recalled,
+        operator=room.text(m.operator, 0.4),
+        instruction=room.text(m.instruction, 0.4),
+        instructions=room.text(m.instructions, 0.65),
+        setting=room.text(m.setting, 0.2),
+        newest=_fit_newest(m.newest, room, 0.4 if m.sources else 0.95),
+        reminder=room.text(m.reminder, 0.25),
+        sources=_fit_sources(m.sources, room),
+        quoted=room.text(m.quoted, 0.2),
+        lore=room.items(m.lore, room.line, room.left * 0.7),
+        notes=room.items(reversed(m.notes), room.dated, room.left * 0.3)[::-1],
+        summary=room.text(m.summary, 0.4),
+        examples=room.items(m.examples, room.line, room.left * 0.2),
+        history=_fit_history(m, room, room.left - min(for_recall, room.left * 0.4)),
+        recalled=room.items(m.recalled, room.dated, room.left),
     )
 
 

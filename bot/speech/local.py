@@ -27,11 +27,9 @@ class LocalEngine:
         return 0
 
     def missing(self) -> Absent | None:
-        return (
-            None
-            if installed(self.module)
-            else Absent(f"{self.name} is not installed: {how_to_install(self.name.lower())}.")
-        )
+        if installed(self.module):
+            return None
+        return Absent(f"{self.name} is not installed: {how_to_install(self.name.lower())}.")
 
     def require(self) -> None:
         if reason := self.missing():

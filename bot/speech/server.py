@@ -12,7 +12,6 @@ from greenroom.bot.base.messages import UserError
 from greenroom.bot.base.settings import Settings
 from greenroom.bot.models.quirks import NO_CREDIT, NO_MODEL
 from greenroom.bot.speech.engine import Absent, NoSuchVoice, Recording, Voice, refusal
-from greenroom.bot.speech.prices import listed_price
 
 OPENAI = "https://api.openai.com/v1"
 CHARS_A_SECOND = 15
@@ -166,3 +165,13 @@ def _standard_voices() -> list[str]:
     from openai.types.audio import speech_create_params
 
     return [name for choice in get_args(speech_create_params.Voice) for name in get_args(choice)]
+
+
+def listed_price(model: str, **usage: Any) -> float | None:
+    """Dollars by the model's list price, or None if it has none for this kind of use."""
+    from genai_prices import Usage, calc_price
+
+    try:
+        return float(calc_price(Usage(**usage), model).total_price) or None
+    except LookupError:
+        return None

@@ -1,11 +1,11 @@
 """From a reply's Markdown to the words that are read aloud."""
 
 from collections.abc import Iterator
-from functools import cache
 
 import regex
 from markdown_it import MarkdownIt
 from markdown_it.token import Token
+from semantic_text_splitter import TextSplitter
 
 ADDRESS = r"""(?:\b[a-z][a-z0-9+]{1,9}://|\bwww\.)[^\s<>]*[^\s<>.,;:!?)\]"'”’。，]"""
 # These go before Markdown is parsed, which would eat their backslashes. Code is matched only to be stepped over.
@@ -32,17 +32,13 @@ SOURCES_HEADING = regex.compile(
 )
 SOURCE_LINE = regex.compile(r"\[\^?\d{1,3}\]:?\s")
 ENDED = regex.compile(r"[\p{Sentence_Terminal},;:…，—][\p{Pe}\p{Pf}\"']*$")
-
-
-@cache
-def _parser() -> MarkdownIt:
-    return MarkdownIt("commonmark", {"html": False}).enable(["table", "strikethrough"])
+MARKDOWN = MarkdownIt("commonmark", {"html": False}).enable(["table", "strikethrough"])
 
 
 def spoken(markdown: str) -> str:
     """Plain sentences, without markup, code, formulas, addresses or sources. Empty if no word is left."""
     markdown = FORMULA.sub(lambda found: found["code"] or "", markdown)
-    tokens = _parser().parse(regex.sub(r"(?<=\d)\*(?=\d)", r"\\*", markdown))  # 2*3*4 is not emphasis
+    tokens = MARKDOWN.parse(regex.sub(r"(?<=\d)\*(?=\d)", r"\\*", markdown))  # 2*3*4 is not emphasis
     return "\n".join(filter(None, map(_sentence, _lines(tokens))))
 
 
@@ -89,6 +85,4 @@ def _sentence(line: str) -> str:
 
 def pieces(text: str, chars: int) -> list[str]:
     """Cut at paragraphs, else sentences, else words."""
-    from semantic_text_splitter import TextSplitter
-
     return TextSplitter(chars).chunks(text)

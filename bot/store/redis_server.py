@@ -9,21 +9,13 @@ import stat
 import subprocess
 import tempfile
 from collections.abc import AsyncIterator, Iterator
-from contextlib import ExitStack, asynccontextmanager, contextmanager, suppress
+from contextlib import AbstractAsyncContextManager, ExitStack, asynccontextmanager, contextmanager, suppress
 from functools import cache
 from pathlib import Path
 from urllib.parse import quote
 
-from greenroom.bot.base.children import (
-    POLL_SECONDS,
-    FileLock,
-    is_locked,
-    kill_holder,
-    last_words,
-    locked,
-    spawn,
-    wait_until,
-)
+from greenroom.bot.base import children
+from greenroom.bot.base.children import POLL_SECONDS, FileLock, is_locked, locked, wait_until
 from greenroom.bot.base.messages import UserError
 
 log = logging.getLogger(__name__)
@@ -126,11 +118,9 @@ class _Server:
         self.folder, self.socket = folder, socket
         self.lock, self.log = folder / "server.lock", folder / "redis.log"
 
-    @asynccontextmanager
-    async def gate(self) -> AsyncIterator[None]:
+    def gate(self) -> AbstractAsyncContextManager[None]:
         """Starting, joining and stopping happen one at a time, or a process could join a server that is stopping."""
-        async with locked(self.folder / "gate.lock"):
-            yield
+        return locked(self.folder / "gate.lock")
 
     async def ensure(self) -> None:
         """Return once a server answers: one that was there already, even from a crashed process, or a new one."""
@@ -159,14 +149,14 @@ class _Server:
         try:
             with FileLock(self.lock) as lock:
                 if await wait_until(lock.take, 1):
-                    spawn([binary, *options], self.log, lock, env={"LC_ALL": "C"})
+                    children.spawn([binary, *options], self.log, lock, env={"LC_ALL": "C"})
         except OSError as error:
             raise _unusable(self.folder.parent, error) from None
 
     def _failure(self) -> UserError:
         if shutil.disk_usage(self.folder).free < 2**20:
             return UserError(f"The disk that holds {self.folder.parent} is full. Free some space and start again.")
-        return UserError(f"The private Redis did not start. {self.log} ends: {last_words(self.log)}")
+        return UserError(f"The private Redis did not start. {self.log} ends: {children.last_words(self.log)}")
 
     async def _ask(self, command: bytes) -> bytes:
         """The first line of the answer, or nothing."""
@@ -219,5 +209,5 @@ class _Server:
         await wait_until(lambda: self.socket.exists() or not is_locked(self.lock), 2)
         await self._ask(b"SHUTDOWN NOSAVE")  # no snapshot; the append-only file is still synced
         if not await wait_until(lambda: not is_locked(self.lock), 15):
-            kill_holder(self.lock)
+            children.kill_holder(self.lock)
         await asyncio.sleep(POLL_SECONDS)  # lets the reaper collect it

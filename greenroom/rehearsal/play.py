@@ -90,13 +90,8 @@ def _on_one(line: Line, round: Round) -> list[Verdict]:
 def _on_all(checks: Checks, rounds: Sequence[Round]) -> list[Verdict]:
     def verdict(check: str, words: str, wanted: bool) -> Verdict:
         turns = [str(number) for number, round in enumerate(rounds, 1) if mentions(round.words, words)]
-        reason = (
-            f"It is in turn{'s' * (len(turns) > 1)} {listed(turns)}."
-            if turns
-            else "It is in no reply."
-            if wanted
-            else ""
-        )
+        absent = "It is in no reply." if wanted else ""
+        reason = f"It is in turn{'s' * (len(turns) > 1)} {listed(turns)}." if turns else absent
         return Verdict(f"{check} “{words}”", bool(turns) == wanted, reason)
 
     return [

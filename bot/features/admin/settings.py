@@ -9,10 +9,7 @@ from greenroom.bot.reply.commands import reads_when_bare
 from greenroom.bot.reply.feature import command
 from greenroom.bot.reply.request import Request
 
-SWITCHES = {
-    "streaming": "show replies as they are written",
-    "recall": "recall from long-term memory",
-}
+SWITCHES = {"streaming": "show replies as they are written", "recall": "recall from long-term memory"}
 GROUP_SWITCHES = {
     "record": "remember every message, not only those around a reply",
     "share": "let the whole server recall this chat",
@@ -46,10 +43,8 @@ async def settings(request: Request, change: str = "") -> Notice:
         how = "Change one as in /settings timezone Asia/Seoul."
         return Notice("\n".join([f"timezone {request.setup.zone.key}", *lines, "", how]), buttons=buttons)
     await request.require_moderator("change the settings")
-    name, value = [
-        *re.split(r"\s*[=:]\s*|\s+", re.sub(r"(?i)^(time[ _-]zone|tz)\b", "timezone", change), maxsplit=1),
-        "",
-    ][:2]
+    change = re.sub(r"(?i)^(time[ _-]zone|tz)\b", "timezone", change)
+    name, value = [*re.split(r"\s*[=:]\s*|\s+", change, maxsplit=1), ""][:2]
     name = name.lower()
     if name == "timezone":
         return _set_zone(request, value)

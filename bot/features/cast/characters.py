@@ -7,18 +7,7 @@ from secrets import token_hex
 from greenroom.bot.base.messages import Attachment, Button, Form, FormField, Notice, UserError
 from greenroom.bot.base.text import listed, plural, shorten
 from greenroom.bot.chats.inbox import Lane
-from greenroom.bot.features.cast.cards import containers, editing
-from greenroom.bot.features.cast.cards.install import (
-    attach_lore,
-    cautions,
-    exported,
-    in_pool,
-    install,
-    introduce,
-    namesake,
-    read_upload,
-    save,
-)
+from greenroom.bot.features.cast.cards import containers, editing, install
 from greenroom.bot.features.cast.cards.reading import MAX_FILE, NotACard, looks_like_card
 from greenroom.bot.features.cast.cards.writing import Shape
 from greenroom.bot.personas import made
@@ -77,8 +66,8 @@ async def create(request: Request, description: str = "") -> None:
             "To import a character card, send it with /card."
         )
     persona = editing.edited(Persona(id=made.new_id(), name="?", instructions="?"), given)
-    persona = await save(request, persona, await _uploaded_avatar(request))
-    await introduce(request, persona, [f"Made {persona.name}. /card edit {persona.name} changes them."])
+    persona = await install.save(request, persona, await _uploaded_avatar(request))
+    await install.introduce(request, persona, [f"Made {persona.name}. /card edit {persona.name} changes them."])
 
 
 def _form_answers(request: Request) -> dict[str, str]:
@@ -88,7 +77,7 @@ def _form_answers(request: Request) -> dict[str, str]:
 async def _uploaded_avatar(request: Request) -> bytes | None:
     if not request.message.attachments:
         return None
-    return await in_pool(
+    return await install.in_pool(
         request, containers.avatar, await request.screen.download(request.message.attachments[0], MAX_FILE)
     )
 
@@ -164,7 +153,7 @@ async def _export(request: Request, text: str) -> Notice:
     here = persona.model_copy(update={"instructions": request.setup.instructions(persona), "presets": presets})
     kinds = listed(["YAML" if shape == "yaml" else f"a V2 card ({shape.upper()})" for shape in shapes])
     about = f"{persona.name}, as {kinds}. Send a file back with /card to install it, here or elsewhere."
-    return Notice(about, files=await exported(request, here, shapes))
+    return Notice(about, files=await install.exported(request, here, shapes))
 
 
 async def _import_uploads(request: Request, name: str) -> None:
@@ -180,11 +169,13 @@ async def _import_uploads(request: Request, name: str) -> None:
 
 
 async def _import(request: Request, upload: Attachment, name: str, rename: bool = True) -> None:
-    found = await read_upload(request, upload)
+    found = await install.read_upload(request, upload)
     if found.persona:
-        await install(request, found, name if rename else "")
+        await install.install(request, found, name if rename else "")
     else:
-        await request.screen.notify(await attach_lore(request, found, _named(request, name or request.persona.id)))
+        await request.screen.notify(
+            await install.attach_lore(request, found, _named(request, name or request.persona.id))
+        )
 
 
 async def _edit(request: Request, text: str) -> Notice:
@@ -201,8 +192,10 @@ async def _edit(request: Request, text: str) -> Notice:
             f"{listed(editing.EDITABLE)}. For an avatar, send /card edit {persona.name} with a picture."
         )
     changed = editing.edited(persona, changes)
-    changed = await save(request, changed.model_copy(update={"picture": ""} if "avatar" in changes else {}), picture)
-    lines = [f"Changed {changed.name}'s {listed(list(changes))}.", *cautions(request, changed)]
+    changed = await install.save(
+        request, changed.model_copy(update={"picture": ""} if "avatar" in changes else {}), picture
+    )
+    lines = [f"Changed {changed.name}'s {listed(list(changes))}.", *install.cautions(request, changed)]
     if not made.is_made(persona):
         lines.append(f"The operator's version stays as it is, and /card delete {changed.name} brings it back here.")
     return Notice("\n".join(lines))
@@ -264,14 +257,14 @@ async def _offer(request: Request, attachment: Attachment) -> Notice | None:
     if not (looks_like_card(data, attachment.name) or attachment.name.lower().endswith(".charx")):
         return None
     try:
-        found = await read_upload(request, attachment)
+        found = await install.read_upload(request, attachment)
     except NotACard:
         return None
     except UserError as error:
         return Notice(f"{shorten(attachment.name, 60)} looks like a character card. {error}")
     if not found.persona:
         what = f"a world file. Add its lore to {request.persona.name}?"
-    elif namesake(request, found.persona.name):
+    elif install.namesake(request, found.persona.name):
         what = f"a {found.kind} for {found.persona.name}. Replace the {found.persona.name} that is here?"
     else:
         what = f"a {found.kind} for {found.persona.name}. Install them?"

@@ -12,17 +12,9 @@ from pydantic import BaseModel
 
 from greenroom.bot.base.messages import UserError
 from greenroom.bot.base.text import did_you_mean, listed, plural
+from greenroom.bot.features.chains import schema
 from greenroom.bot.features.chains.files import mistakes, read_text, read_yaml
-from greenroom.bot.features.chains.schema import (
-    BATCH,
-    IMAGE,
-    REPORT,
-    BlockSection,
-    ExecutionSection,
-    Import,
-    ProjectFile,
-    as_text,
-)
+from greenroom.bot.features.chains.schema import BlockSection, ExecutionSection, Import, ProjectFile, as_text
 
 SLOT = re.compile(r"\$\{\s*([^{}\n]+?)\s*\}")
 MOST_CALLS = 100_000
@@ -143,9 +135,9 @@ class _Reader:
 
     def block(self, block: BlockSection, number: int) -> Block | None:
         key = f"blocks[{number}]"
-        if block.plugin_name == IMAGE:
+        if block.plugin_name == schema.IMAGE:
             self.warn(key, "Greenroom makes no pictures, so this block is skipped.")
-        if block.plugin_name in (IMAGE, REPORT):  # every run writes a report
+        if block.plugin_name in (schema.IMAGE, schema.REPORT):  # every run writes a report
             return None
         self.note_unused(block, f"{key}.")
         self.note_unused(block.configuration, f"{key}.configuration.")
@@ -159,7 +151,7 @@ class _Reader:
     def executions(self, block: BlockSection, section: ExecutionSection, key: str, unnamed: str) -> list[Execution]:
         """One, or one for each row of a batch."""
         self.note_unused(section, f"{key}.")
-        batch, params, system = block.plugin_name == BATCH, block.configuration.request_params, ""
+        batch, params, system = block.plugin_name == schema.BATCH, block.configuration.request_params, ""
         if section.persona:
             with self.at(f"{key}.persona"):
                 self.find_persona(section.persona)

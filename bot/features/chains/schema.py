@@ -10,7 +10,8 @@ from pydantic.alias_generators import to_camel
 from greenroom.bot.base.text import did_you_mean
 from greenroom.bot.personas.schema import Lines
 
-CHAIN, BATCH, REPORT, IMAGE = "ExperimentGptPlugin", "BatchGptPlugin", "ReportingGptPlugin", "ImageGptPlugin"
+Plugin = Literal["ExperimentGptPlugin", "BatchGptPlugin", "ReportingGptPlugin", "ImageGptPlugin"]
+BATCH, REPORT, IMAGE = "BatchGptPlugin", "ReportingGptPlugin", "ImageGptPlugin"
 
 
 def as_text(value: Any) -> str:
@@ -99,9 +100,7 @@ class ExecutionSection(_Section):
 
 class BlockSection(_Section):
     block_id: str = ""
-    plugin_name: Literal["ExperimentGptPlugin", "BatchGptPlugin", "ReportingGptPlugin", "ImageGptPlugin"] = (
-        "ExperimentGptPlugin"
-    )
+    plugin_name: Plugin = "ExperimentGptPlugin"
     block_runs: int = Field(1, ge=1)
     configuration: Configuration = Configuration()
     executions: list[ExecutionSection] = Field(min_length=1)

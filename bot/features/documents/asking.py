@@ -9,19 +9,11 @@ from itertools import accumulate, chain, islice, zip_longest
 from time import time
 
 from greenroom.bot.base.messages import Source, UserError
-from greenroom.bot.features.documents import library
+from greenroom.bot.features.documents import library, search
 from greenroom.bot.features.documents.chunks import split
 from greenroom.bot.features.documents.library import Document
 from greenroom.bot.features.documents.naming import limited_to
-from greenroom.bot.features.documents.search import (
-    PASSAGES,
-    Match,
-    coverages,
-    search,
-    source_of,
-    understands,
-    worth_showing,
-)
+from greenroom.bot.features.documents.search import PASSAGES, Match, coverages, source_of
 from greenroom.bot.index import words
 from greenroom.bot.memory.turns import Turn
 from greenroom.bot.recall.search import recall
@@ -126,12 +118,15 @@ async def earlier_questions(request: Request, documents: Sequence[Document]) -> 
 
 async def passages(request: Request, question: str, documents: Sequence[Document]) -> list[Source]:
     """The best passages, or nothing if none of them bears on the question."""
-    return [passage.source for passage in worth_showing(await search(request.services.index, question, documents))]
+    return [
+        passage.source
+        for passage in search.worth_showing(await search.search(request.services.index, question, documents))
+    ]
 
 
 async def within(request: Request, question: str, documents: Sequence[Document]) -> list[Source]:
     """For files that the person pointed at. There is always something: `what is this?` matches no passage."""
-    found = (await search(request.services.index, question, documents))[:PASSAGES]
+    found = (await search.search(request.services.index, question, documents))[:PASSAGES]
     matches = [passage.source for passage in found if passage.match.coverage or passage.match.relevant]
     sample = await overview(request, documents)
     ranked = [*matches, *sample] if any(passage.match.relevant for passage in found) else interleave(sample, matches)
@@ -189,7 +184,7 @@ def _is_evidence(turn: Turn) -> bool:
 
 async def _likenesses(request: Request, question: str, texts: list[str]) -> Sequence[float | None]:
     index = request.services.index
-    query = await index.query(question) if understands(index, question) else None
+    query = await index.query(question) if search.understands(index, question) else None
     rows = await index.embed(texts) if query else None
     if not query or rows is None:
         return [None] * len(texts)

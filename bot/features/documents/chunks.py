@@ -2,13 +2,10 @@
 
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, replace
-from functools import cache
-from typing import TYPE_CHECKING
+
+from semantic_text_splitter import TextSplitter
 
 from greenroom.bot.features.documents.tidy import tidy, unwrap, word_mender
-
-if TYPE_CHECKING:
-    from semantic_text_splitter import TextSplitter
 
 SIZE = 1000  # characters
 OVERLAP = 150
@@ -40,18 +37,12 @@ def span(unit: str, first: int, last: int) -> str:
     return f"{unit} {first}" if first == last else f"{unit}s {first}–{last}"
 
 
-@cache
-def _splitter(size: int, overlap: int) -> "TextSplitter":
-    from semantic_text_splitter import TextSplitter
-
-    return TextSplitter(size, overlap=overlap, trim=False)
-
-
 def split(text: str, size: int = SIZE, overlap: int = OVERLAP) -> Iterator[tuple[int, str]]:
     """Pieces with their offsets, cut at the largest break that fits: paragraph, line, sentence, word."""
+    splitter = TextSplitter(size, overlap=overlap, trim=False)
     start = 0
     while start < len(text):
-        pieces = _splitter(size, overlap).chunk_indices(text[start : start + WINDOW])
+        pieces = splitter.chunk_indices(text[start : start + WINDOW])
         more = start + WINDOW < len(text) and len(pieces) > 1
         for offset, piece in pieces[:-1] if more else pieces:
             if piece.strip():

@@ -4,6 +4,7 @@ import asyncio
 from collections.abc import Awaitable, Callable, Iterator, Sequence
 from dataclasses import dataclass
 
+from greenroom.bot.base.tasks import side_by_side
 from greenroom.bot.features.documents.chunks import Chunk, split
 from greenroom.bot.models.helper import Helper
 from greenroom.bot.reply.prompt import clip
@@ -61,12 +62,7 @@ async def condense(
 
     while not await asyncio.to_thread(fits, parts, room, helper.count):
         batches = await asyncio.to_thread(list, _batches(parts, batch_tokens, helper.count))
-        tasks = [asyncio.create_task(note(batch)) for batch in batches]
-        try:
-            parts = await asyncio.gather(*tasks)
-        finally:
-            for task in tasks:
-                task.cancel()
+        parts = await side_by_side(map(note, batches))
         if len(parts) == 1:
             break
     return joined(parts)

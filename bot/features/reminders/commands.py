@@ -128,12 +128,6 @@ async def _said_before(request: Request) -> list[Source]:
     for conversation in reversed((await transcript.loadable(request.chat.id))[-EARLIER_CONVERSATIONS:]):
         turns = await transcript.latest(audience, conversation.number, 2 * EARLIER_TURNS)
         if conversation.number != current and (said := [turn for turn in turns if turn.role == "person"]):
-            return [
-                Source(
-                    f"Said on {datetime.fromtimestamp(turn.at, request.setup.zone):%A %Y-%m-%d}",
-                    turn.line,
-                    turn=turn.id,
-                )
-                for turn in said
-            ]
+            days = {turn.id: datetime.fromtimestamp(turn.at, request.setup.zone) for turn in said}
+            return [Source(f"Said on {days[turn.id]:%A %Y-%m-%d}", turn.line, turn=turn.id) for turn in said]
     return []

@@ -2,10 +2,8 @@
 
 from collections import Counter
 from dataclasses import dataclass, field
-from datetime import datetime
 from hashlib import blake2b
 from typing import Literal, NamedTuple
-from zoneinfo import ZoneInfo
 
 from greenroom.bot.base.messages import Chat
 from greenroom.bot.base.text import listed
@@ -83,13 +81,3 @@ class Archive:
 def digest(*parts: object) -> str:
     """A short, stable name that gives away none of the words that it is made from."""
     return blake2b("\0".join(map(str, parts)).encode(errors="replace"), digest_size=10).hexdigest()
-
-
-def unix_time(stamp: float) -> float:
-    """Seconds, from seconds or milliseconds."""
-    return stamp / 1000 if stamp > 1e11 else stamp
-
-
-def seconds(moment: datetime | None, zone: ZoneInfo) -> float:
-    """Unix time, reading a time that names no zone as the chat's."""
-    return (moment if moment.tzinfo else moment.replace(tzinfo=zone)).timestamp() if moment else 0

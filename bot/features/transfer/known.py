@@ -7,7 +7,7 @@ an import that was interrupted goes on by simply running again.
 from collections import Counter, defaultdict
 from collections.abc import Hashable, Sequence
 
-from greenroom.bot.features.transfer.archive import Line, Thread
+from greenroom.bot.features.transfer.archive import Thread
 from greenroom.bot.memory.transcript import Transcript
 from greenroom.bot.memory.turns import conversation_of
 
@@ -66,10 +66,6 @@ class Known:
                 if turns[tried[mark]] not in taken:
                     ids[index] = turns[tried[mark]]
                 tried[mark] += 1
-
-    def expect(self, origin: str, turn: int, line: Line) -> None:
-        """Count a line that is about to be stored, in case the same file holds it again."""
-        self.add(origin, turn, line.at, line.sender.name, line.text)
 
 
 def _second(at: float) -> int:

@@ -83,7 +83,8 @@ class Writer:
         def assign() -> Placed:
             for index, turn in zip(missing, fresh, strict=True):
                 ids[index] = turn
-                known.expect(SAID_HERE if thread.notes else thread.origin, turn, thread.lines[index])
+                line = thread.lines[index]  # counted at once, in case the same file holds it again
+                known.add(SAID_HERE if thread.notes else thread.origin, turn, line.at, line.sender.name, line.text)
             return Placed(thread, self.order, authors(thread, self.order, chosen), ids, set(fresh))
 
         return await asyncio.to_thread(assign), tx

@@ -1,11 +1,12 @@
 """Finds the passages for one question, with no help from a model."""
 
 import asyncio
-from collections.abc import Awaitable, Callable, Coroutine, Iterable, Sequence
+from collections.abc import Awaitable, Callable, Sequence
 from dataclasses import dataclass, field
 from itertools import zip_longest
 from typing import Any, TypeVar
 
+from greenroom.bot.base.tasks import side_by_side
 from greenroom.bot.base.text import fold
 from greenroom.bot.index import words as terms
 from greenroom.bot.tools.wiki.api import Hit, Wikipedia
@@ -17,16 +18,6 @@ HITS = 8  # for each query
 ARTICLES = 4  # read in full, for each search
 SHORTLIST = 24  # passages that are embedded; a long article has hundreds
 NAMED_BONUS = 1.0
-
-
-async def side_by_side(work: Iterable[Coroutine[Any, Any, T]]) -> list[T]:
-    """Like `gather`, but the first failure stops the rest."""
-    tasks = [asyncio.ensure_future(item) for item in work]
-    try:
-        return await asyncio.gather(*tasks)
-    finally:
-        for task in tasks:
-            task.cancel()
 
 
 def in_turn(*rankings: Sequence[T]) -> list[T]:

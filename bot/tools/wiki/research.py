@@ -6,6 +6,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass, field
 
 from greenroom.bot.base.messages import UserError
+from greenroom.bot.base.tasks import side_by_side
 from greenroom.bot.base.text import shorten
 from greenroom.bot.index import words as terms
 from greenroom.bot.tools import Embed, Progress
@@ -15,7 +16,7 @@ from greenroom.bot.tools.maths.calculator import Calculator
 from greenroom.bot.tools.wiki import asking, languages
 from greenroom.bot.tools.wiki.api import Wikipedia
 from greenroom.bot.tools.wiki.asking import REFERENCE, Part, Plan
-from greenroom.bot.tools.wiki.finder import Finder, in_turn, side_by_side
+from greenroom.bot.tools.wiki.finder import Finder, in_turn
 from greenroom.bot.tools.wiki.findings import MAX_PASSAGES, Finding, Research
 from greenroom.bot.tools.wiki.passages import Passage
 from greenroom.bot.tools.wiki.ranking import Ranker, names

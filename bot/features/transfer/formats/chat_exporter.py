@@ -7,8 +7,8 @@ from zoneinfo import ZoneInfo
 from pydantic import Field
 
 from greenroom.bot.base.messages import Chat
-from greenroom.bot.features.transfer.archive import NO_TEXT, NOT_SPEECH, Archive, Line, Sender, Thread, digest, seconds
-from greenroom.bot.features.transfer.formats.shape import Shape
+from greenroom.bot.features.transfer.archive import NO_TEXT, NOT_SPEECH, Archive, Line, Sender, Thread, digest
+from greenroom.bot.features.transfer.formats.shape import Shape, seconds
 
 # Types that the exporter has no name for are written as numbers: 20 and 23 are a bot's answers to commands.
 SPOKEN = {"Default", "Reply", "0", "19", "20", "23", "ChatInputCommand", "ContextMenuCommand"}

@@ -5,17 +5,8 @@ from typing import Any
 
 from pydantic import Field, TypeAdapter
 
-from greenroom.bot.features.transfer.archive import (
-    NO_TEXT,
-    NOT_SPEECH,
-    Archive,
-    Line,
-    Sender,
-    Thread,
-    digest,
-    unix_time,
-)
-from greenroom.bot.features.transfer.formats.shape import Shape
+from greenroom.bot.features.transfer.archive import NO_TEXT, NOT_SPEECH, Archive, Line, Sender, Thread, digest
+from greenroom.bot.features.transfer.formats.shape import Shape, unix_time
 
 SENDERS = {"user": Sender("user", ""), "assistant": Sender("assistant", "ChatGPT", bot=True)}
 UNSPOKEN = {"thoughts", "reasoning_recap", "user_editable_context", "model_editable_context", "system_error"}

@@ -9,8 +9,8 @@ from zoneinfo import ZoneInfo
 import orjson
 
 from greenroom.bot.base.messages import Chat, UserError
-from greenroom.bot.features.transfer.archive import Archive, Line, Record, Sender, Thread, digest, seconds
-from greenroom.bot.features.transfer.formats.shape import Shape
+from greenroom.bot.features.transfer.archive import Archive, Line, Record, Sender, Thread, digest
+from greenroom.bot.features.transfer.formats.shape import Shape, seconds
 from greenroom.bot.memory.turns import Conversation, Turn
 
 NAME = "greenroom"

@@ -8,8 +8,8 @@ from zoneinfo import ZoneInfo
 
 from pydantic import TypeAdapter
 
-from greenroom.bot.features.transfer.archive import NO_TEXT, NOT_SPEECH, Archive, Line, Sender, Thread, digest, seconds
-from greenroom.bot.features.transfer.formats.shape import Shape
+from greenroom.bot.features.transfer.archive import NO_TEXT, NOT_SPEECH, Archive, Line, Sender, Thread, digest
+from greenroom.bot.features.transfer.formats.shape import Shape, seconds
 
 
 class Row(Shape):

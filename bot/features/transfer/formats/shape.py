@@ -1,6 +1,8 @@
-"""The base of the models that check a file's shape."""
+"""What the readers share: the base of the models that check a file's shape, and reading its times."""
 
+from datetime import datetime
 from typing import Any
+from zoneinfo import ZoneInfo
 
 from pydantic import BaseModel, ConfigDict, model_validator
 
@@ -14,3 +16,13 @@ class Shape(BaseModel):
     @classmethod
     def _without_nulls(cls, given: Any) -> Any:
         return {name: value for name, value in given.items() if value is not None} if isinstance(given, dict) else given
+
+
+def unix_time(stamp: float) -> float:
+    """Seconds, from seconds or milliseconds."""
+    return stamp / 1000 if stamp > 1e11 else stamp
+
+
+def seconds(moment: datetime | None, zone: ZoneInfo) -> float:
+    """Unix time, reading a time that names no zone as the chat's."""
+    return (moment if moment.tzinfo else moment.replace(tzinfo=zone)).timestamp() if moment else 0

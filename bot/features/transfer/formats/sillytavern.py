@@ -9,18 +9,8 @@ from zoneinfo import ZoneInfo
 
 from pydantic import TypeAdapter
 
-from greenroom.bot.features.transfer.archive import (
-    NO_TEXT,
-    NOT_SPEECH,
-    Archive,
-    Line,
-    Sender,
-    Thread,
-    digest,
-    seconds,
-    unix_time,
-)
-from greenroom.bot.features.transfer.formats.shape import Shape
+from greenroom.bot.features.transfer.archive import NO_TEXT, NOT_SPEECH, Archive, Line, Sender, Thread, digest
+from greenroom.bot.features.transfer.formats.shape import Shape, seconds, unix_time
 
 HEADER_KEYS = {"user_name", "character_name", "chat_metadata"}
 STAMP = re.compile(r"(\d{4})-(\d\d?)-(\d\d?) ?@ ?(\d\d?)h ?(\d\d?)m ?(\d\d?)s(?: ?\d+ms)?")
