@@ -5,14 +5,14 @@ from __future__ import annotations
 import asyncio
 import logging
 from collections import deque
-from collections.abc import AsyncIterator, Awaitable, Callable
+from collections.abc import AsyncIterator
 from contextlib import AsyncExitStack, asynccontextmanager, suppress
 from datetime import timedelta
 from importlib import import_module
 from math import inf
 from secrets import token_hex
 from time import monotonic
-from typing import Any
+from typing import Any, get_args
 from urllib.parse import quote
 
 import orjson
@@ -24,19 +24,24 @@ from greenroom.bot.index import IndexDown
 from greenroom.bot.reply.feature import all_jobs
 from greenroom.bot.reply.services import Services
 from greenroom.bot.store.connection import describe_failure
-from greenroom.workers.tickets import Ticket, Tickets
+from greenroom.bot.store.jobs import JobLane
+from greenroom.workers.tickets import ISSUED, Ticket, Tickets
 
 log = logging.getLogger(__name__)
 
 RELAY_EVERY = 0.25
+# pydocket drops a ticket that it has, so giving all again is harmless. It mends a restore, or a relay that died.
+RELAY_ALL_EVERY = 10
 # A job whose worker has been silent this long is given to another.
 LEASE = timedelta(seconds=8)
-INDEX_LANE, MODEL_LANE, OTHER_LANE = LANES = ("greenroom-index", "greenroom-model", "greenroom-jobs")
+DOCKET_PREFIX = "greenroom-"  # of pydocket's keys, which hold jobs' names and ids but no words
 JOBS_AT_ONCE = 16
 SOON = 5.0  # what `finish_jobs` counts as due
 BUSY_ROUNDS = 12
 PATIENCE = 15.0
-MOST_DEATHS = 3  # a job that takes its worker down this often in a row must not do so at every start
+LONGEST_DELAY = 3600
+# A job that kills its worker looks like one that was killed with it. So the pause never grows, and replies go first.
+MOST_DEATHS, PAUSE_AFTER_DEATH, REPLIES_FIRST_FOR = 3, 10, 60
 
 _runners: dict[int, Runner] = {}
 _mentioned: TTLCache[str, bool] = TTLCache(1, ttl=60)
@@ -75,7 +80,7 @@ class Runner:
         self._ended = asyncio.Event()
         self._active: dict[str, asyncio.Future[object]] = {}
         self._done_here: deque[str] = deque(maxlen=2000)
-        self._closing = False
+        self._closing, self._relayed_all = False, -inf
         self.task = asyncio.create_task(self._run(), name="jobs")
         self.task.add_done_callback(_report)
 
@@ -97,9 +102,9 @@ class Runner:
 
     def _awaits(self, job: str) -> bool:
         """Not for jobs that nobody may be able to do."""
-        if _lane(job) == INDEX_LANE:
+        if _lane(job) == "index":
             return not self.services.index.keeper.problem
-        return _lane(job) != MODEL_LANE or self.services.models.ready
+        return _lane(job) != "model" or self.services.models.ready
 
     async def close(self) -> None:
         self._closing = True
@@ -116,24 +121,24 @@ class Runner:
 
     async def _run(self) -> None:
         docket = await asyncio.to_thread(_import_jobs)
-        settings = self.services.settings
+        settings, address = self.services.settings, _address(self.services)
         async with AsyncExitStack() as stack:
-            for lane in LANES:
-                queue = docket.Docket(lane, _address(self.services), timedelta(seconds=10), execution_ttl=timedelta(0))
+            for lane in get_args(JobLane):
+                queue = docket.Docket(DOCKET_PREFIX + lane, address, timedelta(seconds=10), execution_ttl=timedelta(0))
                 self._dockets[lane] = await stack.enter_async_context(queue)
-                queue.register(self._task(), names=["work"])
+                queue.register(self._deliver, names=["work"])
             async with asyncio.TaskGroup() as group:
                 if settings.run_jobs:
-                    group.create_task(self._work(docket, OTHER_LANE))
+                    group.create_task(self._work(docket, "jobs"))
                 if settings.run_jobs and self.services.models.ready:
-                    group.create_task(self._work(docket, MODEL_LANE))
+                    group.create_task(self._work(docket, "model"))
                 if settings.run_jobs or not settings.qdrant_url:
-                    group.create_task(self._work(docket, INDEX_LANE))
+                    group.create_task(self._work(docket, "index"))
                 self._open.set()
                 await self._keep_relaying()
 
     async def _work(self, docket: Any, lane: str) -> None:
-        if lane == INDEX_LANE:
+        if lane == "index":
             await self.services.index.keeper.owning.wait()
         worker = docket.Worker(
             self._dockets[lane],
@@ -159,28 +164,29 @@ class Runner:
                     await due.wait()
 
     async def _relay(self, ahead: float = 0) -> None:
-        for ticket in await self.tickets.issue(ahead):
+        tickets = await self.tickets.issue(ahead)
+        if monotonic() - self._relayed_all > RELAY_ALL_EVERY:
+            await self.services.redis.delete(ISSUED)
+            tickets, self._relayed_all = await self.tickets.out(), monotonic()
+        for ticket in tickets:
             await self._dockets[_lane(ticket.name)].add("work", key=ticket.id)(ticket.request.decode(), ticket.id)
 
-    def _task(self) -> Callable[[str, str], Awaitable[None]]:
-        async def work(request: str, ticket: str) -> None:
-            # If Redis fails here the ticket stays out, and is issued again.
-            with suppress(RedisError, OSError):
+    async def _deliver(self, request: str, ticket: str) -> None:
+        # After an outage pydocket can deliver a job again to the worker that is still running it.
+        if ticket not in self._active:
+            with suppress(RedisError, OSError):  # the ticket stays out, and is relayed again
                 await self._attempt(Ticket(request.encode(), ticket))
-            self._ended.set()
-
-        return work
+        self._ended.set()
 
     async def _attempt(self, ticket: Ticket) -> None:
-        # After an outage pydocket can deliver a job again to the worker that is still running it.
-        if ticket.id in self._active or not (starts := await self.tickets.begin(ticket)):
+        starts, cut_off = await self.tickets.begin(ticket)
+        if not starts:
             return
-        if starts > MOST_DEATHS:
-            delay = await self.tickets.fail(ticket)
-            log.error("Workers keep dying in the job %s. It runs again in %d s.", ticket.name, delay)
-            return
+        if cut_off and starts > MOST_DEATHS:
+            log.error("Workers keep dying in the job %s. It runs again in %d s.", ticket.name, PAUSE_AFTER_DEATH)
+            return await self.tickets.end(ticket, PAUSE_AFTER_DEATH, MOST_DEATHS)
         self._done_here.append(ticket.id)
-        job = self._active[ticket.id] = asyncio.ensure_future(self._call(ticket))
+        job = self._active[ticket.id] = asyncio.ensure_future(self._call(ticket, starts > MOST_DEATHS))
         if self._closing:
             job.cancel()
         try:
@@ -189,10 +195,10 @@ class Runner:
             del self._active[ticket.id]
             job.cancel()
         if job.cancelled() and self._closing:
-            await self.tickets.hand_back(ticket)
+            await self.tickets.end(ticket, again_in=0)
         elif job.cancelled() or job.exception():
             error = None if job.cancelled() else job.exception()
-            delay = await self.tickets.fail(ticket)
+            await self.tickets.end(ticket, delay := min(1 << starts, LONGEST_DELAY), starts)
             expected = isinstance(error, IndexDown | RedisError)
             log.warning(
                 "The job %s failed, and runs again in %d s.", ticket.name, delay, exc_info=None if expected else error
@@ -200,16 +206,17 @@ class Runner:
         else:
             await self.tickets.end(ticket)
 
-    async def _call(self, ticket: Ticket) -> object:
+    async def _call(self, ticket: Ticket, suspect: bool) -> None:
         name, *arguments = orjson.loads(ticket.request)
-        began = monotonic()
-        result = await all_jobs()[name].run(self.services, *arguments)
+        replies, began = set(self.services.answering if suspect else ()), monotonic()
+        while (replies := replies.intersection(self.services.answering)) and monotonic() - began < REPLIES_FIRST_FOR:
+            await asyncio.sleep(RELAY_EVERY)
+        await all_jobs()[name].run(self.services, *arguments)
         log.debug("The job %s took %.2f s.", name, monotonic() - began)
-        return result
 
 
-def _lane(job: str) -> str:
-    return f"greenroom-{found.lane}" if (found := all_jobs().get(job)) else OTHER_LANE
+def _lane(job: str) -> JobLane:
+    return found.lane if (found := all_jobs().get(job)) else "jobs"
 
 
 def _import_jobs() -> Any:

@@ -13,6 +13,7 @@ from greenroom.wiring import open_services
 from greenroom.workers import runner, tickets
 from greenroom.workers.runner import finish_jobs, running_jobs
 from rig.base import eventually
+from tests import harness
 from tests.recall.support import BOAT, ask, opened, store
 
 
@@ -77,14 +78,13 @@ async def test_a_failing_job_backs_off_and_is_kept(services, declare, caplog):
     assert await services.redis.zscore(DUE, b'["broken"]') > time()
 
 
-async def test_a_request_survives_a_relay_that_died_half_way(tmp_path, declare, monkeypatch):
+async def test_a_request_survives_a_relay_that_died_half_way(tmp_path, declare):
     ran = []
 
     @declare
     async def once(services):
         ran.append(1)
 
-    monkeypatch.setattr(tickets, "ISSUE_AGAIN_AFTER", 0)
     async with open_services(Settings(data_dir=tmp_path), model=False) as services:
         await request(services, "once")
         assert len(await tickets.Tickets(services.redis).issue()) == 1
@@ -92,12 +92,11 @@ async def test_a_request_survives_a_relay_that_died_half_way(tmp_path, declare, 
     assert ran == [1]
 
 
-async def test_a_job_that_keeps_killing_its_worker_is_put_off(tmp_path, declare, monkeypatch, caplog):
+async def test_a_job_that_keeps_killing_its_worker_is_put_off(tmp_path, declare, caplog):
     @declare
     async def deadly(services):
         raise OSError
 
-    monkeypatch.setattr(tickets, "ISSUE_AGAIN_AFTER", 0)
     async with open_services(Settings(data_dir=tmp_path), model=False) as services:
         await request(services, "deadly")
         [ticket] = await (record := tickets.Tickets(services.redis)).issue()
@@ -106,6 +105,39 @@ async def test_a_job_that_keeps_killing_its_worker_is_put_off(tmp_path, declare,
         await finish_jobs(services)
         assert await services.redis.zscore(DUE, ticket.request) > time() + runner.SOON
     assert "keep dying" in caplog.text and "failed" not in caplog.text
+
+
+async def test_after_any_number_of_kills_a_job_pauses_briefly_and_lets_replies_go_first(tmp_path, declare, monkeypatch):
+    seen = []
+
+    @declare
+    async def unlucky(services):
+        seen.append([post.words for post in greenroom.screen(ana.dm) if post.finished])
+
+    async def slow_finish(post, *arguments, finish=harness._Post.finish, **options):
+        await may_finish.wait()
+        return await finish(post, *arguments, **options)
+
+    may_finish = asyncio.Event()
+    monkeypatch.setattr(harness._Post, "finish", slow_finish)
+    async with harness.staged(tmp_path) as greenroom:
+        ana, redis, wanted = greenroom.person("Ana"), greenroom.services.redis, b'["unlucky"]'
+        await ana.sends("Hello")
+        await greenroom.until(lambda: greenroom.model.chats)
+        killed = redis.pipeline().hset(tickets.STARTS, mapping={wanted: 50, "ticket": 1})
+        await killed.hset(tickets.OUT, wanted, "ticket").execute()
+        monkeypatch.setattr(runner, "RELAY_ALL_EVERY", 0)
+        async with asyncio.timeout(30):
+            while not (due := await redis.zscore(DUE, wanted)):
+                await asyncio.sleep(0.02)
+            assert due < time() + 15
+            await request(greenroom.services, "unlucky")  # ends the pause
+            while await redis.hget(tickets.STARTS, wanted) != b"%d" % (runner.MOST_DEATHS + 1):
+                assert not seen
+                await asyncio.sleep(0.02)
+        may_finish.set()
+        await greenroom.finish_jobs()
+    assert seen == [["Noted."]]
 
 
 async def test_long_jobs_do_not_starve_indexing_and_go_back_to_the_queue_at_exit(tmp_path, declare):
