@@ -8,7 +8,6 @@ from collections import deque
 from collections.abc import AsyncIterator
 from contextlib import AsyncExitStack, asynccontextmanager, suppress
 from datetime import timedelta
-from importlib import import_module
 from math import inf
 from secrets import token_hex
 from time import monotonic
@@ -220,12 +219,14 @@ def _lane(job: str) -> JobLane:
 
 
 def _import_jobs() -> Any:
+    import docket
+
     all_jobs()
     # It logs two lines for every job.
     logging.getLogger("docket").setLevel(logging.WARNING)
     for name in ("docket.worker", "docket.strikelist"):
         logging.getLogger(name).addFilter(_mention_outage_rarely)
-    return import_module("docket")
+    return docket
 
 
 def _mention_outage_rarely(record: logging.LogRecord) -> bool:
