@@ -5,6 +5,7 @@ import greenroom
 greenroom.run(greenroom.load_settings())
 """
 
+import os
 from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
@@ -28,8 +29,15 @@ def __getattr__(name: str) -> Any:
     return getattr(import_module(_HOMES[name]), name)
 
 
+def _prepare_libraries() -> None:
+    """Nothing phones home, and numpy's idle threads would take CPU from replies. Call before those are imported."""
+    for name in ("ORT_DISABLE_TELEMETRY", "HF_HUB_DISABLE_TELEMETRY", "OPENBLAS_NUM_THREADS"):
+        os.environ.setdefault(name, "1")
+
+
 def run(settings: "Settings") -> None:
     """Serve every platform that has a token, or else the terminal, until stopped. Raises UserError."""
+    _prepare_libraries()
     import uvloop
 
     from greenroom.logs import set_up_logging

@@ -4,10 +4,13 @@ import asyncio
 import multiprocessing
 import os
 import signal
+import sys
 import threading
 from collections.abc import Callable
 from concurrent.futures import TimeoutError as TookTooLong
 from importlib import import_module
+from multiprocessing.context import SpawnContext, SpawnProcess
+from types import ModuleType
 from typing import Any, TypeVar
 
 from pebble import ProcessExpired, ProcessPool
@@ -18,6 +21,30 @@ IDLE_SECONDS = 120
 
 class Crashed(Exception):
     """The process died while it worked."""
+
+
+class _Process(SpawnProcess):
+    """A child that does not run the main script again: a user's script would start a second bot in it."""
+
+    _starting = threading.Lock()  # each pool starts its children from a thread of its own
+
+    def start(self) -> None:
+        # multiprocessing has no option for this. It tells the child to import whatever `__main__` came from.
+        with self._starting:
+            main, nameless = sys.modules["__main__"], ModuleType("__main__")
+            vars(nameless).update(vars(main), __spec__=None, __file__=None)
+            sys.modules["__main__"] = nameless
+            try:
+                super().start()
+            finally:
+                sys.modules["__main__"] = main
+
+
+class _Context(SpawnContext):
+    Process = _Process
+
+
+CONTEXT: Any = _Context()
 
 
 def _prepare(modules: tuple[str, ...]) -> None:
@@ -47,8 +74,7 @@ class Pool:
         if self._idle:
             self._idle.cancel()
         if not self._pool:
-            context: Any = multiprocessing.get_context("spawn")
-            self._pool = ProcessPool(self._size, initializer=_prepare, initargs=[self._preload], context=context)
+            self._pool = ProcessPool(self._size, initializer=_prepare, initargs=[self._preload], context=CONTEXT)
         self._running += 1
         try:
             result: T = await asyncio.wrap_future(self._pool.schedule(function, list(arguments), timeout=timeout))

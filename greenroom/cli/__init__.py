@@ -1,6 +1,5 @@
 """The command line. Each module here with an `app` adds its commands, and imports heavy things only when they run."""
 
-import os
 import sys
 from importlib import import_module
 from io import TextIOWrapper
@@ -8,6 +7,8 @@ from pkgutil import iter_modules
 from typing import Annotated
 
 import typer
+
+from greenroom import _prepare_libraries
 
 
 def _front_door(
@@ -37,9 +38,7 @@ def build_app() -> typer.Typer:
 
 
 def main() -> None:
-    # Nothing phones home, and numpy's idle threads would take CPU from replies.
-    for name in ("ORT_DISABLE_TELEMETRY", "HF_HUB_DISABLE_TELEMETRY", "OPENBLAS_NUM_THREADS"):
-        os.environ.setdefault(name, "1")
+    _prepare_libraries()
     for stream in (sys.stdout, sys.stderr):
         if isinstance(stream, TextIOWrapper):
             stream.reconfigure(errors="replace")  # a terminal may lack a letter of someone's name

@@ -29,7 +29,7 @@ PROMPT_TOKENS, REPLY_TOKENS = 1500, 300
 SLACK_TOKENS = 512  # the chat template's own tokens, and a persona that may write a little more
 LOAD_SECONDS = 900
 NO_TELEMETRY = {"HF_HUB_DISABLE_TELEMETRY": "1", "DO_NOT_TRACK": "1"}
-# Without -P, a `bot.py` in the working folder would be imported in place of this package.
+# Without -P, a file in the working folder could be imported in place of a package of the same name.
 PYTHON = (sys.executable, "-P", "-m")
 
 
