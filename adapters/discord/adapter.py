@@ -1,37 +1,30 @@
 """Discord as a platform of the core."""
 
-from __future__ import annotations
-
 import asyncio
 import logging
-from contextlib import AsyncExitStack, suppress
+from contextlib import AsyncExitStack
 from functools import partial
 from hashlib import blake2s
-from typing import TYPE_CHECKING, Any, Self
+from typing import Any, Self
 
 import discord
 import yarl
-from cachetools import LRUCache
 from discord.gateway import DiscordWebSocket
 from discord.http import Route
 
 from greenroom.adapters.discord import components
 from greenroom.adapters.discord.gateway import Gateway
-from greenroom.adapters.discord.incoming import Reader
 from greenroom.adapters.discord.interactions import Interactions
-from greenroom.adapters.discord.outbox import DiscordOutbox, Posted
+from greenroom.adapters.discord.outbox import DiscordOutbox, Session
 from greenroom.adapters.discord.proxies import Proxies
 from greenroom.adapters.discord.rest import WRONG_TOKEN, Json, Rejected, Rest, WrongToken, bot_token, connect
 from greenroom.adapters.discord.webhooks import Webhooks
-from greenroom.adapters.intake import Intake
-from greenroom.adapters.streaming.failures import insist, persist
-from greenroom.adapters.streaming.pace import Pace
+from greenroom.adapters.streaming.failures import retry_briefly, retry_until_answered
+from greenroom.adapters.task_queues import TaskQueues
+from greenroom.bot.app.core import Core
 from greenroom.bot.base.messages import Chat, Message, UserError
 from greenroom.bot.base.settings import Settings
 from greenroom.bot.reply.feature import menu
-
-if TYPE_CHECKING:
-    from greenroom.bot.app.core import Core
 
 MISSING_INTENT = "Discord withholds message text: turn on Message Content Intent on the developer portal's Bot page."
 PERMISSIONS = discord.Permissions(
@@ -42,7 +35,6 @@ PERMISSIONS = discord.Permissions(
     attach_files=True,
     manage_webhooks=True,
 )
-PREVIEW_GAP = 1.1
 # Discord resets the token of a bot that uses up its thousand logins a day, as a crash loop would.
 SPARE_LOGINS = 20
 
@@ -53,103 +45,81 @@ class DiscordAdapter:
     name = "discord"
 
     def __init__(self, core: Core) -> None:
-        self.core, self._settings = core, core.services.settings
-        self._shard_count, self._shards = self._settings.discord_shard_count, self._settings.discord_shard_ids
+        self._core, self._settings = core, core.services.settings
+        self._shards = self._settings.discord_shard_ids
         # The token's first part is the bot's id, which stays the same when the token is reset.
         bot = blake2s(bot_token(self._settings).partition(".")[0].encode(), digest_size=8).hexdigest()
-        some = self._shards and set(self._shards) != set(range(self._shard_count))
+        some = self._shards and set(self._shards) != set(range(self._settings.discord_shard_count))
         self.lease = f"discord:{bot}:{','.join(map(str, sorted(set(self._shards)))) if some else 'all'}"
-        self.intake = Intake()
-        self.interactions = Interactions(self)
-        self.posted: LRUCache[str, Posted] = LRUCache(2000)
-        self.last_posted: LRUCache[str, int] = LRUCache(5000)  # by channel
-        self.removed: LRUCache[str, bool] = LRUCache(2000)  # by the bot itself, which is no news to the core
-        self._paces: LRUCache[str, Pace] = LRUCache(5000)
+        self._tasks = TaskQueues()
         self._stack = AsyncExitStack()
 
     async def __aenter__(self) -> Self:
         _check_shards(self._settings)
         async with AsyncExitStack() as stack:
-            self.rest = rest = await stack.enter_async_context(connect(self._settings))
-            entrance = await _ask(rest, "gateway/bot")
+            self._rest = rest = await stack.enter_async_context(connect(self._settings))
+            entrance = await _get_at_startup(rest, "gateway/bot")
             self._logins: Json = entrance["session_start_limit"]
-            self._shard_count = self._shard_count or entrance["shards"]
             # discord.py has no option for either address.
             Route.BASE, DiscordWebSocket.DEFAULT_GATEWAY = rest.url, yarl.URL(entrance["url"])
-            self.gateway = await stack.enter_async_context(Gateway(self, self._shard_count, self._shards or None))
+            shard_count = self._settings.discord_shard_count or entrance["shards"]
+            proxies = Proxies(rest.session, self._settings.pluralkit_api_url)
+            gateway = Gateway(self._core, self._tasks, proxies, shard_count, self._shards or None)
+            self._gateway = await stack.enter_async_context(gateway)
             await self._log_in()
-            self.reader = Reader(int(self.user), int(self.application))
-            self.webhooks = Webhooks(rest, self.application, self.core.picture)
-            self.proxies = Proxies(rest.session, self._settings.pluralkit_api_url)
+            interactions = Interactions(self._core, rest, gateway, self._tasks)
+            gateway.event(interactions.on_interaction)
+            webhooks = Webhooks(rest, self._application, self._core.picture)
+            self._session = Session(self._application, rest, gateway, interactions, webhooks, self._core.services.redis)
             self._stack = stack.pop_all()
         return self
 
     async def __aexit__(self, *_: object) -> None:
-        await self.intake.close()
+        await self._tasks.close()
         await self._stack.aclose()
 
     async def run(self) -> None:
-        log.info("Discord: add the bot to a server at %s", invite_link(self.application))
-        self.core.attach(self)
+        log.info("Discord: add the bot to a server at %s", invite_link(self._application))
+        self._core.attach(self)
         if not self._shards or 0 in self._shards:
-            self.intake.add("commands", partial(persist, self._publish_commands))
+            self._tasks.add("commands", partial(retry_until_answered, self._publish_commands))
         if self._logins["remaining"] < SPARE_LOGINS:
             seconds = self._logins["reset_after"] / 1000
             log.warning("The bot has nearly used up today's Discord logins, and waits %.0f minutes.", seconds / 60)
             await asyncio.sleep(seconds)
         try:
-            await self.gateway.connect()
+            await self._gateway.connect()
         except discord.PrivilegedIntentsRequired:
             raise UserError(MISSING_INTENT) from None
         except discord.ConnectionClosed as error:
-            shards = "Discord refuses these shards: mend GREENROOM_DISCORD_SHARD_COUNT, or unset it."
-            reasons: dict[Any, str] = {4004: WRONG_TOKEN, 4010: shards, 4011: shards}
+            bad_shards = "Discord refuses these shards: mend GREENROOM_DISCORD_SHARD_COUNT, or unset it."
+            reasons: dict[Any, str] = {4004: WRONG_TOKEN, 4010: bad_shards, 4011: bad_shards}
             raise UserError(reasons.get(error.code, f"Discord closed the connection with code {error.code}.")) from None
         finally:
             # Whatever is sent from now on is left for the next session to catch up on.
-            await asyncio.gather(
-                *(shard.disconnect() for shard in self.gateway.shards.values()), return_exceptions=True
-            )
+            shards = self._gateway.shards.values()
+            await asyncio.gather(*(shard.disconnect() for shard in shards), return_exceptions=True)
 
     def serves(self, chat: Chat) -> bool:
-        return chat.platform == self.name and (not self._shards or self.shard_of_chat(chat) in self._shards)
+        return chat.platform == self.name and (not self._shards or self._gateway.shard_of_chat(chat) in self._shards)
 
     def outbox(self, message: Message) -> DiscordOutbox:
-        return DiscordOutbox(self, message)
-
-    def shard_of(self, guild: int | None) -> int:
-        return (guild >> 22) % self._shard_count if guild else 0
-
-    def shard_of_chat(self, chat: Chat) -> int:
-        return self.shard_of(None if chat.private else int(chat.space.partition(":")[2]))
-
-    def pace(self, channel: str) -> Pace:
-        """A channel's own limits come with each of Discord's answers."""
-        if not (pace := self._paces.get(channel)):
-            pace = self._paces[channel] = Pace(PREVIEW_GAP, self.rest.overall)
-        return pace
-
-    async def arrived(self, guild: int) -> discord.Guild | None:
-        """After a restart, a stored message can be handled before the gateway has told of its server."""
-        with suppress(TimeoutError):
-            await self.gateway.wait_for("guild_available", check=lambda found: found.id == guild, timeout=15)
-        return self.gateway.get_guild(guild)
+        return DiscordOutbox(self._session, message)
 
     async def _log_in(self) -> None:
         try:
-            await self.gateway.login(bot_token(self._settings))
+            await self._gateway.login(bot_token(self._settings))
         except discord.LoginFailure:
             raise UserError(WRONG_TOKEN) from None
         except (discord.HTTPException, OSError) as error:
             raise UserError(f"Discord cannot be reached ({type(error).__name__}). Try again in a moment.") from None
-        assert self.gateway.user
-        self.user, self.application = str(self.gateway.user.id), str(self.gateway.application_id)
+        self._application = str(self._gateway.application_id)
 
     async def _publish_commands(self) -> None:
-        path, wanted = f"applications/{self.application}/commands", [*map(components.slash_command, menu())]
+        path, wanted = f"applications/{self._application}/commands", [*map(components.slash_command, menu())]
         try:
-            if components.outline(await self.rest.call("GET", path)) != components.outline(wanted):
-                await self.rest.call("PUT", path, wanted)
+            if components.outline(await self._rest.call("GET", path)) != components.outline(wanted):
+                await self._rest.call("PUT", path, wanted)
         except Rejected as error:
             log.warning("Discord refused the slash commands, so only typed ones work: %s", error)
 
@@ -163,7 +133,7 @@ def _check_shards(settings: Settings) -> None:
         raise UserError("Mend GREENROOM_DISCORD_SHARD_IDS: each must be from 0 to below GREENROOM_DISCORD_SHARD_COUNT.")
 
 
-async def _ask(rest: Rest, path: str) -> Any:
+async def _get_at_startup(rest: Rest, path: str) -> Any:
     async def call() -> Any:
         try:
             return await rest.call("GET", path)
@@ -172,7 +142,7 @@ async def _ask(rest: Rest, path: str) -> Any:
         except Rejected as error:
             raise UserError(f"Discord refused to start a session: {error}.") from None
 
-    return await insist(call)
+    return await retry_briefly(call)
 
 
 async def check(settings: Settings) -> list[tuple[bool, str]]:
@@ -180,7 +150,7 @@ async def check(settings: Settings) -> list[tuple[bool, str]]:
     try:
         _check_shards(settings)
         async with connect(settings) as rest:
-            application = await _ask(rest, "oauth2/applications/@me")
+            application = await _get_at_startup(rest, "oauth2/applications/@me")
     except UserError as error:
         return [(False, str(error))]
     flags = discord.ApplicationFlags._from_value(application.get("flags", 0))

@@ -15,7 +15,7 @@ OVERLAP = 60_000 << 22  # a minute, in ids: chats are stored side by side, so a 
 log = logging.getLogger(__name__)
 
 
-class Missed:
+class MissedMessages:
     """The channels of one shard that have yet to be caught up on, each with the last message received there."""
 
     def __init__(self, known: list[tuple[Chat, str]]) -> None:
@@ -26,7 +26,7 @@ class Missed:
         self._latest = max(self._after.values(), default=0)
         self._surveyed: set[int] = set()
 
-    def survey(self, guild: discord.Guild) -> list[Any]:
+    def channels_behind(self, guild: discord.Guild) -> list[Any]:
         """The server's channels that have news, the first time that it is asked. The others then cost no call."""
         if guild.id in self._surveyed or guild.unavailable or not self._latest:
             return []

@@ -15,7 +15,7 @@ _MENTION = re.compile(r"<(?P<kind>@[!&]?|#)(?P<id>\d+)>|<a?(?P<emoji>:\w+:)\d+>"
 _LABEL = re.compile(r"\*\*(?P<name>[^\n]+)\*\*(?:\n|$)")
 
 
-def place(channel: Any, guild: int | None, person: int) -> tuple[Chat, dict[str, str]]:
+def chat_and_route(channel: Any, guild: int | None, person: int) -> tuple[Chat, dict[str, str]]:
     """The chat of a channel of any type, and the route to it. `person` is who is there, if it is a DM."""
     id, route = f"discord:{channel.id}", {"channel": str(channel.id)}
     if not guild:
@@ -42,18 +42,18 @@ def attachment(file: Mapping[str, Any]) -> Attachment:
     return Attachment(name, kind_of(name, file.get("content_type")), file["url"], file["size"], seconds)
 
 
-class Reader:
+class MessageReader:
     """Reads messages as one bot."""
 
     def __init__(self, bot: int, application: int) -> None:
-        self._bot, self._application = bot, application
+        self.bot, self._application = bot, application
 
     def ours(self, seen: discord.Message) -> bool:
-        return seen.author.id == self._bot or bool(seen.webhook_id and seen.application_id == self._application)
+        return seen.author.id == self.bot or bool(seen.webhook_id and seen.application_id == self._application)
 
     def message(self, seen: discord.Message, channel: Any, kind: Literal["say", "edit"] = "say") -> Message:
         guild = seen.guild or getattr(channel, "guild", None)
-        chat, route = place(channel, guild_of(channel), seen.author.id)
+        chat, route = chat_and_route(channel, guild_of(channel), seen.author.id)
         text, mentioned = self.words(seen.content, guild, seen.mentions)
         forwarded = [snapshot.content for snapshot in seen.message_snapshots if snapshot.content]
         stickers = [f"[a sticker: {sticker.name}]" for sticker in seen.stickers]
@@ -78,7 +78,7 @@ class Reader:
             return content.strip(), False
         # Typing the bot's name offers its role as well, and people pick either.
         role = guild and guild.self_role
-        text, mentions = re.subn(rf"<@(?:!?{self._bot}|&{role.id if role else self._bot})>[,:]?[ \t]*", "", content)
+        text, mentions = re.subn(rf"<@(?:!?{self.bot}|&{role.id if role else self.bot})>[,:]?[ \t]*", "", content)
         names = {user.id: user.display_name for user in users}
 
         def name(found: re.Match[str]) -> str:
@@ -97,8 +97,8 @@ class Reader:
             return None
         author, ours = person(earlier.author), self.ours(earlier)
         text, _ = self.words(earlier.content, guild, earlier.mentions)
-        if ours and earlier.author.id != self._bot:
-            author = Person(f"discord:{self._bot}", earlier.author.name.replace(HAIR_SPACE, ""))
+        if ours and earlier.author.id != self.bot:
+            author = Person(f"discord:{self.bot}", earlier.author.name.replace(HAIR_SPACE, ""))
         elif ours and (label := _LABEL.match(text)):
             author, text = Person(author.id, label["name"].replace("\\", "")), text[label.end() :]
         return Quoted(str(earlier.id), author, text, ours)

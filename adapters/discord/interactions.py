@@ -1,12 +1,11 @@
 """Slash commands, buttons, modals and autocomplete. Each must be acknowledged within three seconds."""
 
-from __future__ import annotations
-
 import asyncio
 import logging
 from collections.abc import Awaitable
 from dataclasses import replace
-from typing import TYPE_CHECKING, Any, TypeVar
+from functools import partial
+from typing import Any, TypeVar
 
 import discord
 from cachetools import LRUCache
@@ -15,26 +14,26 @@ from redis.exceptions import RedisError
 
 from greenroom.adapters.buttons import EXPIRED, unpack_command
 from greenroom.adapters.discord import components, incoming
-from greenroom.adapters.discord.rest import Json
-from greenroom.adapters.streaming.failures import Refused, Unreachable, persist
+from greenroom.adapters.discord.gateway import Gateway
+from greenroom.adapters.discord.rest import Json, Rest
+from greenroom.adapters.streaming.failures import Refused, Unreachable, retry_until_answered
+from greenroom.adapters.task_queues import TaskQueues
+from greenroom.bot.app.core import Core
 from greenroom.bot.base.messages import Message
 from greenroom.bot.reply.feature import all_commands
-
-if TYPE_CHECKING:
-    from greenroom.adapters.discord.adapter import DiscordAdapter
 
 T = TypeVar("T")
 
 MESSAGE, THINKING, NOTHING_YET, CHOICES, MODAL = 4, 5, 6, 8, 9
 EPHEMERAL = 64
-PATIENCE = 1.8  # seconds that the store may take, which leaves the rest of the three for the network
+STORE_SECONDS = 1.8  # this leaves the rest of the three for the network
 
 log = logging.getLogger(__name__)
 
 
 class Interactions:
-    def __init__(self, adapter: DiscordAdapter) -> None:
-        self._adapter, self._core = adapter, adapter.core
+    def __init__(self, core: Core, rest: Rest, gateway: Gateway, tasks: TaskQueues) -> None:
+        self._core, self._rest, self._gateway, self._tasks = core, rest, gateway, tasks
         self._unacknowledged: dict[str, asyncio.Event] = {}
         # Whether each one's "thinking" message still waits for an outbox to take charge of it.
         self.thinking: LRUCache[str, bool] = LRUCache(5000)
@@ -44,8 +43,11 @@ class Interactions:
         if pending := self._unacknowledged.get(id):
             await pending.wait()
 
-    async def handle(self, interaction: discord.Interaction) -> None:
-        deadline = asyncio.get_running_loop().time() + PATIENCE
+    async def on_interaction(self, interaction: discord.Interaction) -> None:
+        self._tasks.add(interaction.id, partial(self._handle, interaction))
+
+    async def _handle(self, interaction: discord.Interaction) -> None:
+        deadline = asyncio.get_running_loop().time() + STORE_SECONDS
         message = await self._read(interaction)
         if not message.text:
             await self._respond(interaction, MESSAGE, {"content": EXPIRED, "flags": EPHEMERAL})
@@ -60,13 +62,13 @@ class Interactions:
 
     async def _accept(self, interaction: discord.Interaction, message: Message, deadline: float) -> None:
         async def store() -> None:
-            await self._adapter.gateway.missed(interaction.guild_id)
+            await self._gateway.missed(interaction.guild_id)
             await self._core.receive(message)
 
         done = self._unacknowledged[message.id] = asyncio.Event()
         try:
             # If the store is away, the token is kept alive while the message waits for it.
-            await _by(deadline, asyncio.shield(self._adapter.intake.add((message.id, "store"), store)))
+            await _by(deadline, asyncio.shield(self._tasks.add((message.id, "store"), store)))
             if "question" in message.route:
                 flags = EPHEMERAL if "private" in message.route else 0
                 if await self._respond(interaction, THINKING, {"flags": flags}):
@@ -84,7 +86,7 @@ class Interactions:
     async def _respond(self, interaction: discord.Interaction, kind: int, data: Json | None) -> bool:
         path, body = f"interactions/{interaction.id}/{interaction.token}/callback", {"type": kind, "data": data}
         try:
-            await persist(lambda: self._adapter.rest.call("POST", path, body if data else {"type": kind}), tries=2)
+            await retry_until_answered(lambda: self._rest.call("POST", path, body if data else {"type": kind}), tries=2)
         except (Refused, Unreachable) as error:
             log.warning("A Discord interaction could not be acknowledged: %s", error)
             return False
@@ -92,7 +94,7 @@ class Interactions:
 
     async def _read(self, interaction: discord.Interaction) -> Message:
         data: Any = interaction.data
-        chat, route = incoming.place(interaction.channel, interaction.guild_id, interaction.user.id)
+        chat, route = incoming.chat_and_route(interaction.channel, interaction.guild_id, interaction.user.id)
         message = Message(str(interaction.id), chat, incoming.person(interaction.user), mentioned=True)
         if "custom_id" in data:
             text = await unpack_command(self._core.services.redis, data["custom_id"])
@@ -110,7 +112,7 @@ class Interactions:
     def _slash(self, message: Message, data: Json, guild: discord.Guild | None) -> Message:
         options = data.get("options") or []
         typed = " ".join(str(option["value"]) for option in options if option["type"] == components.STRING_OPTION)
-        argument, _ = self._adapter.reader.words(typed, guild)
+        argument, _ = self._gateway.reader.words(typed, guild)
         files = data.get("resolved", {}).get("attachments", {}).values()
         text = f"/{data['name']} {argument}".strip()
         return replace(message, text=text, attachments=tuple(map(incoming.attachment, files)))

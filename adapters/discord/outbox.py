@@ -1,38 +1,37 @@
 """Answers on their way to a Discord chat: through a webhook, as the bot, or with an interaction's token."""
 
-from __future__ import annotations
-
 import asyncio
 import secrets
-from collections.abc import Awaitable, Callable
 from contextlib import suppress
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from datetime import UTC, datetime, timedelta
 from functools import partial
 from hashlib import blake2s
 from time import time
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import discord
+from cachetools import LRUCache
 from discord.utils import time_snowflake
 
 from greenroom.adapters.discord import markup
 from greenroom.adapters.discord.components import button_rows
-from greenroom.adapters.discord.interactions import EPHEMERAL
-from greenroom.adapters.discord.rest import UNKNOWN_MESSAGE, Json, Rejected
-from greenroom.adapters.discord.webhooks import Webhook, username
+from greenroom.adapters.discord.gateway import Gateway
+from greenroom.adapters.discord.interactions import EPHEMERAL, Interactions
+from greenroom.adapters.discord.rest import UNKNOWN_MESSAGE, Closed, Json, Rejected, Rest
+from greenroom.adapters.discord.webhooks import Webhook, Webhooks, username
 from greenroom.adapters.files import check_size, fetch, no_longer_there
-from greenroom.adapters.streaming.failures import Gone, Refused, insist, persist
+from greenroom.adapters.streaming.failures import Gone, Refused, retry_briefly, retry_until_answered
 from greenroom.adapters.streaming.layout import Capacity, Part
 from greenroom.adapters.streaming.outbox import StreamingOutbox
+from greenroom.adapters.streaming.pace import Pace
 from greenroom.adapters.streaming.rich import Rich, units
 from greenroom.bot.base.messages import Attachment, Message, Undeliverable, UserError
 from greenroom.bot.base.text import shorten
-
-if TYPE_CHECKING:
-    from greenroom.adapters.discord.adapter import DiscordAdapter
+from greenroom.bot.store.types import Store
 
 TEXT_LIMIT = 2000
+PREVIEW_GAP = 1.1
 TOKEN_SECONDS = 14.5 * 60
 CLOCK_ERROR = timedelta(minutes=1)
 # For an embed, Discord would fetch whatever address a model wrote.
@@ -56,11 +55,32 @@ class Posted:
     name: str = ""  # a webhook's post keeps the name that it was sent under
 
 
+@dataclass
+class Session:
+    """What the outboxes of one logged-in bot share."""
+
+    application: str
+    rest: Rest
+    gateway: Gateway
+    interactions: Interactions
+    webhooks: Webhooks
+    redis: Store
+    posted: LRUCache[str, Posted] = field(default_factory=lambda: LRUCache(2000))
+    last_posted: LRUCache[str, int] = field(default_factory=lambda: LRUCache(5000))  # by channel
+    _paces: LRUCache[str, Pace] = field(default_factory=lambda: LRUCache(5000))
+
+    def pace(self, channel: str) -> Pace:
+        """A channel's own limits come with each of Discord's answers."""
+        if not (pace := self._paces.get(channel)):
+            pace = self._paces[channel] = Pace(PREVIEW_GAP, self.rest.overall)
+        return pace
+
+
 class DiscordOutbox(StreamingOutbox):
     typing_lasts = 9
 
-    def __init__(self, adapter: DiscordAdapter, message: Message) -> None:
-        self._adapter, self._message, self._route, self._call = adapter, message, message.route, adapter.rest.call
+    def __init__(self, session: Session, message: Message) -> None:
+        self._session, self._message, self._route, self._call = session, message, message.route, session.rest.call
         self._channel, self._guild = self._route["channel"], int(self._route.get("guild", 0))
         self._private = "private" in self._route
         self._home = self._route.get("parent", self._channel)  # a thread uses its parent's webhook
@@ -68,21 +88,20 @@ class DiscordOutbox(StreamingOutbox):
         asked = message.kind == "say"
         # Only the interaction itself is answered in public with its token; a cue comes when that is used up.
         token = self._route.get("token") if asked or self._private else None
-        self._token = f"webhooks/{adapter.application}/{token}" if token else ""
+        self._token = f"webhooks/{session.application}/{token}" if token else ""
         self._slash = asked and "question" in self._route
         self._thinking: bool | None = None if self._slash else False  # None until it is known
         self._echo_due = self._slash and bool(self._guild) and not self._private
         self._question = self._route.get("message", "") if asked and self._guild else ""
         self._nonce = ""
         self._sending = asyncio.Lock()  # or a status line and an answer could both fill the "thinking" message
-        super().__init__(CAPACITY, adapter.pace(self._channel))
+        super().__init__(CAPACITY, session.pace(self._channel))
 
     async def send(self, part: Part, preview: bool) -> str:
-        ways = (self._fill_thinking, self._follow_up, self._as_dm) if self._private else self._public_ways()
         async with self._sending:
             if part.speaker and self._echo_due:
                 await self._echo(preview)
-            return await self._first_open(ways, part, preview)
+            return await self._send_any_way(part, preview)
 
     async def edit(self, id: str, part: Part, preview: bool) -> None:
         posted = await self._locate(id)
@@ -91,16 +110,14 @@ class DiscordOutbox(StreamingOutbox):
         body: Json = await self._body(part, labelled=not posted.name) | {"attachments": []}
         try:
             await self._call("PATCH", posted.path, body, query=posted.query, preview=preview)
-        except Rejected as error:
-            if not error.closed:
-                raise
+        except Closed as error:
             if posted.name and error.code != UNKNOWN_MESSAGE:
-                self._adapter.webhooks.forget(self._home)
+                self._session.webhooks.forget(self._home)
             raise Gone from None
 
     async def remove(self, id: str) -> None:
         if posted := await self._locate(id):
-            self._adapter.removed[id] = True
+            self._session.gateway.removed[id] = True
             with suppress(Rejected):
                 await self._call("DELETE", posted.path, query=posted.query)
 
@@ -111,16 +128,15 @@ class DiscordOutbox(StreamingOutbox):
     def intent(self, part: Part) -> str:
         self._nonce = self._nonce or secrets.token_hex(8)
         floor = time_snowflake(datetime.now(UTC) - CLOCK_ERROR)
-        after = max(floor, self._adapter.last_posted.get(self._channel, 0), int(self._route.get("message", 0)))
+        after = max(floor, self._session.last_posted.get(self._channel, 0), int(self._route.get("message", 0)))
         return " ".join([str(after), *(_digest(_content(part, label), bool(part.file)) for label in (True, False))])
 
     async def find(self, intent: str) -> str | None:
         after, *digests = intent.split()
         # The "thinking" message is older than the intent, and if it is ephemeral no history has it.
         original = await self._original() if self._slash else None
-        history = (
-            [] if self._private else await self._get(f"channels/{self._channel}/messages", after=after, limit="100")
-        )
+        path = f"channels/{self._channel}/messages"
+        history = [] if self._private else await self._get(path, after=after, limit="100")
         for found in filter(None, [original, *sorted(history or [], key=lambda found: int(found["id"]))]):
             if self._ours(found) and _digest(found["content"], bool(found["attachments"])) in digests:
                 self._thinking = False if found is original else self._thinking
@@ -130,25 +146,24 @@ class DiscordOutbox(StreamingOutbox):
 
     async def download(self, attachment: Attachment, limit: int) -> bytes:
         check_size(attachment, attachment.size, limit)
-        get = partial(fetch, self._adapter.rest.session, attachment=attachment, limit=limit)
+        get = partial(fetch, self._session.rest.session, attachment=attachment, limit=limit)
         with suppress(Gone):
-            return await insist(partial(get, attachment.ref))
+            return await retry_briefly(partial(get, attachment.ref))
         # An address expires after about a day, and fetching its message gives a new one.
         if source := self._route.get("message"):
-            message = await insist(partial(self._get, f"channels/{self._channel}/messages/{source}"))
+            message = await retry_briefly(partial(self._get, f"channels/{self._channel}/messages/{source}"))
             for file in message["attachments"] if message else ():
                 if file["url"].partition("?")[0] == attachment.ref.partition("?")[0]:
                     with suppress(Gone):
-                        return await insist(partial(get, file["url"]))
+                        return await retry_briefly(partial(get, file["url"]))
         raise no_longer_there(attachment)
 
     async def from_moderator(self) -> bool:
         if not self._guild:
             return True
-        gateway, user = self._adapter.gateway, int(self._route.get("user") or 0)
+        user = int(self._route.get("user") or 0)
         try:
-            guild = gateway.get_guild(self._guild)
-            guild = guild if guild and not guild.unavailable else await self._adapter.arrived(self._guild)
+            guild = await self._session.gateway.available_guild(self._guild)
             return bool(user and guild and (await guild.fetch_member(user)).guild_permissions.manage_guild)
         except discord.NotFound:
             return False
@@ -158,24 +173,20 @@ class DiscordOutbox(StreamingOutbox):
     async def close(self) -> None:
         await super().close()
         with suppress(Refused):
-            if await persist(self._is_thinking):
+            if await retry_until_answered(self._is_thinking):
                 self._thinking = False
-                await persist(partial(self._call, "DELETE", f"{self._token}/messages/@original"))
+                await retry_until_answered(partial(self._call, "DELETE", f"{self._token}/messages/@original"))
 
-    def _public_ways(self) -> tuple[Way, ...]:
+    async def _send_any_way(self, part: Part, preview: bool) -> str:
         # A token can answer even in a channel where the bot may not write.
-        return self._fill_thinking, self._as_persona, self._as_bot, self._follow_up
-
-    async def _first_open(self, ways: tuple[Way, ...], part: Part, preview: bool) -> str:
+        ways = (self._follow_up, self._as_dm) if self._private else (self._as_persona, self._as_bot, self._follow_up)
         reason = "no way to the chat is open"
-        for way in ways:
+        for way in (self._fill_thinking, *ways):
             try:
                 if id := await way(part, preview):
-                    self._adapter.last_posted[self._channel], self._nonce = int(id), ""
+                    self._session.last_posted[self._channel], self._nonce = int(id), ""
                     return id
-            except Rejected as error:
-                if not error.closed:
-                    raise
+            except Closed as error:
                 reason = str(error)
         raise Undeliverable(reason)
 
@@ -184,7 +195,7 @@ class DiscordOutbox(StreamingOutbox):
         question = Part(Rich(shorten(f"{self._message.author.name}: {self._message.text}", 900)))
         nonce, self._nonce = self._nonce, self._message.id
         try:
-            await self._first_open(self._public_ways(), question, preview)
+            await self._send_any_way(question, preview)
             self._echo_due = False
         finally:
             self._nonce = nonce
@@ -195,13 +206,13 @@ class DiscordOutbox(StreamingOutbox):
         path, body = f"{self._token}/messages/@original", await self._body(part) | {"flags": SUPPRESS_EMBEDS}
         sent = await self._call("PATCH", path, body, file=part.file, preview=preview)
         self._thinking = False
-        return self._note(sent, self._token)
+        return self._remember(sent, self._token)
 
     async def _follow_up(self, part: Part, preview: bool) -> str | None:
         if not await self._token_works():
             return None
         body = await self._body(part) | {"flags": SUPPRESS_EMBEDS | (EPHEMERAL if self._private else 0)}
-        return self._note(await self._call("POST", self._token, body, file=part.file, preview=preview), self._token)
+        return self._remember(await self._call("POST", self._token, body, file=part.file, preview=preview), self._token)
 
     async def _as_persona(self, part: Part, preview: bool) -> str | None:
         if not part.speaker or part.plain:
@@ -210,15 +221,14 @@ class DiscordOutbox(StreamingOutbox):
             if not (hook := await self._webhook()):
                 break
             async with hook.lock:
-                body = await self._body(part, labelled=False) | await self._adapter.webhooks.dress(hook, part.speaker)
+                identity = await self._session.webhooks.identity_fields(hook, part.speaker)
+                body = await self._body(part, labelled=False) | identity
                 query, body["flags"] = self._thread | {"wait": "true"}, SUPPRESS_EMBEDS
                 try:
                     sent = await self._call("POST", hook.path, body, query=query, file=part.file, preview=preview)
-                    return self._note(sent, hook.path, self._thread, body["username"])
-                except Rejected as error:
-                    if not error.closed:
-                        raise
-                    self._adapter.webhooks.forget(self._home)  # someone deleted it
+                    return self._remember(sent, hook.path, self._thread, body["username"])
+                except Closed:
+                    self._session.webhooks.forget(self._home)  # someone deleted it
         return None
 
     async def _as_bot(self, part: Part, preview: bool, channel: str = "") -> str:
@@ -231,15 +241,15 @@ class DiscordOutbox(StreamingOutbox):
         sent = await self._call("POST", f"{path}/messages", body, file=part.file, preview=preview)
         if part.speaker or not preview:
             self._question = ""
-        return self._note(sent, path)
+        return self._remember(sent, path)
 
     async def _as_dm(self, part: Part, preview: bool) -> str:
         """Where an ephemeral answer goes when its token has expired."""
         direct = await self._call("POST", "users/@me/channels", {"recipient_id": self._route["user"]})
         return await self._as_bot(part, preview, direct["id"])
 
-    def _note(self, sent: Json, base: str, query: dict[str, str] | None = None, name: str = "") -> str:
-        self._adapter.posted[sent["id"]] = Posted(f"{base}/messages/{sent['id']}", query, name)
+    def _remember(self, sent: Json, base: str, query: dict[str, str] | None = None, name: str = "") -> str:
+        self._session.posted[sent["id"]] = Posted(f"{base}/messages/{sent['id']}", query, name)
         return str(sent["id"])
 
     async def _locate(self, id: str) -> Posted | None:
@@ -247,34 +257,34 @@ class DiscordOutbox(StreamingOutbox):
         if not id.isdecimal():
             return None
         in_channel = Posted(f"channels/{self._channel}/messages/{id}")
-        by_token = f"webhooks/{self._adapter.application}/"
-        posted = self._adapter.posted.get(id)
+        by_token = f"webhooks/{self._session.application}/"
+        posted = self._session.posted.get(id)
         if posted and (not posted.path.startswith(by_token) or _age(id) < TOKEN_SECONDS / 2):
             return posted
         if self._private and await self._token_works() and await self._get(f"{self._token}/messages/{id}"):
             return Posted(f"{self._token}/messages/{id}")
         if not (found := await self._get(in_channel.path)) or not self._ours(found):
             return None
-        if found.get("webhook_id") in (None, self._adapter.application):
+        if found.get("webhook_id") in (None, self._session.application):
             return in_channel
         hook = await self._webhook()
         if hook and hook.id == found["webhook_id"]:
-            self._note(found, hook.path, self._thread, found["author"]["username"])
-            return self._adapter.posted[id]
+            self._remember(found, hook.path, self._thread, found["author"]["username"])
+            return self._session.posted[id]
         return None
 
     async def _webhook(self) -> Webhook | None:
         if not self._guild:
             return None
-        channel = self._adapter.gateway.get_channel(int(self._home))
+        channel = self._session.gateway.get_channel(int(self._home))
         if isinstance(channel, discord.abc.GuildChannel) and (me := channel.guild.me):  # noqa: SIM102
             if not channel.permissions_for(me).manage_webhooks:
                 return None
-        return await self._adapter.webhooks.of(self._home)
+        return await self._session.webhooks.of(self._home)
 
     async def _token_works(self) -> bool:
         if self._token:
-            await self._adapter.interactions.acknowledged(self._route["interaction"])
+            await self._session.interactions.acknowledged(self._route["interaction"])
         return bool(self._token) and _age(self._route["interaction"]) < TOKEN_SECONDS
 
     async def _original(self) -> Any:
@@ -284,7 +294,7 @@ class DiscordOutbox(StreamingOutbox):
         if self._thinking is False or not await self._token_works():
             return False
         if self._thinking is None:
-            known = self._adapter.interactions.thinking
+            known = self._session.interactions.thinking
             waits = known.get(self._message.id)
             if waits is None:  # acknowledged before a restart
                 waits = bool((original := await self._original()) and original["flags"] & LOADING)
@@ -297,17 +307,13 @@ class DiscordOutbox(StreamingOutbox):
             return await self._call("GET", path, query=query)
 
     def _ours(self, message: Json) -> bool:
-        return (
-            message["author"]["id"] == self._adapter.user or message.get("application_id") == self._adapter.application
-        )
+        by_bot = int(message["author"]["id"]) == self._session.gateway.reader.bot
+        return by_bot or message.get("application_id") == self._session.application
 
     async def _body(self, part: Part, labelled: bool = True) -> Json:
-        rows = await button_rows(self._adapter.core.services.redis, part.buttons)
+        rows = await button_rows(self._session.redis, part.buttons)
         # Discord reads the mentions afresh at each edit.
         return {"content": _content(part, labelled), "components": rows, "allowed_mentions": NO_PINGS}
-
-
-Way = Callable[[Part, bool], Awaitable[str | None]]
 
 
 def _digest(content: str, with_file: bool) -> str:

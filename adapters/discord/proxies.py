@@ -43,7 +43,7 @@ class Proxies:
         """What the core should hear of a webhook's post: that the original is gone, and what the character said."""
         original = self._repeated_by(message) if message.kind == "say" else None
         player = original.message.route["user"] if original else ""
-        if post.application_id != TUPPERBOX and (found := await self._ask_pluralkit(post, patient=not original)):
+        if post.application_id != TUPPERBOX and (found := await self._ask_pluralkit(post, may_wait=not original)):
             player, original = found[0], self._recent.get(found[1], original) if message.kind == "say" else None
         if not (player or post.application_id in (PLURALKIT, TUPPERBOX)):
             return []  # a feed, or a bridge
@@ -72,10 +72,10 @@ class Proxies:
         ]
         return max(candidates, key=lambda original: original.message.at, default=None)
 
-    async def _ask_pluralkit(self, post: discord.Message, patient: bool) -> tuple[str, str] | None:
+    async def _ask_pluralkit(self, post: discord.Message, may_wait: bool) -> tuple[str, str] | None:
         """The ids of the player and of their original message, if PluralKit made the post."""
         # It records a post only after it has made it.
-        for pause in (0, 0.3, 0.7) if patient and post.application_id == PLURALKIT else (0,):
+        for pause in (0, 0.3, 0.7) if may_wait and post.application_id == PLURALKIT else (0,):
             await asyncio.sleep(pause)
             with suppress(aiohttp.ClientError, TimeoutError, ValueError, KeyError, TypeError):
                 async with self._session.get(f"{self._url}/messages/{post.id}", timeout=TIMEOUT) as response:

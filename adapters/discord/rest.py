@@ -5,7 +5,7 @@ final text, and a webhook post could appear twice, so whatever writes to a chat 
 """
 
 from collections.abc import AsyncIterator, Mapping
-from contextlib import asynccontextmanager
+from contextlib import asynccontextmanager, suppress
 from time import monotonic
 from typing import Any
 
@@ -13,7 +13,7 @@ import aiohttp
 import orjson
 from cachetools import LRUCache
 
-from greenroom.adapters.streaming.failures import Flooded, Refused, Spared, Unreachable
+from greenroom.adapters.streaming.failures import RateLimited, Refused, RouteLimited, Unreachable
 from greenroom.adapters.streaming.pace import Limit, Window
 from greenroom.bot.base.messages import File
 from greenroom.bot.base.settings import Settings
@@ -36,13 +36,16 @@ class Rejected(Refused):
     """Discord's answer to a call that it will not carry out."""
 
     def __init__(self, status: int, answer: Json) -> None:
-        self.status, self.code = status, answer.get("code", 0)
+        self.code = answer.get("code", 0)
         super().__init__(f"{answer.get('message', 'Error')} (status {status}, code {self.code})")
 
-    @property
-    def closed(self) -> bool:
-        """Whether the way is shut, so that other content would fare no better."""
-        return self.status in (401, 403, 404)
+
+class Closed(Rejected):
+    """The way is shut, so other content would fare no better."""
+
+
+class WrongToken(Unreachable):
+    """No refusal of the chat: its message stays in the inbox until there is a token that works."""
 
 
 class Rest:
@@ -62,7 +65,7 @@ class Rest:
         file: File | None = None,
         preview: bool = False,
     ) -> Any:
-        """Raises Flooded, without calling, if a limit is known to be used up."""
+        """Raises RateLimited, without calling, if a limit is known to be used up."""
         kind, *rest = path.split("/")
         bucket = (method, kind, *rest[: 3 if kind == "webhooks" else 2])
         if kind != "interactions":  # acknowledgements are under no limit
@@ -89,11 +92,11 @@ class Rest:
     def _admit(self, bucket: tuple[str, ...], preview: bool) -> None:
         now = monotonic()
         if self._held_until > now:
-            raise Spared(self._held_until - now)
+            raise RouteLimited(self._held_until - now)
         left, reset = self._buckets.get(bucket, (0, 0))
         if reset > now:
             if left <= preview:
-                raise Spared(reset - now)
+                raise RouteLimited(reset - now)
             self._buckets[bucket] = left - 1, reset
         self.overall.count()
 
@@ -102,17 +105,12 @@ class Rest:
             seconds = float(answer.get("retry_after") or response.headers.get("Retry-After") or 1)
             if answer.get("global") or not answer:  # with no JSON it is Cloudflare's, and covers every call
                 self._held_until = monotonic() + seconds
-            return Flooded(seconds)
+            return RateLimited(seconds)
         if response.status >= 500:
             return Unreachable(f"Discord cannot be reached (status {response.status})")
         if response.status == 401 and signed:
-            # No refusal of the chat: its message stays in the inbox until there is a token that works.
             return WrongToken(WRONG_TOKEN.rstrip("."))
-        return Rejected(response.status, answer)
-
-
-class WrongToken(Unreachable):
-    pass
+        return (Closed if response.status in (401, 403, 404) else Rejected)(response.status, answer)
 
 
 def _encode(body: Any, file: File | None) -> Json:
@@ -125,10 +123,8 @@ def _encode(body: Any, file: File | None) -> Json:
 
 
 def _decode(raw: bytes) -> Any:
-    try:
+    with suppress(orjson.JSONDecodeError):
         return orjson.loads(raw)
-    except orjson.JSONDecodeError:
-        return None
 
 
 @asynccontextmanager

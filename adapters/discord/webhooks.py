@@ -12,7 +12,7 @@ from weakref import WeakValueDictionary
 from cachetools import LRUCache
 
 from greenroom.adapters.discord.rest import Json, Rejected, Rest
-from greenroom.adapters.streaming.failures import Flooded
+from greenroom.adapters.streaming.failures import RateLimited
 from greenroom.bot.base.messages import Speaker
 from greenroom.bot.base.text import shorten
 
@@ -59,7 +59,7 @@ class Webhooks:
     def forget(self, channel: str) -> None:
         self._known.pop(channel, None)
 
-    async def dress(self, hook: Webhook, speaker: Speaker) -> Json:
+    async def identity_fields(self, hook: Webhook, speaker: Speaker) -> Json:
         """The fields that make a post the speaker's. Hold the webhook's lock until it is sent."""
         if speaker.avatar:
             return {"username": username(speaker.name), "avatar_url": speaker.avatar}
@@ -69,7 +69,7 @@ class Webhooks:
             try:
                 await self._rest.call("PATCH", hook.path, {"avatar": picture and _data_url(picture)})
                 hook.picture = speaker.picture
-            except (Rejected, Flooded) as error:
+            except (Rejected, RateLimited) as error:
                 log.info("A persona's avatar was not set: %s", error)
         return {"username": username(speaker.name)}
 

@@ -1,20 +1,23 @@
 """The ways in which a call to a platform fails, and waiting out those that pass."""
 
-import asyncio
 import logging
 from collections.abc import Awaitable, Callable
+from functools import partial
 from typing import TypeVar
 
+from tenacity import wait_exponential
+
 from greenroom.bot.base.messages import UserError
+from greenroom.bot.base.retries import outcome, with_retries
 
 T = TypeVar("T")
 
-LONGEST_PAUSE = 30
+BACKOFF = wait_exponential(0.25, max=30)
 
 log = logging.getLogger(__name__)
 
 
-class Flooded(Exception):
+class RateLimited(Exception):
     """The platform wants a pause, and did not act on the call."""
 
     def __init__(self, seconds: float) -> None:
@@ -22,7 +25,7 @@ class Flooded(Exception):
         self.seconds = seconds
 
 
-class Spared(Flooded):
+class RouteLimited(RateLimited):
     """The call was not made, because its own limit is known to be used up. The chat's other calls may go on."""
 
 
@@ -38,26 +41,16 @@ class Gone(Exception):
     """The message cannot be changed, so a new one must take its place."""
 
 
-async def persist(call: Callable[[], Awaitable[T]], tries: int = 0) -> T:
+async def retry_until_answered(call: Callable[[], Awaitable[T]], tries: int = 0) -> T:
     """Call until the platform gives a real answer or, if `tries` is given, has been unreachable that often."""
-    failures = 0
-    while True:
-        try:
-            return await call()
-        except Flooded as flood:
-            await asyncio.sleep(flood.seconds)
-        except Unreachable as error:
-            failures += 1
-            if failures == tries:
-                raise
-            if failures == 3:
-                log.warning("%s. Greenroom keeps trying.", error)
-            await asyncio.sleep(min(0.25 * 2 ** min(failures - 1, 10), LONGEST_PAUSE))
+    within_limits = partial(with_retries, call, RateLimited, wait=lambda state: outcome(state).seconds)
+    warn = partial(log.warning, "%s. Greenroom keeps trying.")
+    return await with_retries(within_limits, Unreachable, BACKOFF, tries, report=warn, report_at=3)
 
 
-async def insist(call: Callable[[], Awaitable[T]]) -> T:
+async def retry_briefly(call: Callable[[], Awaitable[T]]) -> T:
     """Call a few times, for someone who would sooner hear of a failure than wait."""
     try:
-        return await persist(call, tries=4)
+        return await retry_until_answered(call, tries=4)
     except Unreachable as error:
         raise UserError(f"{error}. Try again in a moment.") from None

@@ -10,7 +10,7 @@ from greenroom.bot.base.messages import Button, File, Notice, Speaker
 from greenroom.bot.base.text import shorten, well_formed
 
 # What is tried in turn while the platform refuses a post: formatted; as written; as written, without files.
-Finish = Literal["formatted", "plain", "bare"]
+Fallback = Literal["formatted", "plain", "bare"]
 
 
 @dataclass(frozen=True, slots=True)
@@ -46,12 +46,12 @@ class Capacity:
 
 
 def lay_out(
-    capacity: Capacity, speaker: Speaker | None, words: str, notice: Notice, finish: Finish = "formatted"
+    capacity: Capacity, speaker: Speaker | None, words: str, notice: Notice, fallback: Fallback = "formatted"
 ) -> list[Part]:
     """A persona's words, then the notice under them."""
-    plain = finish != "formatted"
+    plain = fallback != "formatted"
     blank = Part(Rich(), speaker if words.strip() else None, plain=plain)
-    files, apologies = _sort_files(capacity, notice, finish)
+    files, apologies = _sort_files(capacity, notice, fallback)
     words, text, block = well_formed(words), well_formed(notice.text), well_formed(notice.block).strip("\n")
     below = join("\n", list(filter(None, [Rich(text), Rich(block) if plain else styled(block, "pre"), *apologies])))
     whole = join("\n\n", list(filter(None, [(Rich(words) if plain else read_markdown(words)).trimmed(), below])))
@@ -64,7 +64,7 @@ def lay_out(
     return list(_with_buttons(parts, notice, capacity.buttons))
 
 
-def _sort_files(capacity: Capacity, notice: Notice, finish: Finish) -> tuple[list[File], list[Rich]]:
+def _sort_files(capacity: Capacity, notice: Notice, fallback: Fallback) -> tuple[list[File], list[Rich]]:
     files, apologies = [], []
     for file in notice.files:
         if not file.data:
@@ -72,7 +72,7 @@ def _sort_files(capacity: Capacity, notice: Notice, finish: Finish) -> tuple[lis
         elif len(file.data) > capacity.file_bytes:
             most = f"{capacity.platform} takes files of up to {capacity.file_bytes >> 20} MB"
             apologies.append(Rich(f"I could not send {file.name}: {most}."))
-        elif finish == "bare":
+        elif fallback == "bare":
             apologies.append(Rich(f"I could not send {file.name}: {capacity.platform} refused it."))
         else:
             files.append(file)

@@ -1,22 +1,26 @@
 """One post on its way to the screen: previews that may be dropped, then final text that never is."""
 
-from __future__ import annotations
-
 import asyncio
 import logging
+from abc import ABC, abstractmethod
 from collections.abc import Awaitable, Callable, Iterable
 from contextlib import suppress
+from dataclasses import dataclass
 from functools import partial
 from random import randrange
-from typing import TYPE_CHECKING, TypeVar, get_args
+from typing import TypeVar, get_args
 
-from greenroom.adapters.streaming.failures import Flooded, Gone, Refused, Spared, Unreachable, persist
-from greenroom.adapters.streaming.layout import Finish, Part, lay_out
+from greenroom.adapters.streaming.failures import (
+    Gone,
+    RateLimited,
+    Refused,
+    RouteLimited,
+    Unreachable,
+    retry_until_answered,
+)
+from greenroom.adapters.streaming.layout import Capacity, Fallback, Part, lay_out
 from greenroom.adapters.streaming.pace import Pace, overloaded
 from greenroom.bot.base.messages import Journal, Notice, Speaker, Undeliverable
-
-if TYPE_CHECKING:
-    from greenroom.adapters.streaming.outbox import StreamingOutbox
 
 T = TypeVar("T")
 
@@ -28,12 +32,45 @@ PAUSE_WHEN_OVERLOADED = 1
 log = logging.getLogger(__name__)
 
 
+@dataclass(eq=False)
+class PlatformCalls(ABC):
+    """Single calls to one chat, which raise the exceptions of `failures` or Undeliverable and never retry."""
+
+    capacity: Capacity
+    pace: Pace
+    draft_pace: Pace | None  # set where previews can be drafts, which vanish by themselves
+
+    @abstractmethod
+    async def send(self, part: Part, preview: bool) -> str:
+        """Return the new message's id."""
+
+    @abstractmethod
+    async def edit(self, id: str, part: Part, preview: bool) -> None: ...
+
+    @abstractmethod
+    async def remove(self, id: str) -> None:
+        """Delete a message. One that is gone, or too old to delete, is no error."""
+
+    async def draft(self, number: int, part: Part) -> None:
+        raise Refused("there are no drafts here")
+
+    def intent(self, part: Part) -> str:
+        """A note by which `find` would know the part if it were sent now."""
+        return "send"
+
+    async def find(self, intent: str) -> str | None:
+        """The id of the message that a send in doubt left, where the platform has a history to look in."""
+        return None
+
+
 class StreamedPost:
-    def __init__(self, out: StreamingOutbox, journal: Journal, speaker: Speaker | None) -> None:
-        self._out, self._journal, self._speaker = out, journal, speaker
+    def __init__(
+        self, out: PlatformCalls, journal: Journal, speaker: Speaker | None, on_shown: Callable[[], None]
+    ) -> None:
+        self._out, self._journal, self._speaker, self._on_shown = out, journal, speaker, on_shown
         self._ids = list(journal.ids)
         self._recorded = list(journal.ids)
-        self._doubt = journal.intent  # about a send that may have happened
+        self._unconfirmed = journal.intent  # about a send that may have happened
         self._shown: dict[str, Part] = {}
         self._draft = randrange(1, 2**31) if speaker and out.draft_pace else 0
         self._offered = self._previewed = ""
@@ -48,7 +85,7 @@ class StreamedPost:
 
     async def finish(self, words: str = "", notice: Notice | None = None) -> list[str]:
         capacity, notice = self._out.capacity, notice or Notice()
-        return await self.deliver(lay_out(capacity, self._speaker, words, notice, way) for way in get_args(Finish))
+        return await self.deliver(lay_out(capacity, self._speaker, words, notice, way) for way in get_args(Fallback))
 
     async def discard(self) -> None:
         with suppress(Undeliverable):
@@ -60,7 +97,7 @@ class StreamedPost:
         refusal = ""
         for parts in layouts:
             try:
-                await persist(partial(self._conclude, parts))
+                await retry_until_answered(partial(self._show_final, parts))
             except Refused as error:
                 refusal = str(error)
                 log.warning("%s refused a message: %s", self._out.capacity.platform, refusal)
@@ -98,8 +135,8 @@ class StreamedPost:
         self._calling = True
         try:
             await self._show_preview(self._offered)
-        except Flooded as flood:
-            return flood.seconds
+        except RateLimited as limit:
+            return limit.seconds
         except Unreachable:
             return PAUSE_AFTER_ERROR
         except Exception as error:
@@ -127,29 +164,29 @@ class StreamedPost:
         except Refused:
             self._draft = 0
             return False
-        self._out.posted()
+        self._on_shown()
         return True
 
-    async def _conclude(self, parts: list[Part]) -> None:
+    async def _show_final(self, parts: list[Part]) -> None:
         await self._show(parts, preview=False)
-        await self._keep(len(parts))
+        await self._remove_after(len(parts))
 
     async def _show(self, parts: list[Part], preview: bool) -> None:
         """Make the first messages match `parts`. What already matches costs nothing, so this can be repeated."""
-        await self._settle()
+        await self._confirm_last_send()
         for index, part in enumerate(parts):
             if preview and self._stopped:
                 return
             if index >= len(self._ids) or not await self._edit(self._ids[index], part, preview):
-                await self._keep(index)  # a new message lands at the bottom, so those after it must follow
+                await self._remove_after(index)  # a new message lands at the bottom, so those after it must follow
                 await self._send(part, preview)
-            self._out.posted()
+            self._on_shown()
 
-    async def _settle(self) -> None:
-        if self._doubt:
-            if (found := await self._out.find(self._doubt)) and found not in self._ids:
+    async def _confirm_last_send(self) -> None:
+        if self._unconfirmed:
+            if (found := await self._out.find(self._unconfirmed)) and found not in self._ids:
                 self._ids.append(found)
-            self._doubt = ""
+            self._unconfirmed = ""
         await self._record()
 
     async def _record(self) -> None:
@@ -175,14 +212,14 @@ class StreamedPost:
             try:
                 return await self._out.send(part, preview)
             except Unreachable:
-                self._doubt = intent
+                self._unconfirmed = intent
                 raise
 
         self._ids.append(id := await self._call(self._out.pace, send))
         self._shown[id] = part
         await self._record()
 
-    async def _keep(self, count: int) -> None:
+    async def _remove_after(self, count: int) -> None:
         """Take all but the first `count` messages off the screen."""
         while len(self._ids) > count:
             await self._out.remove(self._ids[-1])
@@ -191,11 +228,11 @@ class StreamedPost:
 
     async def _call(self, pace: Pace, call: Callable[[], Awaitable[T]]) -> T:
         if pace.held:
-            raise Flooded(pace.held)
+            raise RateLimited(pace.held)
         pace.count()
         try:
             return await call()
-        except Flooded as flood:
-            if not isinstance(flood, Spared):
-                pace.hold(flood.seconds)
+        except RateLimited as limit:
+            if not isinstance(limit, RouteLimited):
+                pace.hold(limit.seconds)
             raise

@@ -1,130 +1,103 @@
 """Telegram as a platform of the core."""
 
-from __future__ import annotations
-
 import logging
 from contextlib import AsyncExitStack, suppress
 from functools import partial
-from typing import TYPE_CHECKING, Any, Self
+from typing import Any, Self
 
 import telegram
-from cachetools import LRUCache
 
 from greenroom.adapters.buttons import EXPIRED, unpack_command
-from greenroom.adapters.intake import Intake
-from greenroom.adapters.streaming.failures import Refused, insist, persist
-from greenroom.adapters.streaming.pace import Limit, Pace
+from greenroom.adapters.streaming.failures import Refused, retry_briefly, retry_until_answered
+from greenroom.adapters.task_queues import TaskQueues
 from greenroom.adapters.telegram import incoming, receivers
-from greenroom.adapters.telegram.api import Api, connect, translated
+from greenroom.adapters.telegram.api import connect, translated
 from greenroom.adapters.telegram.outbox import TelegramOutbox
+from greenroom.bot.app.core import Core
 from greenroom.bot.base.messages import Chat, Message, UserError
 from greenroom.bot.base.settings import Settings
 from greenroom.bot.base.text import shorten
 from greenroom.bot.reply.feature import menu
 
-if TYPE_CHECKING:
-    from greenroom.bot.app.core import Core
-
 PRIVACY_MODE = (
     "Telegram's privacy mode hides group messages that name a persona: make the bot a group administrator, "
     "or send /setprivacy to @BotFather, choose Disable and add the bot to its groups again."
 )
-# About one call a second, in short bursts; and twenty a minute in a group.
-PRIVATE_LIMIT = Limit(3, 3.1, left_by_first=1, left_by_later=1)
-DRAFT_LIMIT = Limit(3, 3.1)
-GROUP_LIMIT = Limit(20, 60, left_by_first=4, left_by_later=7)
-PRIVATE_GAP, GROUP_GAP = 1.1, 4.0
 
 log = logging.getLogger(__name__)
 
 
 class TelegramAdapter:
     name = "telegram"
-    api: Api
 
     def __init__(self, core: Core) -> None:
-        self.core, self._settings = core, core.services.settings
+        self._core, self._settings = core, core.services.settings
         # The token begins with the bot's public id.
         number = self._settings.telegram_token.get_secret_value().partition(":")[0]
         self.lease = f"telegram:{number if number.isdecimal() else ''}"
-        self.has_drafts = True
-        self._paces: LRUCache[int, tuple[Pace, Pace]] = LRUCache(5000)
-        self._intake = Intake()
+        self._tasks = TaskQueues()
         self._stack = AsyncExitStack()
 
     async def __aenter__(self) -> Self:
-        self.api = await self._stack.enter_async_context(connect(self._settings))
+        self._api = await self._stack.enter_async_context(connect(self._settings))
         return self
 
     async def __aexit__(self, *_: object) -> None:
-        await self._intake.close()
+        await self._tasks.close()
         await self._stack.aclose()
 
     async def run(self) -> None:
-        log.info("Telegram: talk to the bot at %s", self.api.me.link)
-        if not self.api.me.can_read_all_group_messages:
+        log.info("Telegram: talk to the bot at %s", self._api.me.link)
+        if not self._api.me.can_read_all_group_messages:
             log.warning(PRIVACY_MODE)
-        self.core.attach(self)
-        self._intake.add("menu", partial(persist, self._publish_menu))
+        self._core.attach(self)
+        self._tasks.add("menu", partial(retry_until_answered, self._publish_menu))
         if self._settings.telegram_webhook_url:
-            await receivers.listen(self.api.bot, self._store, self._settings)
+            await receivers.listen(self._api.bot, self._store, self._settings)
         else:
-            await receivers.poll(self.api.bot, self._store)
+            await receivers.poll(self._api.bot, self._store)
 
     def serves(self, chat: Chat) -> bool:
         return chat.platform == self.name
 
     def outbox(self, message: Message) -> TelegramOutbox:
-        return TelegramOutbox(self, message)
-
-    def paces(self, chat: int) -> tuple[Pace, Pace | None]:
-        """For a chat's messages, and for its drafts if it can have any. Topics share their group's."""
-        if not (paces := self._paces.get(chat)):
-            gap, limit = (PRIVATE_GAP, PRIVATE_LIMIT) if chat > 0 else (GROUP_GAP, GROUP_LIMIT)
-            overall = self.api.overall
-            paces = self._paces[chat] = Pace(gap, overall, limit), Pace(gap, overall, DRAFT_LIMIT)
-        return paces[0], paces[1] if chat > 0 and self.has_drafts else None
+        return TelegramOutbox(self._api, self._core, message)
 
     async def _store(self, raw: dict[str, Any]) -> None:
         try:
-            update = telegram.Update.de_json(raw, self.api.bot)
+            update = telegram.Update.de_json(raw, self._api.bot)
         except (ValueError, TypeError, KeyError, AttributeError) as error:
             log.error("An update from Telegram cannot be read (%s), and is skipped.", type(error).__name__)
             return
-        await self._intake.add(update.effective_chat and update.effective_chat.id, partial(self._handle, update))
+        await self._tasks.add(update.effective_chat and update.effective_chat.id, partial(self._handle, update))
 
     async def _handle(self, update: telegram.Update) -> None:
         if press := update.callback_query:
             await self._pressed(press)
         elif change := update.my_chat_member:
             if change.new_chat_member.status in (telegram.ChatMember.BANNED, telegram.ChatMember.LEFT):
-                await self.core.blocked(incoming.chat_of(change.chat))
+                await self._core.blocked(incoming.chat_of(change.chat))
         elif seen := update.message or update.edited_message:
             old, new = seen.migrate_from_chat_id or seen.chat_id, seen.migrate_to_chat_id or seen.chat_id
             if old != new:
-                await self.core.moved(f"telegram:{old}", f"telegram:{new}")
-            elif message := incoming.from_message(seen, self.api.me, "say" if update.message else "edit"):
-                await self.core.receive(message)
+                await self._core.moved(f"telegram:{old}", f"telegram:{new}")
+            elif message := incoming.from_message(seen, self._api.me, "say" if update.message else "edit"):
+                await self._core.receive(message)
 
     async def _pressed(self, press: telegram.CallbackQuery) -> None:
-        command = await unpack_command(self.core.services.redis, press.data or "")
+        command = await unpack_command(self._core.services.redis, press.data or "")
         toast: str | None = EXPIRED
         if command and isinstance(press.message, telegram.Message):
-            await self.core.receive(incoming.from_press(press, press.message, command))
+            await self._core.receive(incoming.from_press(press, press.message, command))
             toast = None
-        self._intake.add(press.id, partial(self._acknowledge, press.id, toast))
+        self._tasks.add(press.id, partial(self._acknowledge, press.id, toast))
 
     async def _acknowledge(self, press: str, toast: str | None) -> None:
-        async def call() -> None:
-            with translated():
-                await self.api.bot.answer_callback_query(press, toast)
-
         with suppress(Refused, UserError):  # it only stops the button's spinner
-            await insist(call)
+            await retry_briefly(lambda: translated(self._api.bot.answer_callback_query(press, toast)))
 
     async def _publish_menu(self) -> None:
-        with translated():
-            await self.api.bot.set_my_commands([(entry.name, shorten(entry.summary, 256)) for entry in menu()])
+        await translated(self._api.bot.set_my_commands([(entry.name, shorten(entry.summary, 256)) for entry in menu()]))
 
 
 async def check(settings: Settings) -> list[tuple[bool, str]]:
@@ -132,12 +105,7 @@ async def check(settings: Settings) -> list[tuple[bool, str]]:
     try:
         receivers.webhook_secret(settings)
         async with connect(settings) as api:
-
-            async def webhook() -> telegram.WebhookInfo:
-                with translated():
-                    return await api.bot.get_webhook_info()
-
-            info = await insist(webhook)
+            info = await retry_briefly(lambda: translated(api.bot.get_webhook_info()))
     except UserError as error:
         return [(False, str(error))]
     findings = [(True, f"Telegram accepts the token of {api.me.name}.")]

@@ -1,23 +1,30 @@
 """The connection to the Bot API."""
 
-from collections.abc import AsyncIterator, Iterator
-from contextlib import asynccontextmanager, contextmanager
-from dataclasses import dataclass
-from typing import Any
+from collections.abc import AsyncIterator, Awaitable
+from contextlib import asynccontextmanager
+from typing import Any, TypeVar
 
 import aiohttp
 import orjson
+from cachetools import LRUCache
 from telegram import Bot, User
 from telegram.error import BadRequest, ChatMigrated, Conflict, Forbidden, InvalidToken, NetworkError, TelegramError
 from telegram.request import BaseRequest, RequestData
 
-from greenroom.adapters.streaming.failures import Flooded, Refused, Unreachable, insist
-from greenroom.adapters.streaming.pace import Limit, Window
+from greenroom.adapters.streaming.failures import RateLimited, Refused, Unreachable, retry_briefly
+from greenroom.adapters.streaming.pace import Limit, Pace, Window
 from greenroom.bot.base.messages import Undeliverable, UserError
 from greenroom.bot.base.settings import Settings
 
+T = TypeVar("T")
+
 WRONG_TOKEN = "Telegram does not accept TELEGRAM_TOKEN: copy the bot's token again from @BotFather."
 OVERALL = Limit(30, 1, left_by_first=5, left_by_later=12)
+# About one call a second, in short bursts; and twenty a minute in a group.
+PRIVATE_LIMIT = Limit(3, 3.1, left_by_first=1, left_by_later=1)
+DRAFT_LIMIT = Limit(3, 3.1)
+GROUP_LIMIT = Limit(20, 60, left_by_first=4, left_by_later=7)
+PRIVATE_GAP, GROUP_GAP = 1.1, 4.0
 # Longer than a poll. A send that times out may be repeated, so slow answers are waited for.
 TIMEOUT = aiohttp.ClientTimeout(sock_connect=10, sock_read=40)
 UPLOAD_TIMEOUT = aiohttp.ClientTimeout(sock_connect=10, total=600)
@@ -76,13 +83,12 @@ def _body(data: RequestData) -> dict[str, Any]:
     return {"data": form, "timeout": UPLOAD_TIMEOUT}
 
 
-@contextmanager
-def translated() -> Iterator[None]:
+async def translated(call: Awaitable[T]) -> T:
     """Turn the SDK's errors into the streamer's, except those that a caller must deal with itself."""
     try:
-        yield
-    except _Flood as flood:
-        raise Flooded(flood.seconds) from None
+        return await call
+    except _Flood as limit:
+        raise RateLimited(limit.seconds) from None
     except Forbidden as error:
         raise Undeliverable(error.message) from None
     except BadRequest as error:
@@ -94,12 +100,18 @@ def translated() -> Iterator[None]:
         raise Unreachable(f"Telegram cannot be reached ({error.message})") from None
 
 
-@dataclass(frozen=True)
 class Api:
-    bot: Bot
-    me: User
-    session: aiohttp.ClientSession
-    overall: Window
+    def __init__(self, bot: Bot, me: User, session: aiohttp.ClientSession, overall: Window) -> None:
+        self.bot, self.me, self.session, self._overall = bot, me, session, overall
+        self.has_drafts = True
+        self._paces: LRUCache[int, tuple[Pace, Pace]] = LRUCache(5000)
+
+    def paces(self, chat: int) -> tuple[Pace, Pace | None]:
+        """For a chat's messages, and for its drafts if it can have any. Topics share their group's."""
+        if not (paces := self._paces.get(chat)):
+            gap, limit = (PRIVATE_GAP, PRIVATE_LIMIT) if chat > 0 else (GROUP_GAP, GROUP_LIMIT)
+            paces = self._paces[chat] = Pace(gap, self._overall, limit), Pace(gap, self._overall, DRAFT_LIMIT)
+        return paces[0], paces[1] if chat > 0 and self.has_drafts else None
 
 
 @asynccontextmanager
@@ -112,12 +124,8 @@ async def connect(settings: Settings) -> AsyncIterator[Api]:
     async with aiohttp.ClientSession(timeout=TIMEOUT, connector=aiohttp.TCPConnector(limit=0)) as session:
         transport = Transport(session, overall)
         bot = Bot(token, f"{url}/bot", f"{url}/file/bot", request=transport, get_updates_request=transport)
-
-        async def introduce() -> User:
-            try:
-                with translated():
-                    return await bot.get_me()
-            except (InvalidToken, Refused, Undeliverable):
-                raise UserError(WRONG_TOKEN) from None
-
-        yield Api(bot, await insist(introduce), session, overall)
+        try:
+            me = await retry_briefly(lambda: translated(bot.get_me()))
+        except (InvalidToken, Refused, Undeliverable):
+            raise UserError(WRONG_TOKEN) from None
+        yield Api(bot, me, session, overall)

@@ -1,28 +1,24 @@
 """Answers on their way to a Telegram chat."""
 
-from __future__ import annotations
-
 from collections.abc import Awaitable, Callable
 from contextlib import suppress
-from functools import cache
-from typing import TYPE_CHECKING, Any, TypeVar
+from functools import cache, partial
+from typing import Any, TypeVar
 
 from telegram import InlineKeyboardButton, InlineKeyboardMarkup, LinkPreviewOptions, MessageEntity, ReplyParameters
 from telegram.error import ChatMigrated, InvalidToken
 
 from greenroom.adapters.buttons import pack_command
 from greenroom.adapters.files import check_size, extension, fetch, no_longer_there
-from greenroom.adapters.streaming.failures import Gone, Refused, Unreachable, insist
+from greenroom.adapters.streaming.failures import Gone, Refused, Unreachable, retry_briefly
 from greenroom.adapters.streaming.layout import Capacity, Part
 from greenroom.adapters.streaming.outbox import StreamingOutbox
 from greenroom.adapters.telegram import entities
-from greenroom.adapters.telegram.api import WRONG_TOKEN, translated
+from greenroom.adapters.telegram.api import WRONG_TOKEN, Api, translated
 from greenroom.adapters.telegram.incoming import message_id
+from greenroom.bot.app.core import Core
 from greenroom.bot.base.messages import Attachment, File, Message, Undeliverable, UserError
 from greenroom.bot.base.text import shorten
-
-if TYPE_CHECKING:
-    from greenroom.adapters.telegram.adapter import TelegramAdapter
 
 T = TypeVar("T")
 
@@ -45,13 +41,13 @@ def capacity(group: bool) -> Capacity:
 class TelegramOutbox(StreamingOutbox):
     typing_lasts = 4.5
 
-    def __init__(self, adapter: TelegramAdapter, message: Message) -> None:
-        self._adapter, self._bot, self._route = adapter, adapter.api.bot, message.route
+    def __init__(self, api: Api, core: Core, message: Message) -> None:
+        self._api, self._core, self._bot, self._route = api, core, api.bot, message.route
         self._chat, self._group = int(message.route["chat"]), not message.chat.private
         self._topic = int(message.route.get("topic", 0)) or None
         # In a group the first answer quotes its question. A cue comes too long after it for that.
         self._question = int(message.route.get("message", 0)) if self._group and message.kind == "say" else 0
-        super().__init__(capacity(self._group), *adapter.paces(self._chat))
+        super().__init__(capacity(self._group), *api.paces(self._chat))
 
     async def send(self, part: Part, preview: bool) -> str:
         text, formatting = self._render(part)
@@ -59,19 +55,12 @@ class TelegramOutbox(StreamingOutbox):
 
         async def call() -> int:
             quoting = ReplyParameters(self._question, allow_sending_without_reply=True) if self._question else None
-            place: dict[str, Any] = {"chat_id": self._chat, "message_thread_id": self._topic}
-            place |= {"reply_parameters": quoting, "reply_markup": keyboard}
+            options: dict[str, Any] = {"chat_id": self._chat, "message_thread_id": self._topic}
+            options |= {"reply_parameters": quoting, "reply_markup": keyboard}
             if part.file:
-                return await self._send_file(part, place | {"caption": text or None, "caption_entities": formatting})
-            status = preview and not part.speaker
-            sent = await self._bot.send_message(
-                text=text,
-                entities=formatting,
-                link_preview_options=NO_LINK_PREVIEW,
-                disable_notification=status,
-                **place,
-            )
-            return sent.id
+                return await self._send_file(part, options | {"caption": text or None, "caption_entities": formatting})
+            options |= {"link_preview_options": NO_LINK_PREVIEW, "disable_notification": preview and not part.speaker}
+            return (await self._bot.send_message(text=text, entities=formatting, **options)).id
 
         number = await self._call(call)
         if part.speaker or not preview:
@@ -80,18 +69,9 @@ class TelegramOutbox(StreamingOutbox):
 
     async def edit(self, id: str, part: Part, preview: bool) -> None:
         text, formatting = self._render(part)
-        keyboard = await self._keyboard(part)
+        edit = partial(self._bot.edit_message_text, text, entities=formatting, reply_markup=await self._keyboard(part))
         try:
-            await self._call(
-                lambda: self._bot.edit_message_text(
-                    text,
-                    self._chat,
-                    self._number(id),
-                    entities=formatting,
-                    reply_markup=keyboard,
-                    link_preview_options=NO_LINK_PREVIEW,
-                )
-            )
+            await self._call(lambda: edit(self._chat, self._number(id), link_preview_options=NO_LINK_PREVIEW))
         except Refused as error:
             if any(reason in str(error).lower() for reason in CANNOT_EDIT):
                 raise Gone from None
@@ -105,12 +85,9 @@ class TelegramOutbox(StreamingOutbox):
     async def draft(self, number: int, part: Part) -> None:
         text, formatting = self._render(part)
         try:
-            with translated():
-                await self._bot.send_message_draft(
-                    self._chat, number, text, message_thread_id=self._topic, entities=formatting
-                )
+            await translated(self._bot.send_message_draft(self._chat, number, text, self._topic, entities=formatting))
         except InvalidToken:  # how the SDK reads the 404 of a server that is older than drafts
-            self._adapter.has_drafts = False
+            self._api.has_drafts = False
             raise Refused("this server has no drafts") from None
 
     async def show_typing(self) -> None:
@@ -124,10 +101,10 @@ class TelegramOutbox(StreamingOutbox):
 
         async def call() -> bytes:
             file = await self._call(lambda: self._bot.get_file(attachment.ref))
-            return await fetch(self._adapter.api.session, file.file_path or "", attachment, limit)
+            return await fetch(self._api.session, file.file_path or "", attachment, limit)
 
         try:
-            return await insist(call)
+            return await retry_briefly(call)
         except (Refused, Gone) as error:
             raise too_large if "too big" in str(error) else no_longer_there(attachment) from None
 
@@ -136,22 +113,21 @@ class TelegramOutbox(StreamingOutbox):
             return True
         user = int(self._route["user"])
         try:
-            member = await insist(lambda: self._call(lambda: self._bot.get_chat_member(self._chat, user)))
+            member = await retry_briefly(lambda: self._call(lambda: self._bot.get_chat_member(self._chat, user)))
         except (Refused, Undeliverable):
             return False
         return member.status in (member.OWNER, member.ADMINISTRATOR)
 
     async def _call(self, call: Callable[[], Awaitable[T]]) -> T:
         try:
-            with translated():
-                return await call()
+            return await translated(call())
         except InvalidToken:
             # Not Undeliverable: the message stays in the inbox until there is a token that works.
             raise Unreachable(WRONG_TOKEN.rstrip(".")) from None
         except ChatMigrated as moved:
             if moved.new_chat_id == self._chat:
                 raise Undeliverable(moved.message) from None
-            await self._adapter.core.moved(f"telegram:{self._chat}", f"telegram:{moved.new_chat_id}")
+            await self._core.moved(f"telegram:{self._chat}", f"telegram:{moved.new_chat_id}")
             self._chat, self._question = moved.new_chat_id, 0
         return await self._call(call)
 
@@ -178,10 +154,12 @@ class TelegramOutbox(StreamingOutbox):
     async def _keyboard(self, part: Part) -> InlineKeyboardMarkup | None:
         if not part.buttons:
             return None
-        redis = self._adapter.core.services.redis
+        redis = self._core.services.redis
         keys = [
-            InlineKeyboardButton(shorten(label, 60) or "…", callback_data=await pack_command(redis, command, 64))
-            for label, command in ((button.label, button.command) for button in part.buttons)
+            InlineKeyboardButton(
+                shorten(key.label, 60) or "…", callback_data=await pack_command(redis, key.command, 64)
+            )
+            for key in part.buttons
         ]
         across = max(1, min(3, 32 // max(len(key.text) for key in keys)))  # a phone cuts long labels in a full row
         return InlineKeyboardMarkup([keys[start : start + across] for start in range(0, len(keys), across)])

@@ -5,6 +5,7 @@ import hmac
 import logging
 import re
 from collections.abc import Awaitable, Callable
+from functools import partial
 from hashlib import sha256
 from typing import Any
 
@@ -13,12 +14,12 @@ from aiohttp import web
 from telegram import Bot, Update
 from telegram.error import Conflict, InvalidToken
 
-from greenroom.adapters.streaming.failures import Refused, persist
+from greenroom.adapters.streaming.failures import Refused, retry_until_answered
 from greenroom.adapters.telegram.api import WRONG_TOKEN, translated
 from greenroom.bot.base.messages import Undeliverable, UserError
 from greenroom.bot.base.settings import Settings
 
-Store = Callable[[dict[str, Any]], Awaitable[None]]
+StoreUpdate = Callable[[dict[str, Any]], Awaitable[None]]
 
 WANTED = [Update.MESSAGE, Update.EDITED_MESSAGE, Update.CALLBACK_QUERY, Update.MY_CHAT_MEMBER]
 POLL_SECONDS = 25
@@ -28,26 +29,25 @@ SECOND_POLLER = "Another program is reading this Telegram bot's messages: stop i
 log = logging.getLogger(__name__)
 
 
-async def poll(bot: Bot, store: Store) -> None:
+async def poll(bot: Bot, store: StoreUpdate) -> None:
     offset: int | None = None
     warned = False
 
     async def fetch() -> Any:
-        with translated():
-            try:
-                # Not `get_updates`, where one update that the SDK cannot read would hold up all others for a day.
-                options = {"offset": offset, "timeout": POLL_SECONDS, "allowed_updates": WANTED}
-                return await bot._post("getUpdates", options)
-            except Conflict as error:
-                if "webhook" not in error.message.lower():
-                    raise
-            log.info("Removing the bot's Telegram webhook, in order to poll.")
-            await bot.delete_webhook()
-            return ()
+        try:
+            # Not `get_updates`, where one update that the SDK cannot read would hold up all others for a day.
+            options = {"offset": offset, "timeout": POLL_SECONDS, "allowed_updates": WANTED}
+            return await bot._post("getUpdates", options)
+        except Conflict as error:
+            if "webhook" not in error.message.lower():
+                raise
+        log.info("Removing the bot's Telegram webhook, in order to poll.")
+        await bot.delete_webhook()
+        return ()
 
     while True:
         try:
-            updates = await persist(fetch)
+            updates = await retry_until_answered(lambda: translated(fetch()))
         except InvalidToken:
             raise UserError(WRONG_TOKEN) from None
         except (Refused, Undeliverable) as error:
@@ -71,7 +71,7 @@ def webhook_secret(settings: Settings) -> str:
     return secret or sha256(b"webhook " + settings.telegram_token.get_secret_value().encode()).hexdigest()
 
 
-async def listen(bot: Bot, store: Store, settings: Settings) -> None:
+async def listen(bot: Bot, store: StoreUpdate, settings: Settings) -> None:
     secret = webhook_secret(settings)
 
     async def receive(request: web.Request) -> web.Response:
@@ -93,7 +93,7 @@ async def listen(bot: Bot, store: Store, settings: Settings) -> None:
     await runner.setup()
     try:
         await _bind(runner, settings.telegram_webhook_listen)
-        await persist(lambda: _register(bot, settings.telegram_webhook_url, secret))
+        await _register(bot, settings.telegram_webhook_url, secret)
         log.info("Listening for Telegram's webhook on %s.", settings.telegram_webhook_listen)
         await asyncio.Event().wait()
     finally:
@@ -111,9 +111,9 @@ async def _bind(runner: web.AppRunner, address: str) -> None:
 
 
 async def _register(bot: Bot, url: str, secret: str) -> None:
+    set_webhook = partial(bot.set_webhook, url, allowed_updates=WANTED, secret_token=secret)
     try:
-        with translated():
-            await bot.set_webhook(url, allowed_updates=WANTED, secret_token=secret)
+        await retry_until_answered(lambda: translated(set_webhook()))
     except Refused as error:
         raise UserError(f"Mend GREENROOM_TELEGRAM_WEBHOOK_URL, which Telegram refuses: {error}.") from None
     except InvalidToken:

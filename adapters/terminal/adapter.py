@@ -1,7 +1,5 @@
 """The terminal as a platform of the core."""
 
-from __future__ import annotations
-
 import asyncio
 import getpass
 import os
@@ -11,18 +9,16 @@ import threading
 from collections.abc import AsyncIterator, Awaitable, Callable, Coroutine
 from contextlib import suppress
 from secrets import token_hex
-from typing import TYPE_CHECKING, Any, Self
+from typing import Any, Self
 
 from greenroom.adapters.terminal.files import Player, split_attachments
 from greenroom.adapters.terminal.outbox import TerminalOutbox
 from greenroom.adapters.terminal.screen import PlainScreen, RichScreen
+from greenroom.bot.app.core import Core
 from greenroom.bot.base.messages import Attachment, Chat, Message, Notice, Person, UserError
 from greenroom.bot.base.text import decode_config
 from greenroom.bot.chats.access import OPERATOR
 from greenroom.bot.memory.turns import Audience
-
-if TYPE_CHECKING:
-    from greenroom.bot.app.core import Core
 
 CHAT = Chat("terminal", OPERATOR, private=True)
 LEAVE = ("/quit", "/exit")
@@ -93,7 +89,7 @@ class TerminalAdapter:
             try:
                 line = (await keyboard.read()).strip()
             except InterruptedError:
-                self._player.hush()
+                self._player.cancel()
                 screen.show(None, "Ctrl-D leaves.")
                 continue
             except EOFError:

@@ -8,9 +8,11 @@ import shlex
 import shutil
 import subprocess
 from contextlib import suppress
+from functools import partial
 from pathlib import Path
 
 from greenroom.adapters.files import check_size, kind_of
+from greenroom.adapters.task_queues import TaskQueues
 from greenroom.bot.base.messages import Attachment, File, UserError
 from greenroom.bot.base.text import shorten
 from greenroom.bot.reply.feature import menu
@@ -94,34 +96,20 @@ def save(folder: Path, file: File) -> Path:
     return path
 
 
-class Player:
+class Player(TaskQueues):
     """Plays one file after another in the background, if the machine has a player."""
-
-    def __init__(self) -> None:
-        self._turn = asyncio.Lock()
-        self._playing: set[asyncio.Task[None]] = set()
 
     def play(self, path: Path) -> None:
         if command := next((command for command in PLAYERS if shutil.which(command[0])), None):
-            task = asyncio.create_task(self._run(*command, str(path)))
-            self._playing.add(task)
-            task.add_done_callback(self._playing.discard)
+            self.add("sound", partial(_run_program, *command, str(path)))
 
-    def hush(self) -> None:
-        for task in self._playing:
-            task.cancel()
 
-    async def close(self) -> None:
-        self.hush()
-        await asyncio.gather(*self._playing, return_exceptions=True)
-
-    async def _run(self, *command: str) -> None:
-        nowhere = subprocess.DEVNULL
-        async with self._turn:
-            process = await asyncio.create_subprocess_exec(*command, stdin=nowhere, stdout=nowhere, stderr=nowhere)
-            try:
-                await process.wait()
-            finally:
-                if process.returncode is None:
-                    process.kill()
-                    await process.wait()
+async def _run_program(*command: str) -> None:
+    nowhere = subprocess.DEVNULL
+    process = await asyncio.create_subprocess_exec(*command, stdin=nowhere, stdout=nowhere, stderr=nowhere)
+    try:
+        await process.wait()
+    finally:
+        if process.returncode is None:
+            process.kill()
+            await process.wait()

@@ -26,9 +26,8 @@ class TerminalOutbox:
         """The screen has its spinner already."""
 
     async def voice(self, speaker: Speaker, ogg: bytes, seconds: float) -> list[str]:
-        saved = await self.show(
-            None, "", Notice(files=[File(f"{speaker.name}-{datetime.now():%Y%m%d-%H%M%S}.ogg", ogg)])
-        )
+        file = File(f"{speaker.name}-{datetime.now():%Y%m%d-%H%M%S}.ogg", ogg)
+        saved = await self.show(None, "", Notice(files=[file]))
         if saved and self.player:
             self.player.play(saved[0])
         return []

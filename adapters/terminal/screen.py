@@ -63,8 +63,7 @@ def _notice_lines(notice: Notice | None, saved: Sequence[Path]) -> list[tuple[st
 class PlainScreen:
     """Finished messages only, a persona's after its name."""
 
-    def __init__(self) -> None:
-        self.closed = False
+    closed = False
 
     def preview(self, post: object, speaker: Speaker | None, text: str) -> None:
         """A pipe cannot take back what it was given."""
@@ -88,7 +87,6 @@ class RichScreen(PlainScreen):
     """Unfinished posts are redrawn at the bottom; finished ones are printed above them, once."""
 
     def __init__(self) -> None:
-        super().__init__()
         self.console = Console(highlight=False, markup=False, emoji=False)
         self._previews: dict[object, tuple[Speaker | None, str]] = {}
         self._spinner = Spinner("dots", style="dim")

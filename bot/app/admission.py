@@ -13,7 +13,7 @@ from greenroom.bot.memory.transcript import TURNS_OF
 from greenroom.bot.personas.names import named
 from greenroom.bot.reply.reading import lane_of, slash_command
 from greenroom.bot.reply.services import Services
-from greenroom.bot.store.connection import patiently
+from greenroom.bot.store.connection import retry_redis
 
 log = logging.getLogger(__name__)
 
@@ -40,7 +40,7 @@ class Admission:
 
     async def receive(self, message: Message) -> None:
         """Waits for as long as Redis is away."""
-        await patiently(lambda: self._admit(message))
+        await retry_redis(lambda: self._admit(message))
 
     async def may_speak(self, message: Message) -> bool:
         space = message.chat.space

@@ -19,7 +19,7 @@ from greenroom.bot.reply.feature import all_personal_data, features
 from greenroom.bot.reply.request import Request
 from greenroom.bot.reply.services import Services
 from greenroom.bot.reply.stopping import Stopped
-from greenroom.bot.store.connection import patiently
+from greenroom.bot.store.connection import retry_redis
 from greenroom.bot.store.types import Transaction
 
 log = logging.getLogger(__name__)
@@ -128,7 +128,7 @@ class Core:
                 await front.excuse()
             raise
         except RedisUnreachable:
-            await patiently(front.excuse)
+            await retry_redis(front.excuse)
             raise
         finally:
             await request.screen.out.close()

@@ -6,8 +6,10 @@ from collections.abc import Awaitable, Callable
 from contextlib import suppress
 
 from redis.exceptions import RedisError
+from tenacity import wait_fixed, wait_incrementing
 
 from greenroom.bot.base.messages import Platform
+from greenroom.bot.base.retries import with_retries
 from greenroom.bot.base.tasks import stop
 from greenroom.bot.chats.inbox import WAKE, Inbox, QueueFront
 from greenroom.bot.store.connection import describe_failure
@@ -32,7 +34,7 @@ class Queues:
         self.platforms[platform.name] = platform
         if self._watcher:
             self._watcher.cancel()  # a new one begins with a sweep
-        self._watcher = asyncio.create_task(self._watch())
+        self._watcher = asyncio.create_task(with_retries(self._watch, (RedisError, OSError), wait_fixed(RETRY_SECONDS)))
 
     async def detach(self, platform: Platform) -> None:
         """Stop answering there at once. What was begun is replayed by whoever serves it next."""
@@ -74,38 +76,33 @@ class Queues:
     async def _watch(self) -> None:
         """Hear of what other processes queue. The sweep finds what was announced while nobody listened."""
         loop = asyncio.get_running_loop()
-        while True:
-            try:
-                async with self._redis.pubsub(ignore_subscribe_messages=True) as channel:
-                    await channel.subscribe(WAKE)
-                    while True:
-                        await self._sweep()
-                        until = loop.time() + SWEEP_SECONDS
-                        while (left := until - loop.time()) > 0:
-                            if heard := await channel.get_message(timeout=left):
-                                self.wake(heard["data"].decode())
-            except (RedisError, OSError):
-                await asyncio.sleep(RETRY_SECONDS)
+        async with self._redis.pubsub(ignore_subscribe_messages=True) as channel:
+            await channel.subscribe(WAKE)
+            while True:
+                await self._sweep()
+                until = loop.time() + SWEEP_SECONDS
+                while (left := until - loop.time()) > 0:
+                    if heard := await channel.get_message(timeout=left):
+                        self.wake(heard["data"].decode())
 
     async def _drain(self, queue: str, platform: Platform) -> None:
-        failures = 0
+        async def handle_all() -> None:
+            self._woken.discard(queue)
+            while (front := await self._inbox.peek(queue)) and platform.serves(front.messages[0].chat):
+                await self._handle(platform, front)
+
+        backoff = wait_incrementing(RETRY_SECONDS, RETRY_SECONDS, max=5)
         try:
             while queue in self._woken:
-                self._woken.discard(queue)
-                try:
-                    while (front := await self._inbox.peek(queue)) and platform.serves(front.messages[0].chat):
-                        await self._handle(platform, front)
-                except Exception as error:
-                    # The entry is still there, or was committed: looking again settles which.
-                    if not failures:
-                        stored = isinstance(error, RedisError)
-                        log.error("A chat is held up. %s", describe_failure(error), exc_info=not stored)
-                    failures += 1
-                    self._woken.add(queue)
-                    await asyncio.sleep(min(RETRY_SECONDS * failures, 5))
+                # After a failure the entry is still there, or was committed: looking again settles which.
+                await with_retries(handle_all, Exception, backoff, report=_log_held_up)
         finally:
             self._woken.discard(queue)
             self._tasks.pop(queue, None)
+
+
+def _log_held_up(error: Exception) -> None:
+    log.error("A chat is held up. %s", describe_failure(error), exc_info=not isinstance(error, RedisError) and error)
 
 
 def _platform_of(queue: str) -> str:

@@ -9,7 +9,7 @@ import orjson
 
 from greenroom.bot.base.messages import Message
 from greenroom.bot.chats.state import KNOWN, LAST_SEEN
-from greenroom.bot.store.connection import patiently
+from greenroom.bot.store.connection import retry_redis
 from greenroom.bot.store.keys import DAY, Key, pack, unpack
 from greenroom.bot.store.types import Store, Transaction
 
@@ -88,7 +88,8 @@ class StoredJournal:
 
     async def _save(self) -> None:
         # This waits for Redis to come back: giving up would forget a message that is on screen, and repeat it.
-        await patiently(lambda: self.redis.hset(self.hash, f"post {self.name}", orjson.dumps([self.ids, self.intent])))
+        post = orjson.dumps([self.ids, self.intent])
+        await retry_redis(lambda: self.redis.hset(self.hash, f"post {self.name}", post))
 
 
 @dataclass

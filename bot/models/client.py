@@ -9,7 +9,10 @@ from dataclasses import dataclass
 from typing import Any
 from urllib.parse import urlsplit
 
+from tenacity import RetryCallState
+
 from greenroom.bot.base.messages import UserError
+from greenroom.bot.base.retries import outcome, with_retries
 from greenroom.bot.base.settings import Settings
 from greenroom.bot.models.answer import Answer
 from greenroom.bot.models.gate import BACKGROUND, Gate
@@ -115,7 +118,7 @@ class Models:
         while True:
             async with self.gate.turn(call.space, call.on_wait):
                 if call.space != BACKGROUND:
-                    return await self._persist(call)
+                    return await self._with_retries(call)
                 if completion := await self._unless_wanted(call):
                     return completion
 
@@ -124,7 +127,7 @@ class Models:
             await (await self._loading).close()
 
     async def _unless_wanted(self, call: Call) -> Completion | None:
-        work, wanted = asyncio.create_task(self._persist(call)), asyncio.create_task(self.gate.wanted.wait())
+        work, wanted = asyncio.create_task(self._with_retries(call)), asyncio.create_task(self.gate.wanted.wait())
         try:
             await asyncio.wait([work, wanted], return_when=asyncio.FIRST_COMPLETED)
             return work.result() if work.done() else None
@@ -132,12 +135,28 @@ class Models:
             work.cancel()
             wanted.cancel()
 
-    async def _persist(self, call: Call) -> Completion:
-        quirks, pauses, stalls = self.quirks(call.model), iter(PAUSES), 0
-        while True:
-            body = quirks.shape({"stream_options": {"include_usage": True} if self._streams else None, **call.options})
+    async def _with_retries(self, call: Call) -> Completion:
+        failures = stalls = 0
+
+        async def attempt() -> Completion:
+            nonlocal failures, stalls
             try:
-                completion = await self._attempt(call, body, self._timeout * 2**stalls)
+                return await self._adapt_to_quirks(call, self._timeout * 2**stalls)
+            except Failure as failure:
+                failures, stalls = failures + 1, stalls + failure.stalled
+                if not failure.passing or stalls > STALLS or failures > len(PAUSES):
+                    raise failure.explain(call.model) from None
+                raise
+
+        return await with_retries(attempt, Failure, _pause)
+
+    async def _adapt_to_quirks(self, call: Call, timeout: float) -> Completion:
+        """Ask again at once, in another form, whenever the answer shows a quirk of the model."""
+        quirks, usage = self.quirks(call.model), {"include_usage": True} if self._settings.streaming else None
+        while True:
+            body = quirks.shape({"stream_options": usage, **call.options})
+            try:
+                completion = await self._attempt(call, body, timeout)
             except Failure as failure:
                 log.warning("A call to %s failed: %s", call.model, failure.explain(call.model))
                 self._raise_if_prompt_must_change(call, failure)
@@ -145,19 +164,11 @@ class Models:
                     continue
                 if failure.status in (400, 422) and _has_pictures(call):
                     raise CannotSee("This model cannot see pictures.") from None
-                stalls += failure.stalled
-                if not failure.passing or stalls > STALLS or (pause := next(pauses, None)) is None:
-                    raise failure.explain(call.model) from None
-                await asyncio.sleep(min(failure.retry_after, 30) or pause * random.uniform(0.8, 1.2))
-                continue
+                raise
             starved = not completion.text and completion.finish_reason == "length"
             if not starved or quirks.reasons:
                 return completion
             quirks.reasons = True
-
-    @property
-    def _streams(self) -> bool:
-        return self._settings.streaming
 
     def _raise_if_prompt_must_change(self, call: Call, failure: Failure) -> None:
         quirks = self.quirks(call.model)
@@ -174,7 +185,7 @@ class Models:
         answer = Answer(call.on_text, quirks.unmarked_reasoning)
         sent = {"model": self._local.model if self._local else call.model, "messages": call.messages, **body}
         try:
-            await (await self.server()).fetch(sent, self._streams, timeout, answer)
+            await (await self.server()).fetch(sent, self._settings.streaming, timeout, answer)
         except BaseException:
             if answer.raw:  # a stream that was cut or stopped is billed too
                 with suppress(Exception):
@@ -199,6 +210,11 @@ class Models:
             estimated=not usage.get("prompt_tokens"),
             id=answer.id,
         )
+
+
+def _pause(state: RetryCallState) -> float:
+    failure: Failure = outcome(state)
+    return min(failure.retry_after, 30) or PAUSES[state.attempt_number - 1] * random.uniform(0.8, 1.2)
 
 
 def _has_pictures(call: Call) -> bool:

@@ -1,6 +1,5 @@
 """Connecting to Redis, its format version, and its failures."""
 
-import asyncio
 import logging
 from collections.abc import Awaitable, Callable, Sequence
 from typing import Any, TypeVar, cast
@@ -11,8 +10,10 @@ from redis.backoff import NoBackoff
 from redis.exceptions import AuthenticationError, OutOfMemoryError, RedisError
 from redis.exceptions import ConnectionError as RedisUnreachable
 from redis.exceptions import TimeoutError as RedisTimeout
+from tenacity import wait_incrementing
 
 from greenroom.bot.base.messages import UserError
+from greenroom.bot.base.retries import with_retries
 from greenroom.bot.store.keys import Key
 from greenroom.bot.store.types import Store, Transaction
 
@@ -22,6 +23,7 @@ T = TypeVar("T")
 
 FORMAT = 1
 FORMAT_KEY = Key("format")
+BACKOFF = wait_incrementing(0.1, 0.1, max=2)
 
 
 def connect(url: str) -> Store:
@@ -67,14 +69,8 @@ def describe_failure(error: BaseException) -> str:
     return f"The cause is {type(error).__name__}."
 
 
-async def patiently(work: Callable[[], Awaitable[T]]) -> T:
+async def retry_redis(work: Callable[[], Awaitable[T]]) -> T:
     """Repeat work that is safe to repeat, for as long as Redis is away or cannot write."""
-    failures = 0
-    while True:
-        try:
-            return await work()
-        except RedisError as error:
-            if not failures:
-                log.error("A message is held up. %s", describe_failure(error))
-            failures += 1
-            await asyncio.sleep(min(0.1 * failures, 2))
+    return await with_retries(
+        work, RedisError, BACKOFF, report=lambda error: log.error("A message is held up. %s", describe_failure(error))
+    )

@@ -1,9 +1,8 @@
 """Searches the web through SerpApi or SearXNG. Only their snippets are read: no result's address is ever fetched."""
 
-import asyncio
 import html
 import re
-from collections.abc import Awaitable, Callable, Iterator
+from collections.abc import Iterator
 from dataclasses import dataclass, field
 from itertools import zip_longest
 from time import monotonic
@@ -11,8 +10,10 @@ from typing import Any
 
 from aiohttp import ClientSession
 from pydantic import BaseModel
+from tenacity import retry, retry_if_result, stop_after_attempt
 
 from greenroom.bot.base.messages import Source, UserError
+from greenroom.bot.base.retries import outcome
 from greenroom.bot.base.settings import Settings
 from greenroom.bot.base.text import fold, shorten
 from greenroom.bot.tools import Progress, fetching
@@ -30,8 +31,6 @@ NEXT = """You are searching the web to answer a question. The results so far are
 If they answer all of it, reply in JSON: {"enough": true, "query": ""}
 If not, give one short new search for the next missing fact, with any names that you have learnt:
 {"enough": false, "query": "the words to search for"}"""
-
-Engine = Callable[[Settings, ClientSession, str], Awaitable[list[Source]]]
 
 
 class Next(BaseModel):
@@ -72,7 +71,7 @@ async def search(
         raise UserError(NOT_SET_UP)
     if len(question) > MAX_CHARACTERS:
         raise UserError(f"That is too long to search for. Ask in {MAX_CHARACTERS} characters or fewer.")
-    engine: Engine = _serpapi if settings.serpapi_api_key else _searxng
+    engine = _serpapi if settings.serpapi_api_key else _searxng
     searched, query, deadline = Searched(), " ".join(question.split()), monotonic() + model.seconds
     while query and monotonic() < deadline:
         progress(f"Searching the web: {shorten(query, 80)}")
@@ -97,13 +96,17 @@ async def _next_query(model: Allowance, question: str, searched: Searched) -> st
     return "" if fold(query) in map(fold, searched.results) or f'"{query}"' in NEXT else query
 
 
-async def _get(http: ClientSession, service: str, url: str, query: dict[str, str]) -> fetching.Reply:
-    reply = await fetching.get(http, service, url, query)
+def _worth_retrying(reply: fetching.Reply) -> bool:
     passing = reply.status >= 500 or (reply.status == 429 and reply.retry_after is not None)
-    if passing and (wait := reply.retry_after or 0.5) <= 3:
-        await asyncio.sleep(wait)
-        return await fetching.get(http, service, url, query)
-    return reply
+    return passing and (reply.retry_after or 0) <= 3
+
+
+_get = retry(
+    retry=retry_if_result(_worth_retrying),
+    wait=lambda state: outcome(state).retry_after or 0.5,
+    stop=stop_after_attempt(2),
+    retry_error_callback=outcome,
+)(fetching.get)
 
 
 async def _serpapi(settings: Settings, http: ClientSession, query: str) -> list[Source]:

@@ -4,6 +4,7 @@ import asyncio
 import re
 from collections.abc import Sequence
 from dataclasses import dataclass
+from functools import partial
 from hashlib import blake2b
 from math import ceil
 from time import monotonic
@@ -13,6 +14,7 @@ from urllib.parse import quote, urljoin
 from aiohttp import ClientSession
 
 from greenroom.bot.base.messages import UserError
+from greenroom.bot.base.retries import outcome, with_retries
 from greenroom.bot.base.settings import Settings
 from greenroom.bot.base.text import plural
 from greenroom.bot.store.keys import DAY, Key
@@ -25,6 +27,7 @@ TRIES = 3
 LONGEST_WAIT = 10
 MAX_PAGES = 8
 ARTICLE = Key("wiki:{digest}", seconds=DAY)
+QUERY = {"action": "query", "format": "json", "formatversion": 2}
 INTRODUCTIONS = {"prop": "extracts|pageprops|info", "exintro": 1, "explaintext": 1, "exlimit": "max"}
 INTRODUCTIONS |= {"ppprop": "disambiguation", "inprop": "url", "redirects": 1}
 
@@ -37,6 +40,12 @@ class Hit:
     introduction: str
     revision: int = 0
     disambiguation: bool = False
+
+
+class Busy(UserError):
+    def __init__(self, message: str, pause: float) -> None:
+        super().__init__(message)
+        self.pause = pause
 
 
 class Wikipedia:
@@ -109,9 +118,8 @@ class Wikipedia:
         pages: dict[str, dict[str, Any]] = {}
         onward: dict[str, Any] = {}
         for _ in range(MAX_PAGES):
-            answer = await self._get(
-                language, {"action": "query", "format": "json", "formatversion": 2} | wanted | onward
-            )
+            get = partial(self._get, language, QUERY | wanted | onward)
+            answer = await with_retries(get, Busy, wait=lambda state: outcome(state).pause, tries=TRIES)
             for page in answer.get("query", {}).get("pages", []):
                 known = pages.setdefault(page.get("title", ""), {})
                 known |= page | {"links": known.get("links", []) + page.get("links", [])}
@@ -123,31 +131,26 @@ class Wikipedia:
 
     async def _get(self, language: str, query: dict[str, Any]) -> dict[str, Any]:
         agent = f"Greenroom/0.1 ({self._contact or 'a self-hosted chat bot; no contact is set'}) aiohttp"
-        for tries_left in reversed(range(TRIES)):
-            async with self._slots:
-                if (wait := self._quiet_until - monotonic()) > LONGEST_WAIT:
-                    raise self._limited(wait)
-                await asyncio.sleep(max(wait, 0))
-                reply = await fetching.get(self._http, "Wikipedia", self._url(language), query, agent)
-                error = (reply.body or {}).get("error")
-                code = error.get("code", "") if isinstance(error, dict) else ""
-                if reply.status == 429 or code == "ratelimited":
-                    self._quiet_until = monotonic() + (5 if reply.retry_after is None else reply.retry_after)
-                    problem = self._limited(self._quiet_until - monotonic())
-                    continue
-            if reply.status == 200 and reply.body is not None and not error:
-                return reply.body
-            problem = _problem(reply, code)
-            if reply.status < 500 and "busy" not in code:
-                break
-            await asyncio.sleep(min(reply.retry_after or 0.5, 2) if tries_left else 0)
-        raise problem
+        async with self._slots:
+            if (wait := self._quiet_until - monotonic()) > LONGEST_WAIT:
+                raise UserError(self._limited())
+            await asyncio.sleep(max(wait, 0))
+            reply = await fetching.get(self._http, "Wikipedia", self._url(language), query, agent)
+        error = (reply.body or {}).get("error")
+        code = error.get("code", "") if isinstance(error, dict) else ""
+        if reply.status == 429 or code == "ratelimited":
+            self._quiet_until = monotonic() + (5 if reply.retry_after is None else reply.retry_after)
+            raise Busy(self._limited(), pause=0)
+        if reply.status >= 500 or "busy" in code:
+            raise Busy(str(_problem(reply, code)), min(reply.retry_after or 0.5, 2))
+        if reply.status != 200 or reply.body is None or error:
+            raise _problem(reply, code)
+        return reply.body
 
-    def _limited(self, wait: float) -> UserError:
+    def _limited(self) -> str:
+        wait = plural(max(1, ceil(self._quiet_until - monotonic())), "second")
         hint = "" if self._contact else " It allows more once the operator sets GREENROOM_CONTACT."
-        return UserError(
-            f"Wikipedia is limiting my requests. Try again in {plural(max(1, ceil(wait)), 'second')}.{hint}"
-        )
+        return f"Wikipedia is limiting my requests. Try again in {wait}.{hint}"
 
 
 def _problem(reply: fetching.Reply, code: str) -> UserError:
