@@ -1,6 +1,7 @@
 """Write the references from the code: python -m docs.generate [--check]"""
 
 import sys
+import textwrap
 from collections.abc import Iterator
 from itertools import groupby
 from pathlib import Path
@@ -13,7 +14,7 @@ from greenroom.bot.base.settings import FIELDS, Settings
 from greenroom.bot.reply.feature import menu
 from greenroom.cli import build_app
 
-NOTE = "<!-- Written from the code by `uv run python -m docs.generate`. -->"
+NOTE = "Written from the code by `uv run python -m docs.generate`."
 
 
 def cell(text: str) -> str:
@@ -36,14 +37,27 @@ def chat_commands() -> Iterator[str]:
 def settings() -> Iterator[str]:
     yield "# Settings\n"
     yield "Set these in the environment, or in a file called `.env` in the folder where you start Greenroom; the"
-    yield "environment wins. Lists are separated by commas. `greenroom init` writes a first `.env`.\n"
+    yield "environment wins. Lists are separated by commas. `greenroom init` writes a first `.env`, and"
+    yield "[`.env.example`](../.env.example) is one to copy.\n"
     yield "| Name | Default | Meaning |\n|---|---|---|"
     for variable, name in FIELDS.items():
-        field = Settings.model_fields[name]
-        unset = field.default_factory or isinstance(field.default, SecretStr) or field.default in ("", None, [], {})
-        default = "" if unset else f"`{str(field.default).lower()}`"
-        yield f"| `{variable}` | {default} | {cell(field.description or '')} |"
+        default = _default(name) and f"`{_default(name)}`"
+        yield f"| `{variable}` | {default} | {cell(Settings.model_fields[name].description or '')} |"
     yield ""
+
+
+def env_example() -> Iterator[str]:
+    yield "# Copy this file to .env, and remove the # before each setting that you change. Defaults are filled in.\n"
+    for variable, name in FIELDS.items():
+        meaning = Settings.model_fields[name].description or ""
+        yield textwrap.fill(meaning, 120, initial_indent="# ", subsequent_indent="# ")
+        yield f"#{variable}={_default(name)}\n"
+
+
+def _default(name: str) -> str:
+    field = Settings.model_fields[name]
+    unset = field.default_factory or isinstance(field.default, SecretStr) or field.default in ("", None, [], {})
+    return "" if unset else str(field.default).lower()
 
 
 def command_line() -> Iterator[str]:
@@ -73,12 +87,14 @@ def _usage(parameter: Any) -> str:
 
 
 def main() -> None:
-    for name, lines in (("commands", chat_commands), ("settings", settings), ("command-line", command_line)):
-        page, text = Path(__file__).with_name(f"{name}.md"), "\n".join([NOTE, *lines()])
+    pages = {"commands": chat_commands, "settings": settings, "command-line": command_line}
+    files = {f"docs/{name}.md": [f"<!-- {NOTE} -->", *lines()] for name, lines in pages.items()}
+    for name, lines in (files | {".env.example": [f"# {NOTE}", *env_example()]}).items():
+        page, text = Path(__file__).parents[1] / name, "\n".join(lines)
         if "--check" not in sys.argv:
             page.write_text(text, "utf-8")
         elif not page.exists() or page.read_text("utf-8") != text:
-            sys.exit(f"docs/{page.name} is out of date. Run: uv run python -m docs.generate")
+            sys.exit(f"{name} is out of date. Run: uv run python -m docs.generate")
 
 
 if __name__ == "__main__":

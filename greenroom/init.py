@@ -10,7 +10,7 @@ import typer
 from dotenv.parser import parse_stream
 
 from greenroom.bot.base.settings import read_environment
-from greenroom.bot.base.text import decode_config
+from greenroom.bot.base.text import decode_text
 from greenroom.console import console
 from greenroom.files import written_privately
 
@@ -65,7 +65,7 @@ def interview(path: Path) -> None:
     known = read_environment(path)
     console.print(f"This writes {path.absolute()}. Enter skips a question, and keeps the value if there is one.")
     answers = {question.variable: answer for question in QUESTIONS if (answer := _ask(question, known))}
-    before = decode_config(path.read_bytes()) if path.is_file() else "# Greenroom's settings. Keep this file private.\n"
+    before = decode_text(path.read_bytes()) if path.is_file() else "# Greenroom's settings. Keep this file private.\n"
     with written_privately(path) as file:
         file.write(_updated(before, answers).encode())
     console.print(f"\nSaved {path}, which only you can read. Check it with `greenroom doctor`, then run `greenroom`.")

@@ -16,7 +16,7 @@ from greenroom.adapters.terminal.outbox import TerminalOutbox
 from greenroom.adapters.terminal.screen import PlainScreen, RichScreen
 from greenroom.bot.app.core import Core
 from greenroom.bot.base.messages import Attachment, Chat, Message, Notice, Person, UserError
-from greenroom.bot.base.text import decode_config
+from greenroom.bot.base.text import NotText, decode_text
 from greenroom.bot.chats.access import OPERATOR
 from greenroom.bot.memory.turns import Audience
 
@@ -175,5 +175,9 @@ async def _input_lines() -> AsyncIterator[str]:
         wanted.release()
         if not (raw := await lines.get()):
             return
-        if line := decode_config(raw).strip():
+        try:
+            line = decode_text(raw).strip()
+        except NotText:  # an arrow key leaves control characters in a typed line
+            line = raw.decode(errors="replace").strip()
+        if line:
             yield line

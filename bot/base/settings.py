@@ -1,6 +1,5 @@
 """The operator's settings, from the environment or `.env`."""
 
-import os
 import re
 from collections.abc import Mapping
 from difflib import get_close_matches
@@ -11,18 +10,23 @@ from zoneinfo import ZoneInfo
 
 from dotenv import dotenv_values
 from platformdirs import user_data_path
-from pydantic import AfterValidator, BeforeValidator, Field, SecretStr, ValidationError
-from pydantic_settings import BaseSettings, PydanticBaseSettingsSource, SettingsConfigDict
+from pydantic import AfterValidator, AliasChoices, BaseModel, BeforeValidator, Field, SecretStr, ValidationError
+from pydantic_settings import BaseSettings, DotEnvSettingsSource, EnvSettingsSource
 
 from greenroom.bot.base.messages import UserError
-from greenroom.bot.base.text import decode_config, did_you_mean, time_zone
+from greenroom.bot.base.text import NotText, decode_text, did_you_mean, time_zone
 
 PREFIX = "GREENROOM_"
 VENDOR_NAMED = (
     *("discord_token", "telegram_token", "openai_api_key", "openai_base_url", "elevenlabs_api_key"),
     *("serpapi_api_key", "redis_url", "qdrant_url", "qdrant_api_key"),
 )
-SYNONYMS = {"XI_API_KEY": "ELEVENLABS_API_KEY"}
+SYNONYMS = ("XI_API_KEY",)
+
+
+def variable(field: str) -> str:
+    """The environment variable behind a field."""
+    return field.upper() if field in VENDOR_NAMED else PREFIX + field.upper()
 
 
 def _split(value: Any) -> Any:
@@ -64,10 +68,16 @@ Zone = Annotated[str, AfterValidator(lambda name: name and time_zone(name).key)]
 UNSET = SecretStr("")
 
 
-class Settings(BaseSettings):
+# Not a BaseSettings, so that settings made in code never pick up a real key.
+class Settings(
+    BaseModel,
+    alias_generator=variable,
+    validate_by_alias=False,
+    validate_default=True,
+    use_attribute_docstrings=True,
+    extra="forbid",
+):
     """Each field is read from `GREENROOM_` and its name, or from its name alone if a vendor chose it."""
-
-    model_config = SettingsConfigDict(use_attribute_docstrings=True, extra="forbid")
 
     discord_token: SecretStr = UNSET
     """Turns Discord on."""
@@ -155,7 +165,7 @@ class Settings(BaseSettings):
     search_steps: int = Field(5, ge=1)
     """The most searches that one `/google` makes."""
 
-    elevenlabs_api_key: SecretStr = UNSET
+    elevenlabs_api_key: SecretStr = Field(UNSET, validation_alias=AliasChoices("ELEVENLABS_API_KEY", *SYNONYMS))
     """Turns on hearing and speaking through ElevenLabs. `XI_API_KEY` works too."""
     hearing: Literal["auto", "elevenlabs", "openai", "whisper", "off"] = "auto"
     """The engine that transcribes."""
@@ -203,13 +213,6 @@ class Settings(BaseSettings):
     pluralkit_api_url: Url = ""
     """A proxy for PluralKit's API."""
 
-    @classmethod
-    def settings_customise_sources(
-        cls, settings_cls: type[BaseSettings], init_settings: PydanticBaseSettingsSource, *_: Any, **__: Any
-    ) -> tuple[PydanticBaseSettingsSource, ...]:
-        # Only `load_settings` reads the environment, so that settings made in code never pick up a real key.
-        return (init_settings,)
-
     @property
     def local_model(self) -> bool:
         return not (self.openai_api_key or self.openai_base_url)
@@ -228,23 +231,24 @@ class Settings(BaseSettings):
         return [value for value in values + passwords if len(value) >= 8]
 
 
-def variable(field: str) -> str:
-    """The environment variable behind a field."""
-    return field.upper() if field in VENDOR_NAMED else PREFIX + field.upper()
-
-
 FIELDS = {variable(field): field for field in Settings.model_fields}
+
+
+class _EnvFile(DotEnvSettingsSource):
+    def _read_env_file(self, file_path: Path) -> Mapping[str, str | None]:
+        # The stock reader expands `${...}`, even inside a secret, and has no switch for that.
+        try:
+            saved = dotenv_values(stream=StringIO(decode_text(file_path.read_bytes())), interpolate=False)
+        except (OSError, NotText) as error:
+            raise UserError(f"{file_path} cannot be read: {getattr(error, 'strerror', 'it is not text')}.") from None
+        return {name.upper(): value for name, value in saved.items()}
 
 
 def read_environment(env_file: Path = Path(".env")) -> dict[str, str]:
     """The variables of `.env`, overridden by the real environment, without stray spaces and quotes."""
-    try:
-        saved = decode_config(env_file.read_bytes()) if env_file.is_file() else ""
-    except OSError as error:
-        raise UserError(f"{env_file} cannot be read: {error.strerror}.") from None
-    from_file = dotenv_values(stream=StringIO(saved), interpolate=False)
+    sources = _EnvFile(BaseSettings, env_file), EnvSettingsSource(BaseSettings, case_sensitive=True)
     found = {}
-    for name, value in [*((name.upper(), value) for name, value in from_file.items()), *os.environ.items()]:
+    for name, value in (pair for source in sources for pair in source.env_vars.items()):
         value = (value or "").strip()
         if len(value) > 1 and value[0] + value[-1] in ('""', "''", "“”", "‘’"):
             value = value[1:-1].strip()
@@ -256,7 +260,7 @@ def read_environment(env_file: Path = Path(".env")) -> dict[str, str]:
 def misspelt(environment: Mapping[str, str]) -> list[str]:
     """A sentence for each variable that looks meant for Greenroom but is not a setting."""
     warnings = []
-    for name in sorted(environment.keys() - FIELDS.keys() - SYNONYMS.keys()):
+    for name in sorted(environment.keys() - FIELDS.keys() - set(SYNONYMS)):
         if name.startswith(PREFIX):
             bare = name.removeprefix(PREFIX)
             hint = f" Did you mean {bare}?" if bare in FIELDS else did_you_mean(name, FIELDS, cutoff=0.8)
@@ -269,11 +273,9 @@ def misspelt(environment: Mapping[str, str]) -> list[str]:
 def load_settings(environment: Mapping[str, str] | None = None) -> Settings:
     """Read the settings, or raise UserError naming the variable to mend."""
     given = read_environment() if environment is None else environment
-    values = {FIELDS[name]: given[old] for old, name in SYNONYMS.items() if old in given}
-    values |= {field: given[name] for name, field in FIELDS.items() if name in given}
     try:
-        return Settings.model_validate(values)
+        return Settings.model_validate(dict(given), by_alias=True, by_name=False, extra="ignore")
     except ValidationError as error:
         first = error.errors()[0]
         reason = first["msg"].removeprefix("Value error, ").rstrip(".")
-        raise UserError(f"Mend {variable(str(first['loc'][0]))}: {reason[0].lower()}{reason[1:]}.") from None
+        raise UserError(f"Mend {first['loc'][0]}: {reason[0].lower()}{reason[1:]}.") from None

@@ -1,6 +1,5 @@
 """Small helpers for words that people type and read."""
 
-import codecs
 from collections.abc import Iterable, Sequence
 from difflib import get_close_matches
 from functools import cache
@@ -9,6 +8,8 @@ from zoneinfo import ZoneInfo, available_timezones
 
 import regex
 from tzlocal import get_localzone_name
+
+from greenroom.bot.base.messages import UserError
 
 # For a `regex` character class. These scripts have no spaces or join particles to words, so pairs stand in for words.
 PAIRED = r"\p{Han}\p{Hiragana}\p{Katakana}ー\p{Hangul}\p{Thai}\p{Lao}\p{Khmer}\p{Myanmar}"
@@ -46,16 +47,27 @@ def did_you_mean(word: str, known: Iterable[str], cutoff: float = 0.6) -> str:
     return f" Did you mean {spelled[near[0]]}?" if near else ""
 
 
-def decode_config(data: bytes) -> str:
-    """The text of a settings or persona file, however Windows saved it."""
-    if data.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE)):
-        text = data.decode("utf-16", "replace")
-    else:
-        try:
-            text = data.decode("utf-8-sig")
-        except UnicodeDecodeError:
-            text = data.decode("cp1252", "replace")
-    return text.replace("\r\n", "\n").replace("\r", "\n")
+class NotText(UserError):
+    """The bytes are binary data."""
+
+
+def decode_text(data: bytes) -> str:
+    """The text, with `\\n` line ends and no byte-order mark. Raises NotText for binary data."""
+    import chardet  # slow to import
+
+    # HZ and UTF-7 are spelt in ASCII, so program code can pass for them.
+    found = chardet.detect(data, max_bytes=len(data) + 1, prefer_superset=True, exclude_encodings=("hz", "utf-7"))
+    if not found["encoding"]:
+        raise NotText("That file does not hold text.")
+    text = data.decode(found["encoding"], "replace").lstrip("\ufeff").rstrip("\x00\x1a")
+    return text.replace("\r\r\n", "\n").replace("\r\n", "\n").replace("\r", "\n")
+
+
+def mime_type(data: bytes) -> str:
+    """What a file's first bytes say that it is. Text that opens like a signature, such as `BMW`, stays text."""
+    import chardet
+
+    return chardet.detect(data, max_bytes=4096)["mime_type"] or ""
 
 
 @cache

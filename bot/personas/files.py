@@ -8,7 +8,7 @@ import yaml
 from pydantic import ValidationError
 
 from greenroom.bot.base.messages import UserError
-from greenroom.bot.base.text import decode_config, did_you_mean
+from greenroom.bot.base.text import NotText, decode_text, did_you_mean
 from greenroom.bot.personas.schema import Persona
 
 SUFFIXES = (".yaml", ".yml")
@@ -28,9 +28,8 @@ _Loader.yaml_implicit_resolvers = {
 
 def parse_persona(data: bytes, filename: str) -> Persona:
     """Raises UserError. The id is the file's name, unless the file gives one."""
-    text = PASTED_SPACES.sub(lambda found: found[0].replace("\xa0", " "), decode_config(data))
     try:
-        loader = _Loader(text)
+        loader = _Loader(PASTED_SPACES.sub(lambda found: found[0].replace("\xa0", " "), decode_text(data)))
         root = loader.get_single_node()
         if not isinstance(root, yaml.MappingNode):
             raise UserError(f"{filename}, line 1: a persona needs at least the keys name and instructions.")
@@ -42,7 +41,7 @@ def parse_persona(data: bytes, filename: str) -> Persona:
         hint = " Indent with spaces, not tabs." if "\\t" in str(error.problem) else ""
         hint = " Put quotes around text that holds a colon." if "mapping values" in str(error.problem) else hint
         raise UserError(f"{filename}, line {line}: this is not valid YAML ({error.problem}).{hint}") from None
-    except (yaml.YAMLError, RecursionError, ValueError):
+    except (yaml.YAMLError, RecursionError, ValueError, NotText):
         raise UserError(f"{filename} is not valid YAML.") from None
     given = {str(name).strip().lower(): value for name, value in fields.items() if value is not None}
     try:

@@ -4,7 +4,7 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from greenroom.bot.base.encoding import NotText, decode_text
+from greenroom.bot.base.text import NotText, decode_text
 
 RUSSIAN = "Собрание состоится в пятницу в библиотеке."
 JAPANESE = "会議は金曜日の午後に図書館で開かれます。"
@@ -23,7 +23,11 @@ JAPANESE = "会議は金曜日の午後に図書館で開かれます。"
         ("Öğrenciler yarın sınava girecek.", "cp1254"),
         ("Η συνάντηση είναι την Παρασκευή.", "cp1253"),
         (RUSSIAN, "cp1251"),
-        (RUSSIAN.upper(), "cp1251"),
+        ("ห้องสมุดจะปิดทำการในวันศุกร์นี้ กรุณาคืนหนังสือก่อนเที่ยง", "cp874"),
+        ("Rytoj važiuosime į kaimą, todėl šiandien reikia nupirkti duonos ir sūrio.", "cp1257"),
+        ("Proszę zamknąć okno, bo wieczorem będzie śnieżyca.", "iso8859_2"),
+        ('(format t "~{ab~}" items)', "ascii"),
+        ('<meta charset="iso-8859-1">Café “Zoë”', "cp1252"),
         (RUSSIAN, "koi8_r"),
         (RUSSIAN, "cp866"),
         ("会议将于星期五下午在图书馆举行。", "gbk"),
@@ -44,8 +48,8 @@ def test_one_accent_far_into_a_file_is_found():
     assert decode_text(text.encode("cp1252")) == text
 
 
-def test_a_stray_legacy_byte_does_not_spoil_utf8():
-    assert decode_text(RUSSIAN.encode() + b" caf\xe9") == RUSSIAN + " café"
+def test_a_stray_last_byte_does_not_spoil_utf8():
+    assert decode_text(RUSSIAN.encode() + b" caf\xe9") == RUSSIAN + " caf\ufffd"
 
 
 def test_binary_data_is_refused():

@@ -1,11 +1,14 @@
 """Settings as people write them."""
 
 import codecs
+import os
+import re
+from pathlib import Path
 
 import pytest
 
 from greenroom.bot.base.messages import UserError
-from greenroom.bot.base.settings import load_settings, misspelt, read_environment
+from greenroom.bot.base.settings import FIELDS, Settings, load_settings, misspelt, read_environment
 from greenroom.bot.store.connection import FORMAT, FORMAT_KEY
 
 WRITTEN = (
@@ -38,6 +41,30 @@ def test_a_bad_setting_gets_one_sentence(name, value, advice):
     with pytest.raises(UserError) as error:
         load_settings({name: value})
     assert name in str(error.value) and advice in str(error.value) and "hunter2" not in str(error.value)
+
+
+def test_the_environment_beats_the_file_and_neither_reaches_settings_made_in_code(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    monkeypatch.setattr(os, "environ", {"GREENROOM_MODEL": "real", "OPENAI_API_KEY": " ", "contact": "not ours"})
+    Path(".env").write_text("GREENROOM_MODEL=saved\nopenai_api_key=a${b}c\n")
+    loaded = load_settings()
+    assert (loaded.model, loaded.openai_api_key.get_secret_value(), loaded.contact) == ("real", "a${b}c", "")
+    assert Settings().local_model and not Settings().model
+
+
+def test_an_env_file_that_is_not_text_is_named(tmp_path):
+    (tmp_path / ".env").write_bytes(bytes(range(256)))
+    with pytest.raises(UserError, match=r"\.env cannot be read: it is not text"):
+        read_environment(tmp_path / ".env")
+
+
+def test_the_example_gives_the_defaults_as_copied_and_with_every_setting_uncommented(tmp_path, monkeypatch):
+    monkeypatch.setattr(os, "environ", {})
+    example = (Path(__file__).parents[2] / ".env.example").read_text("utf-8")
+    (env := tmp_path / ".env").write_text(example, "utf-8")
+    assert read_environment(env) == {} and re.findall(r"(?m)^#(\w+)=", example) == list(FIELDS)
+    env.write_text(re.sub(r"(?m)^#(?=\w)", "", example), "utf-8")
+    assert read_environment(env) and load_settings(read_environment(env)) == Settings()
 
 
 def test_a_misspelt_setting_gets_a_suggestion():

@@ -7,8 +7,8 @@ from typing import Any, TypeVar
 import yaml
 from pydantic import BaseModel, ValidationError
 
-from greenroom.bot.base.encoding import decode_text
 from greenroom.bot.base.messages import UserError
+from greenroom.bot.base.text import decode_text
 
 Shape = TypeVar("Shape", bound=BaseModel)
 MOST_BYTES = 5 << 20
@@ -46,8 +46,7 @@ def read_text(path: Path) -> str:
     try:
         if path.stat().st_size > MOST_BYTES:
             raise UserError(f"it is over {MOST_BYTES >> 20} MB.")
-        data = path.read_bytes()
-        return re.sub(r"\r\n?", "\n", decode_text(data)) if data else ""
+        return decode_text(path.read_bytes())
     except (OSError, ValueError, UserError) as error:
         reason = f"{error.strerror}." if isinstance(error, OSError) else str(error)
         raise UserError(f"{path} cannot be read: {reason[:1].lower()}{reason[1:]}") from None

@@ -11,9 +11,8 @@ from zoneinfo import ZoneInfo
 import orjson
 from pydantic import ValidationError
 
-from greenroom.bot.base.encoding import decode_text
 from greenroom.bot.base.messages import File, UserError
-from greenroom.bot.base.text import listed, shorten
+from greenroom.bot.base.text import decode_text, listed, shorten
 from greenroom.bot.features.transfer.archive import Archive, Line, Sender, Thread
 from greenroom.bot.features.transfer.formats import chat_exporter, chatgpt, native, pippa, sillytavern, telegram_desktop
 from greenroom.bot.features.transfer.limits import Limits

@@ -10,6 +10,7 @@ from io import BytesIO
 from zipfile import BadZipFile, ZipFile
 
 from greenroom.bot.base.messages import UserError
+from greenroom.bot.base.text import mime_type
 
 PNG = b"\x89PNG\r\n\x1a\n"
 MAX_UNPACKED = 20 * 2**20
@@ -19,7 +20,7 @@ _KEYWORDS = (b"ccv3", b"chara")  # best first
 
 
 def is_picture(data: bytes) -> bool:
-    return data.startswith((PNG, b"\xff\xd8\xff", b"GIF87a", b"GIF89a")) or data[:4] + data[8:12] == b"RIFFWEBP"
+    return mime_type(data) in ("image/png", "image/jpeg", "image/gif", "image/webp")
 
 
 def _chunks(png: bytes) -> Iterator[tuple[bytes, memoryview]]:

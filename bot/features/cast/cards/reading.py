@@ -8,9 +8,8 @@ from typing import Any
 
 import yaml
 
-from greenroom.bot.base.encoding import NotText, decode_text
 from greenroom.bot.base.messages import UserError
-from greenroom.bot.base.text import plural
+from greenroom.bot.base.text import NotText, decode_text, plural
 from greenroom.bot.features.cast.cards import books, containers, fields
 from greenroom.bot.features.cast.cards.loose import as_mapping, as_text, filled, is_address, plain
 from greenroom.bot.features.cast.cards.receipt import Receipt

@@ -4,7 +4,7 @@ import re
 from io import BytesIO
 from zipfile import BadZipFile, ZipFile
 
-from greenroom.bot.base.encoding import NotText, decode_text
+from greenroom.bot.base.text import NotText, decode_text, mime_type
 from greenroom.bot.features.documents.limits import ENCRYPTED, MAX_UNPACKED, MEGABYTE, Unreadable, damaged, unsupported
 
 CODE = (
@@ -22,27 +22,26 @@ TEXT_KINDS = {
 BINARY_NAMES = {"pdf": "a PDF", "docx": "a Word document", "pptx": "a PowerPoint file", "epub": "an EPUB book"}
 BINARY_NAMES |= dict.fromkeys(("xlsx", "xlsm", "ods"), "a spreadsheet")
 PACKAGES = {"word/": "docx", "ppt/": "pptx", "xl/": "workbook", "META-INF/container.xml": "epub"}
-SIGNATURES = (
-    (rb"\x89PNG|\xff\xd8\xff|GIF8[79]a|RIFF....WEBP|II\*\0|MM\0\*", "a picture"),
-    (rb"OggS\0|ID3[\x02-\x04]|fLaC|RIFF....(WAVE|AVI)|\0...ftyp|\x1aE\xdf\xa3", "sound or video"),
-    (rb"\x1f\x8b|7z\xbc\xaf|Rar!\x1a|BZh\d1AY|\xfd7zXZ", "an archive"),
-)
+ZIP_BASED = r"\bzip$|officedocument|opendocument|-archive$"
+REFUSED = {"^image/": "a picture", "^(audio|video)/": "sound or video", "(zip2?|7z.*|[rt]ar|xz|zstd)$": "an archive"}
 SAVE_AS = "Save it as {} or PDF and send that."
 
 
 def detect(name: str, data: bytes) -> str:
     """A key of READERS. Raises Unreadable."""
     extension = name.strip().lower().rpartition(".")[2] if "." in name else ""
-    if data.lstrip(b"\xef\xbb\xbf \t\r\n").startswith(b"%PDF-") or (extension == "pdf" and b"%PDF-" in data[:1024]):
+    mime = mime_type(data.lstrip(b"\xef\xbb\xbf \t\r\n"))
+    if mime == "application/pdf" or (extension == "pdf" and b"%PDF-" in data[:1024]):
         return "pdf"
-    if data.startswith((b"PK\x03\x04", b"PK\x05\x06")):
+    if re.search(ZIP_BASED, mime):
         return _package(data, BINARY_NAMES.get(extension, "a ZIP-based file"))
+    # chardet has no name for these two.
     if data.startswith(b"\xd0\xcf\x11\xe0"):
         return _compound(data)
     if data.startswith(b"{\\rtf"):
         raise unsupported("an RTF document", SAVE_AS.format("DOCX"))
-    for signature, what in SIGNATURES:
-        if re.match(signature, data, re.DOTALL):
+    for types, what in REFUSED.items():
+        if re.search(types, mime):
             raise unsupported(what)
     if extension in BINARY_NAMES:
         raise damaged(BINARY_NAMES[extension])

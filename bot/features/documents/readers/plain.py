@@ -9,8 +9,7 @@ from dataclasses import replace
 from itertools import pairwise
 from typing import Any
 
-from greenroom.bot.base.encoding import decode_text
-from greenroom.bot.base.text import plural, shorten
+from greenroom.bot.base.text import decode_text, plural, shorten
 from greenroom.bot.features.documents.chunks import SIZE, Chunk, Contents, code_lines, prose, prose_lines, split
 from greenroom.bot.features.documents.outline import Block, outline
 from greenroom.bot.features.documents.tidy import one_line, tidy, word_mender

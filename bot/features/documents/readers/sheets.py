@@ -7,8 +7,7 @@ from datetime import datetime, time
 from io import BytesIO, StringIO
 from itertools import islice
 
-from greenroom.bot.base.encoding import decode_text
-from greenroom.bot.base.text import plural
+from greenroom.bot.base.text import decode_text, plural
 from greenroom.bot.features.documents.chunks import Chunk, Contents
 from greenroom.bot.features.documents.limits import ENCRYPTED, MAX_BYTES, Unreadable, check_characters
 from greenroom.bot.features.documents.tables import table

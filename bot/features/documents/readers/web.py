@@ -9,8 +9,7 @@ from zipfile import ZipFile
 
 from lxml import etree, html
 
-from greenroom.bot.base.encoding import decode_text
-from greenroom.bot.base.text import plural
+from greenroom.bot.base.text import decode_text, plural
 from greenroom.bot.features.documents.chunks import Chunk, Contents
 from greenroom.bot.features.documents.limits import ENCRYPTED, Unreadable
 from greenroom.bot.features.documents.outline import Block, outline
@@ -26,7 +25,7 @@ BLOCKS = {
 
 
 def read_html(data: bytes) -> Contents:
-    chunks = outline(html_blocks(_markup(data)))
+    chunks = outline(html_blocks(decode_text(data)))
     return Contents("web page", sections(chunks), chunks)
 
 
@@ -46,7 +45,7 @@ def read_epub(data: bytes) -> Contents:
         if {unquote(entry.get("URI", "")) for entry in locked} & set(paths):
             raise Unreadable(ENCRYPTED)
     parts = enumerate(dict.fromkeys(paths), 1)
-    chunks = [chunk for n, path in parts for chunk in outline(html_blocks(_markup(book.read(path))), f"part {n}")]
+    chunks = [chunk for n, path in parts for chunk in outline(html_blocks(decode_text(book.read(path))), f"part {n}")]
     return Contents("EPUB book", sections(chunks), chunks)
 
 
@@ -57,11 +56,6 @@ def sections(chunks: list[Chunk]) -> str:
 
 def parse_xml(data: bytes) -> Any:
     return etree.fromstring(data, etree.XMLParser(resolve_entities=False, no_network=True))
-
-
-def _markup(data: bytes) -> str:
-    declared = re.search(rb"""(?:charset|encoding)\s*=\s*["']?([\w-]+)""", data[:4096], re.IGNORECASE)
-    return decode_text(data, declared[1].decode() if declared else "")
 
 
 def html_blocks(markup: str) -> list[Block]:
