@@ -21,7 +21,7 @@ VENDOR_NAMED = (
     *("discord_token", "telegram_token", "openai_api_key", "openai_base_url", "elevenlabs_api_key"),
     *("serpapi_api_key", "redis_url", "qdrant_url", "qdrant_api_key"),
 )
-SYNONYMS = ("XI_API_KEY",)
+SYNONYMS = {"XI_API_KEY": "ELEVENLABS_API_KEY"}
 
 
 def variable(field: str) -> str:
@@ -165,7 +165,7 @@ class Settings(
     search_steps: int = Field(5, ge=1)
     """The most searches that one `/google` makes."""
 
-    elevenlabs_api_key: SecretStr = Field(UNSET, validation_alias=AliasChoices("ELEVENLABS_API_KEY", *SYNONYMS))
+    elevenlabs_api_key: SecretStr = Field(UNSET, validation_alias=AliasChoices("ELEVENLABS_API_KEY", "XI_API_KEY"))
     """Turns on hearing and speaking through ElevenLabs. `XI_API_KEY` works too."""
     hearing: Literal["auto", "elevenlabs", "openai", "whisper", "off"] = "auto"
     """The engine that transcribes."""
@@ -260,7 +260,7 @@ def read_environment(env_file: Path = Path(".env")) -> dict[str, str]:
 def misspelt(environment: Mapping[str, str]) -> list[str]:
     """A sentence for each variable that looks meant for Greenroom but is not a setting."""
     warnings = []
-    for name in sorted(environment.keys() - FIELDS.keys() - set(SYNONYMS)):
+    for name in sorted(environment.keys() - FIELDS.keys() - SYNONYMS.keys()):
         if name.startswith(PREFIX):
             bare = name.removeprefix(PREFIX)
             hint = f" Did you mean {bare}?" if bare in FIELDS else did_you_mean(name, FIELDS, cutoff=0.8)

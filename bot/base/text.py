@@ -55,8 +55,9 @@ def decode_text(data: bytes) -> str:
     """The text, with `\\n` line ends and no byte-order mark. Raises NotText for binary data."""
     import chardet  # slow to import
 
+    plain = data.replace(b"\x1b[", b"[")  # a terminal's colour codes would count as binary
     # HZ and UTF-7 are spelt in ASCII, so program code can pass for them.
-    found = chardet.detect(data, max_bytes=len(data) + 1, prefer_superset=True, exclude_encodings=("hz", "utf-7"))
+    found = chardet.detect(plain, max_bytes=len(data) + 1, prefer_superset=True, exclude_encodings=("hz", "utf-7"))
     if not found["encoding"]:
         raise NotText("That file does not hold text.")
     text = data.decode(found["encoding"], "replace").lstrip("\ufeff").rstrip("\x00\x1a")

@@ -23,6 +23,7 @@ BINARY_NAMES = {"pdf": "a PDF", "docx": "a Word document", "pptx": "a PowerPoint
 BINARY_NAMES |= dict.fromkeys(("xlsx", "xlsm", "ods"), "a spreadsheet")
 PACKAGES = {"word/": "docx", "ppt/": "pptx", "xl/": "workbook", "META-INF/container.xml": "epub"}
 ZIP_BASED = r"\bzip$|officedocument|opendocument|-archive$"
+SMALLEST_ZIP = 22
 REFUSED = {"^image/": "a picture", "^(audio|video)/": "sound or video", "(zip2?|7z.*|[rt]ar|xz|zstd)$": "an archive"}
 SAVE_AS = "Save it as {} or PDF and send that."
 
@@ -33,7 +34,7 @@ def detect(name: str, data: bytes) -> str:
     mime = mime_type(data.lstrip(b"\xef\xbb\xbf \t\r\n"))
     if mime == "application/pdf" or (extension == "pdf" and b"%PDF-" in data[:1024]):
         return "pdf"
-    if re.search(ZIP_BASED, mime):
+    if re.search(ZIP_BASED, mime) and len(data) >= SMALLEST_ZIP:
         return _package(data, BINARY_NAMES.get(extension, "a ZIP-based file"))
     # chardet has no name for these two.
     if data.startswith(b"\xd0\xcf\x11\xe0"):
