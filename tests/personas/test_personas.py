@@ -21,7 +21,8 @@ CLEAN = "name: Zoë\ninstructions: |\n  Be kind.\n  Be brief.\naliases: [no, 12:
         CLEAN.encode(),
         codecs.BOM_UTF8 + CLEAN.replace("\n", "\r\n").encode(),
         CLEAN.encode("utf-16"),
-        CLEAN.encode("cp1252"),
+        # One accent alone does not tell a Western code page from a Baltic one.
+        (CLEAN + "greeting: Ça va très bien, et vous-même ?\n").encode("cp1252"),
         CLEAN.replace(": ", ":\xa0").replace("  ", "\xa0 ").encode(),
         CLEAN.replace("name: Zoë", "Name:   'Zoë'  ").encode() + b"greeting:\n",
     ],
