@@ -1,4 +1,4 @@
-"""Leases, on a real Redis."""
+"""Leases. Tests that cut connections or stop the server have a real one."""
 
 import asyncio
 import os
@@ -13,10 +13,14 @@ from greenroom.bot.store.redis_server import private_redis
 from tests.operating.processes import free_port
 
 
-@pytest.fixture
-async def store(tmp_path, monkeypatch):
+@pytest.fixture(autouse=True)
+def short_leases(monkeypatch):
     for name, seconds in {"TTL": 4, "RENEW": 0.5, "POLL": 0.02, "GRACE": 1}.items():
         monkeypatch.setattr(lease, f"{name}_SECONDS", seconds)
+
+
+@pytest.fixture
+async def store(tmp_path):
     async with private_redis(tmp_path) as url, connect(url) as redis:
         yield redis
 
@@ -41,9 +45,9 @@ async def test_a_dead_holder_is_replaced_without_waiting_for_its_lease_to_expire
         assert not await dead.during(asyncio.Event().wait())
 
 
-async def test_a_holder_that_hangs_loses_it_and_stops_when_it_wakes(store, monkeypatch):
+async def test_a_holder_that_hangs_loses_it_and_stops_when_it_wakes(fake_redis, monkeypatch):
     monkeypatch.setattr(lease, "TTL_SECONDS", 0.2)
-    async with Lease(store, "bot") as hung, Lease(store, "bot") as standby:
+    async with Lease(fake_redis, "bot") as hung, Lease(fake_redis, "bot") as standby:
         await hung.take()
         monkeypatch.setattr(lease, "TTL_SECONDS", 30)
         await standby.wait()
