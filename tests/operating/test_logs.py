@@ -26,6 +26,7 @@ def logged(capsys, monkeypatch):
 
 
 @pytest.mark.parametrize("form", ["text", "json"])
+@pytest.mark.logs_errors("It failed")
 def test_secrets_are_hidden_in_messages_fields_tracebacks_and_other_libraries(logged, form):
     set_up_logging(Settings(telegram_token=TOKEN, redis_url="redis://:hunter2@cache", log_format=form))
     log.info("Using %s", TOKEN, extra={"address": f"https://proxy/{TOKEN.replace(':', '%3A')}/getMe"})
@@ -39,6 +40,7 @@ def test_secrets_are_hidden_in_messages_fields_tracebacks_and_other_libraries(lo
     assert not any(secret in output for secret in ("secret_token", "hook-token", "hunter2"))
 
 
+@pytest.mark.logs_errors("It failed", "stopped on an error")
 def test_a_traceback_names_the_error_without_the_words_that_caused_it(logged):
     set_up_logging(Settings())
     confided = "the party is on Friday"

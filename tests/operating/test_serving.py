@@ -106,6 +106,7 @@ async def test_a_standby_takes_over_from_a_killed_bot_and_steps_back_if_it_loses
 
 
 @pytest.mark.parametrize("kind", ["private", "own"])
+@pytest.mark.logs_errors("is held up")
 async def test_redis_killed_under_load_loses_and_repeats_nothing(own_redis, kind):
     env = {"REDIS_URL": own_redis.url} if kind == "own" else {}
     async with rigged("telegram", "discord", model=echoing(rate=100), env=env) as rig:
@@ -135,6 +136,7 @@ async def test_redis_killed_under_load_loses_and_repeats_nothing(own_redis, kind
         assert "lost its lease" not in rig.log.read_text()
 
 
+@pytest.mark.logs_errors("is held up")
 async def test_redis_lost_between_a_send_and_its_record_repeats_nothing(own_redis):
     async with rigged("telegram", model=echoing(), env={"REDIS_URL": own_redis.url}) as rig:
         first = own_redis.process
@@ -145,6 +147,7 @@ async def test_redis_lost_between_a_send_and_its_record_repeats_nothing(own_redi
         assert answers(rig.telegram, 1001) == [["one", "one"], ["two", "two"]]
 
 
+@pytest.mark.logs_errors("is held up")
 async def test_on_a_full_disk_messages_wait_and_are_answered_once_there_is_room(own_redis):
     port, redis = free_port(), own_redis.process.pid
     env = {"REDIS_URL": own_redis.url, "GREENROOM_HEALTH_LISTEN": str(port)}

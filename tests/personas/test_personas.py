@@ -67,6 +67,7 @@ def test_any_text_gives_a_persona_or_a_sentence(pieces):
         assert str(error).startswith("a.yaml")
 
 
+@pytest.mark.logs_errors("sage.yaml, line 1")
 async def test_files_reload_and_a_broken_one_keeps_its_last_good_version(greenroom, tmp_path, monkeypatch, caplog):
     monkeypatch.setattr("greenroom.bot.personas.roster.CHECK_SECONDS", -monotonic())
     file, ana, model = tmp_path / "sage.yaml", greenroom.person("Ana"), greenroom.model

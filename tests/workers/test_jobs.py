@@ -67,6 +67,7 @@ async def test_an_equal_request_during_a_job_runs_after_it(services, declare):
     assert events == ["begin", "end"] * 2
 
 
+@pytest.mark.logs_errors("The job broken failed")
 async def test_a_failing_job_backs_off_and_is_kept(services, declare, caplog):
     @declare
     async def broken(services):
@@ -92,6 +93,7 @@ async def test_a_request_survives_a_relay_that_died_half_way(tmp_path, declare):
     assert ran == [1]
 
 
+@pytest.mark.logs_errors("Workers keep dying")
 async def test_a_job_that_keeps_killing_its_worker_is_put_off(tmp_path, declare, caplog):
     @declare
     async def deadly(services):
@@ -107,6 +109,7 @@ async def test_a_job_that_keeps_killing_its_worker_is_put_off(tmp_path, declare,
     assert "keep dying" in caplog.text and "failed" not in caplog.text
 
 
+@pytest.mark.logs_errors("Workers keep dying")
 async def test_after_any_number_of_kills_a_job_pauses_briefly_and_lets_replies_go_first(tmp_path, declare, monkeypatch):
     seen = []
 

@@ -57,6 +57,7 @@ async def test_a_budget_stops_a_chain(greenroom):
     assert "budget" in answer and 0 < len(greenroom.model.chats) < 4
 
 
+@pytest.mark.logs_errors("bad/project.yaml")
 async def test_an_installed_json_chain_shows_words_and_keeps_the_chat_s_model(greenroom, write):
     project = """blocks:
     - configuration: {requestParams: {model: old-model}}
