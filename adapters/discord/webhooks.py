@@ -14,7 +14,7 @@ from cachetools import LRUCache
 from greenroom.adapters.discord.rest import Json, Rejected, Rest
 from greenroom.adapters.streaming.failures import RateLimited
 from greenroom.bot.base.messages import Speaker
-from greenroom.bot.base.text import shorten
+from greenroom.bot.base.text import mime_type, shorten
 
 NAME = "Greenroom"
 HAIR_SPACE = "\u200a"
@@ -86,5 +86,4 @@ class Webhooks:
 
 
 def _data_url(picture: bytes) -> str:
-    kinds = {b"\xff\xd8\xff": "jpeg", b"GIF": "gif", b"RIF": "webp"}
-    return f"data:image/{kinds.get(picture[:3], 'png')};base64,{b64encode(picture).decode()}"
+    return f"data:{mime_type(picture)};base64,{b64encode(picture).decode()}"
