@@ -1,15 +1,18 @@
 """Dense and sparse scores for a pool of candidates, each also as a standard score over the whole scope."""
 
 import asyncio
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field, replace
+from itertools import zip_longest
 from math import sqrt
+from typing import TypeVar
 
 from greenroom.bot.index.index import Index
 from greenroom.bot.index.keywords import encode_question
 from greenroom.bot.index.points import SAMPLES
 from greenroom.bot.index.vectors import Dense, Hit, Scope, Search
 
+T = TypeVar("T")
 SAMPLE_SIZE = 400
 # The keyword search runs while the question is embedded. It holds the GIL, so the embedder's thread must be past its
 # Python first.
@@ -102,3 +105,8 @@ def _spread(scores: list[float], size: int, imagined_spread: float) -> Spread:
     mean = sum(scores) / size
     squares = sum(score * score for score in scores) + IMAGINED * imagined_spread**2
     return Spread(mean, sqrt(max(squares / size - mean * mean, 0)) or 1.0)
+
+
+def interleave(*rankings: Sequence[T]) -> list[T]:
+    """The first of each ranking, then the second of each, without repeats."""
+    return list(dict.fromkeys(item for rank in zip_longest(*rankings) for item in rank if item is not None))

@@ -95,9 +95,9 @@ class Transcript:
                 break
         return found[:limit]
 
-    async def read(self, audience: Audience, conversation: int, after: int = 0) -> AsyncIterator[Turn]:
+    async def read(self, audience: Audience, conversation: int) -> AsyncIterator[Turn]:
         """The whole conversation, in order."""
-        async for turn in self._listed(TURNS_IN(conversation), after):
+        async for turn in self.whole(conversation):
             if audience.admits(turn):
                 yield turn
 

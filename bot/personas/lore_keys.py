@@ -51,11 +51,6 @@ def _compiled(key: str) -> regex.Pattern[str]:
     return _compile_and_keep(key) if _nodes(key) <= KEPT_NODES else _compile(key)
 
 
-@lru_cache(512)
-def _compile_and_keep(key: str) -> regex.Pattern[str]:
-    return _compile(key)
-
-
 def _compile(key: str) -> regex.Pattern[str]:
     source, _, letters = key[1:].rpartition("/")
     if len(source) > MAX_PATTERN_CHARS or _nodes(source) > MAX_PATTERN_NODES:
@@ -67,6 +62,9 @@ def _compile(key: str) -> regex.Pattern[str]:
         return regex.compile(source, flags, cache_pattern=False)
     except (regex.error, RecursionError) as error:
         raise ValueError(f"the pattern {shorten(key, 40)} is broken ({error})") from None
+
+
+_compile_and_keep = lru_cache(512)(_compile)
 
 
 def _nodes(source: str) -> int:

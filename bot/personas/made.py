@@ -42,8 +42,3 @@ async def keep_picture(redis: Store, tx: Transaction, png: bytes) -> str:
 def forget_picture(tx: Transaction, picture_id: str) -> None:
     if picture_id:
         tx.delete(AVATAR(picture_id))
-
-
-async def picture(redis: Store, picture_id: str) -> bytes | None:
-    png: bytes | None = await redis.get(AVATAR(picture_id))
-    return png

@@ -63,7 +63,7 @@ class Personas:
         for path, persona in self._loaded.items():
             if persona.picture == picture_id and path.with_suffix(".png").is_file():
                 return await asyncio.to_thread(path.with_suffix(".png").read_bytes)
-        return await made.picture(redis, picture_id)
+        return await redis.get(made.AVATAR(picture_id))
 
     def _reload(self) -> None:
         try:

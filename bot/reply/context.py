@@ -52,13 +52,8 @@ class Shown:
 
 def expander(request: Request, persona: Persona, user: str = "") -> Callable[[str], str]:
     """Fills in a persona's macros. `{{user}}` is the person being answered."""
-    return partial(
-        macros.expand,
-        char=persona.card.get("nickname") or persona.name,
-        user=user or request.author.name,
-        now=datetime.now(request.setup.zone),
-        seed=request.chat.id,
-    )
+    char, now = persona.card.get("nickname") or persona.name, datetime.now(request.setup.zone)
+    return partial(macros.expand, char=char, user=user or request.author.name, now=now, seed=request.chat.id)
 
 
 async def assemble(
@@ -69,15 +64,8 @@ async def assemble(
     budget, count = services.models.budget(model, persona.max_tokens or 0), services.models.count
     pending = [turn for turn in (*request.repeating, *request.effects.turns) if audience.admits(turn)]
     newest = _newest(pending, asked, persona)
-    view = await short_term(
-        services.transcript,
-        audience,
-        request.state.conversation,
-        strategy,
-        budget,
-        count,
-        skip={turn.id for turn in (*request.replacing, *pending)},
-    )
+    skip = {turn.id for turn in (*request.replacing, *pending)}
+    view = await short_term(services.transcript, audience, request.state.conversation, strategy, budget, count, skip)
     history = sorted([*view.turns, *pending[: len(pending) - len(newest)]], key=lambda turn: turn.id)
     expand = expander(request, persona)
     entries = await _lore(persona, [*history, *newest], count, budget // 5, expand)
@@ -188,20 +176,13 @@ def _recall_characters(request: Request, strategy: str, budget: int) -> int:
 
 
 async def _recall(request: Request, audience: Audience, fitted: Material, characters: int) -> list[Turn]:
-    in_view = [*fitted.history, *fitted.newest, *fitted.notes, *request.replacing]
+    in_view = {turn.id for turn in (*fitted.history, *fitted.newest, *fitted.notes, *request.replacing)}
     # With no question, as in a scene or a check-in, the last things said stand in for one.
     question = "\n".join(turn.text for turn in fitted.newest or fitted.history[-2:])
     if not question:
         return []
-    return await recall(
-        request.services.index,
-        audience,
-        question,
-        asker=request.author,
-        zone=request.setup.zone,
-        chars=characters,
-        exclude={turn.id for turn in in_view},
-    )
+    index, zone = request.services.index, request.setup.zone
+    return await recall(index, audience, question, asker=request.author, zone=zone, chars=characters, exclude=in_view)
 
 
 def _remarks(material: Material, fitted: Material, sighted: bool) -> list[str]:

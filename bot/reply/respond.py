@@ -145,7 +145,7 @@ class _Reply:
         """Build the prompt and stream the answer; again with less if the server refuses it."""
         request, persona, services = self.request, self.persona, self.request.services
         options = {"temperature": persona.temperature, "max_tokens": persona.max_tokens or services.models.reply_tokens}
-        streaming = request.setup.streaming
+        streaming, payer = request.setup.streaming, replace(request.payer, persona=persona.id)
         sighted, failure = True, ModelError("The model gave an empty answer.")
         for attempt in range(PROMPT_ATTEMPTS):
             self.shown = shown = await assemble(request, persona, self.ask, self.asked, model, sighted)
@@ -158,7 +158,7 @@ class _Reply:
 
             try:
                 completion = await services.complete(
-                    replace(request.payer, persona=persona.id),
+                    payer,
                     model,
                     render(shown.material),
                     options,

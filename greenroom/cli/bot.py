@@ -1,4 +1,4 @@
-"""`greenroom run` and `greenroom chat`."""
+"""`greenroom run`, `greenroom chat` and `greenroom worker`."""
 
 import typer
 
@@ -33,3 +33,11 @@ def run() -> None:
 def chat() -> None:
     """Talk in the terminal. Piped input is one message a line."""
     start(terminal=True)
+
+
+@app.command()
+def worker() -> None:
+    """Share the bot's slow jobs: indexing, reading files, imports and summaries. Needs REDIS_URL and QDRANT_URL."""
+    from greenroom.serve import take_jobs
+
+    common.run(take_jobs(common.settings(quiet=False)))

@@ -1,16 +1,13 @@
-"""`greenroom personas`: the operator's folder of persona files."""
+"""`greenroom personas` and `greenroom voices`: the operator's personas, and how they sound."""
 
 import logging
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated
+from typing import Annotated
 
 import typer
 
-from greenroom.cli.common import explained, settings
+from greenroom.cli.common import explained, run, settings
 from greenroom.console import console, errors
-
-if TYPE_CHECKING:
-    from greenroom.bot.base.settings import Settings
 
 app = typer.Typer()
 personas = typer.Typer(rich_markup_mode=None)
@@ -19,6 +16,7 @@ app.add_typer(personas, name="personas", help="List, check and import persona fi
 
 @personas.callback(invoke_without_command=True)
 def _list_by_default(context: typer.Context) -> None:
+    logging.getLogger("greenroom.bot.personas.roster").disabled = True  # these commands print broken files themselves
     if context.invoked_subcommand is None:
         list_personas()
 
@@ -29,7 +27,7 @@ def list_personas() -> None:
     from greenroom.bot.base.text import plural, shorten
     from greenroom.bot.features.cast.cards.folder import survey
 
-    chosen = _settings()
+    chosen = settings()
     with explained():
         folder, found, problems = survey(chosen)
     console.print(f"{plural(len(found), 'persona')} in {folder}")
@@ -45,7 +43,7 @@ def check(files: Annotated[list[Path] | None, typer.Argument(help="Persona files
     """Check the given files, or the whole folder. Ends with status 1 if one is broken."""
     from greenroom.bot.features.cast.cards.folder import check_path
 
-    chosen = _settings()
+    chosen = settings()
     with explained():
         findings = [found for path in files for found in check_path(chosen, path)] if files else check_path(chosen)
     for sound, text in findings:
@@ -64,7 +62,7 @@ def import_files(
     from greenroom.bot.base.messages import UserError
     from greenroom.bot.features.cast.cards.folder import import_file, naming
 
-    chosen, failed = _settings(), False
+    chosen, failed = settings(), False
     with explained():
         for path in files:
             try:
@@ -75,6 +73,9 @@ def import_files(
     raise typer.Exit(int(failed))
 
 
-def _settings() -> "Settings":
-    logging.getLogger("greenroom.bot.personas.roster").disabled = True  # these commands print broken files themselves
-    return settings()
+@app.command()
+def voices() -> None:
+    """List the speaking engine's voices, and which persona has each."""
+    from greenroom.voices import list_voices
+
+    run(list_voices(settings()))

@@ -173,9 +173,8 @@ async def _import(request: Request, upload: Attachment, name: str, rename: bool 
     if found.persona:
         await install.install(request, found, name if rename else "")
     else:
-        await request.screen.notify(
-            await install.attach_lore(request, found, _named(request, name or request.persona.id))
-        )
+        persona = _named(request, name or request.persona.id)
+        await request.screen.notify(await install.attach_lore(request, found, persona))
 
 
 async def _edit(request: Request, text: str) -> Notice:
@@ -192,9 +191,8 @@ async def _edit(request: Request, text: str) -> Notice:
             f"{listed(editing.EDITABLE)}. For an avatar, send /card edit {persona.name} with a picture."
         )
     changed = editing.edited(persona, changes)
-    changed = await install.save(
-        request, changed.model_copy(update={"picture": ""} if "avatar" in changes else {}), picture
-    )
+    changed = changed.model_copy(update={"picture": ""} if "avatar" in changes else {})
+    changed = await install.save(request, changed, picture)
     lines = [f"Changed {changed.name}'s {listed(list(changes))}.", *install.cautions(request, changed)]
     if not made.is_made(persona):
         lines.append(f"The operator's version stays as it is, and /card delete {changed.name} brings it back here.")

@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from contextlib import suppress
 from datetime import datetime
 from functools import partial
-from itertools import accumulate, chain, islice, zip_longest
+from itertools import accumulate, islice
 from time import time
 
 from greenroom.bot.base.messages import Source, UserError
@@ -15,6 +15,7 @@ from greenroom.bot.features.documents.library import Document
 from greenroom.bot.features.documents.naming import limited_to
 from greenroom.bot.features.documents.search import PASSAGES, Match, coverages, source_of
 from greenroom.bot.index import words
+from greenroom.bot.index.scores import interleave
 from greenroom.bot.memory.turns import Turn
 from greenroom.bot.recall.search import recall
 from greenroom.bot.reply.citations import NOT_COVERED, conclude
@@ -67,17 +68,15 @@ def talk_about(request: Request, text: str, sources: Sequence[Source]) -> Ask:
     return Ask(text, sources[: fitting or 1], MAY_USE, conclude=partial(conclude, question=text, asked=False))
 
 
-def interleave(*lists: Sequence[Source]) -> list[Source]:
-    """The best of each first, since a small window cuts from the end."""
-    return list(dict.fromkeys(source for source in chain.from_iterable(zip_longest(*lists)) if source))
-
-
 def leans_on_context(question: str) -> bool:
     return bool(_REFERS_BACK.search(question)) or len(set(words(question))) <= 1
 
 
 async def gather(request: Request, question: str, named: Sequence[Document], seen: Sequence[Document]) -> list[Source]:
-    """The sources for /qa, best first. `named` are the files that it is limited to, among those `seen` here."""
+    """The sources for /qa, best first, since a small window cuts from the end.
+
+    `named` are the files that it is limited to, among those `seen` here.
+    """
     limit, context = await earlier_questions(request, seen) if leans_on_context(question) else ([], "")
     with_context = f"{context} {question}".strip()
     if named:
@@ -156,15 +155,9 @@ async def on_page(request: Request, question: str, documents: Sequence[Document]
 
 async def past_turns(request: Request, question: str) -> list[Source]:
     """What was said that bears on the question, as far as this persona may repeat it here."""
-    services = request.services
+    index, zone = request.services.index, request.setup.zone
     recalled = await recall(
-        services.index,
-        request.audience,
-        question,
-        asker=request.author,
-        zone=request.setup.zone,
-        chars=RECALL_CHARS,
-        strict=False,
+        index, request.audience, question, asker=request.author, zone=zone, chars=RECALL_CHARS, strict=False
     )
     turns = [turn for turn in recalled if _is_evidence(turn)][: 3 * TURNS]
     if not turns:

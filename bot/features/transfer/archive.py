@@ -3,10 +3,11 @@
 from collections import Counter
 from dataclasses import dataclass, field
 from hashlib import blake2b
-from typing import Literal, NamedTuple
+from typing import NamedTuple
 
 from greenroom.bot.base.messages import Chat
 from greenroom.bot.base.text import listed
+from greenroom.bot.memory.turns import Turn
 
 NO_TEXT = "without text"
 NOT_SPEECH = "hidden or from the system"
@@ -19,29 +20,13 @@ class Sender(NamedTuple):
     bot: bool = False
 
 
-class Record(NamedTuple):
-    """What only Greenroom's own files say about a turn."""
-
-    id: int
-    role: Literal["person", "persona", "note"]
-    witnesses: tuple[str, ...]
-    messages: tuple[str, ...]
-    command: str
-    importer: str
-    asks: tuple[str, ...]
-    asker: str
-    answers: tuple[int, ...]
-    drew_on: tuple[tuple[int, int], ...]
-    documents: tuple[str, ...]
-
-
 class Line(NamedTuple):
     sender: Sender
     text: str
     at: float  # 0 if the file does not say
     ref: str = ""  # its id in the file
     reply_to: str = ""
-    record: Record | None = None
+    record: Turn | None = None  # as Greenroom's own files give it, under the id that it had there
 
 
 @dataclass

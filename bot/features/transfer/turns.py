@@ -4,7 +4,7 @@ from bisect import bisect_left, bisect_right
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 
-from greenroom.bot.features.transfer.archive import Line, Record, Sender, Thread
+from greenroom.bot.features.transfer.archive import Line, Sender, Thread
 from greenroom.bot.features.transfer.order import Order
 from greenroom.bot.features.transfer.senders import Author
 from greenroom.bot.memory.turns import Turn, conversation_of
@@ -82,7 +82,7 @@ def _plain(line: Line, turn_id: int, author: Author, order: Order) -> Turn:
     )
 
 
-def _restored(turn: Turn, record: Record, thread: Thread, renumbering: Renumbering) -> Turn:
+def _restored(turn: Turn, record: Turn, thread: Thread, renumbering: Renumbering) -> Turn:
     at_home = thread.chat is not None and thread.chat.id == turn.chat  # elsewhere these ids would mean other things
     return replace(
         turn,

@@ -3,12 +3,12 @@
 import asyncio
 from collections.abc import Awaitable, Callable, Sequence
 from dataclasses import dataclass, field
-from itertools import zip_longest
 from typing import Any, TypeVar
 
 from greenroom.bot.base.tasks import side_by_side
 from greenroom.bot.base.text import fold
 from greenroom.bot.index import words as terms
+from greenroom.bot.index.scores import interleave
 from greenroom.bot.tools.wiki.api import Hit, Wikipedia
 from greenroom.bot.tools.wiki.passages import Passage, cut
 from greenroom.bot.tools.wiki.ranking import Ranker, by_words, keywords, names
@@ -18,11 +18,6 @@ HITS = 8  # for each query
 ARTICLES = 4  # read in full, for each search
 SHORTLIST = 24  # passages that are embedded; a long article has hundreds
 NAMED_BONUS = 1.0
-
-
-def in_turn(*rankings: Sequence[T]) -> list[T]:
-    """The first of each ranking, then the second of each, without repeats."""
-    return list(dict.fromkeys(item for rank in zip_longest(*rankings) for item in rank if item is not None))
 
 
 def mentions(text: str, title: str) -> bool:
@@ -66,7 +61,7 @@ class Finder:
         }
         # The search engine saw whole articles, so its first choice is read even if the introduction says little.
         first = [hit for hit in found[0][:1] if hit in merit]
-        chosen = in_turn(sorted(hits, key=lambda hit: -merit[hit]), first)[:ARTICLES]
+        chosen = interleave(sorted(hits, key=lambda hit: -merit[hit]), first)[:ARTICLES]
         articles = await side_by_side(self._once(hit.title, self.wikipedia.article, hit) for hit in chosen)
         texts = {hit: hit.introduction for hit in hits} | dict(zip(chosen, articles, strict=True))
         passages = await asyncio.to_thread(_shortlist, " ".join(keywords(question, self.language)), texts, chosen)
@@ -76,7 +71,7 @@ class Finder:
 
     async def _unambiguous(self, question: str, found: Sequence[Sequence[Hit]]) -> list[Hit]:
         """The hits, with a disambiguation page that the question names replaced by its likeliest meanings."""
-        hits = in_turn(*found)
+        hits = interleave(*found)
         page = next((hit for hit in hits if hit.disambiguation and mentions(question, hit.title)), None)
         if page and (titles := await self._once(("meanings", page.title), self.wikipedia.meanings, page)):
             scores = dict(zip(titles, by_words(question, titles), strict=True))

@@ -9,6 +9,7 @@ from greenroom.bot.base.messages import UserError
 from greenroom.bot.base.tasks import side_by_side
 from greenroom.bot.base.text import shorten
 from greenroom.bot.index import words as terms
+from greenroom.bot.index.scores import interleave
 from greenroom.bot.tools import Embed, Progress
 from greenroom.bot.tools.allowance import Allowance
 from greenroom.bot.tools.fetching import Unreachable
@@ -16,7 +17,7 @@ from greenroom.bot.tools.maths.calculator import Calculator
 from greenroom.bot.tools.wiki import asking, languages
 from greenroom.bot.tools.wiki.api import Wikipedia
 from greenroom.bot.tools.wiki.asking import REFERENCE, Part, Plan
-from greenroom.bot.tools.wiki.finder import Finder, in_turn
+from greenroom.bot.tools.wiki.finder import Finder
 from greenroom.bot.tools.wiki.findings import MAX_PASSAGES, Finding, Research
 from greenroom.bot.tools.wiki.passages import Passage
 from greenroom.bot.tools.wiki.ranking import Ranker, names
@@ -78,7 +79,7 @@ class Researcher:
             # The split may have been a poor one, so the whole question gets its own search too.
             spare.insert(0, await self._search_twice(question, plan.queries))
         spare = [[passage for passage in passages if passage not in needed] for passages in spare]
-        return Research(tree, list(dict.fromkeys([*needed, *in_turn(*spare)]))[:MAX_PASSAGES])
+        return Research(tree, list(dict.fromkeys([*needed, *interleave(*spare)]))[:MAX_PASSAGES])
 
     async def _answer(self, question: str, plan: Plan, depth: int) -> Finding:
         if plan.parts and depth < MAX_DEPTH and len(plan.parts) <= self.questions_left:
@@ -92,7 +93,7 @@ class Researcher:
         """With no split, the second fact is often in an article that only the best passage names."""
         if not (first := await self.finder.search(question, queries)):
             return []
-        return in_turn(first, await self.finder.follow(question, first[0]))
+        return interleave(first, await self.finder.follow(question, first[0]))
 
     async def _read(self, question: str, passages: list[Passage]) -> Finding:
         if not passages:
@@ -103,7 +104,7 @@ class Researcher:
         if reading and not reading.answer.strip():
             return Finding(question, missing="the articles that I read do not say.", passages=passages)
         if reading and (support := reading.support(passages)):
-            ordered = in_turn([support[0]], passages)
+            ordered = interleave([support[0]], passages)
             return Finding(question, shorten(reading.answer, 200), quotation=support[1], passages=ordered)
         return Finding(question, quotation=passages[0].best_sentence(question), passages=passages)
 

@@ -56,12 +56,8 @@ def write_file(persona: Persona, picture: bytes | None, shape: Shape) -> File:
         card = _as_json(persona)
         return File(f"{stem}.card.png", containers.with_card(picture or _plain_picture(persona.name), card))
     if picture:  # a text file carries its picture the way a V3 card does
-        icon = {
-            "type": "icon",
-            "name": "main",
-            "ext": "png",
-            "uri": f"data:image/png;base64,{b64encode(picture).decode()}",
-        }
+        uri = f"data:image/png;base64,{b64encode(picture).decode()}"
+        icon = {"type": "icon", "name": "main", "ext": "png", "uri": uri}
         persona = persona.model_copy(update={"card": persona.card | {"assets": [icon]}})
     if shape == "json":
         return File(f"{stem}.json", _as_json(persona))

@@ -9,7 +9,7 @@ from zoneinfo import ZoneInfo
 import orjson
 
 from greenroom.bot.base.messages import Chat, UserError
-from greenroom.bot.features.transfer.archive import Archive, Line, Record, Sender, Thread, digest
+from greenroom.bot.features.transfer.archive import Archive, Line, Sender, Thread, digest
 from greenroom.bot.features.transfer.formats.shape import Shape, seconds
 from greenroom.bot.memory.turns import Conversation, Turn
 
@@ -68,17 +68,17 @@ def read(document: dict[str, Any], zone: ZoneInfo) -> Archive:
     archive = Archive("Greenroom")
     for saved in Export.model_validate(document).conversations:
         started = seconds(saved.started, zone)
-        lines = [_line(turn, saved.notes, zone) for turn in saved.turns]
+        lines = [_line(turn, saved, zone) for turn in saved.turns]
         origin = saved.origin[:40] or digest(NAME, saved.chat.id, started)
         archive.threads.append(Thread(origin, saved.title, lines, started, notes=saved.notes, chat=saved.chat))
     return archive
 
 
-def _line(turn: SavedTurn, note: bool, zone: ZoneInfo) -> Line:
-    role = "note" if note else turn.role
-    record = Record(turn.id, role, turn.witnesses, **{name: getattr(turn, name) for name in OPTIONAL})
-    sender = Sender(turn.author, turn.name, turn.author, bot=role == "persona")
-    return Line(sender, turn.text, seconds(turn.at, zone), record=record)
+def _line(turn: SavedTurn, saved: SavedConversation, zone: ZoneInfo) -> Line:
+    role, at = "note" if saved.notes else turn.role, seconds(turn.at, zone)
+    fields: dict[str, Any] = vars(turn) | {"role": role, "at": at}
+    record = Turn(chat=saved.chat.id, private=saved.chat.private, **fields)
+    return Line(Sender(turn.author, turn.name, turn.author, bot=role == "persona"), turn.text, at, record=record)
 
 
 def write(held: Sequence[Held]) -> bytes:
