@@ -9,7 +9,7 @@ from greenroom.bot.base.settings import Settings
 from greenroom.bot.base.text import plural
 from greenroom.bot.features.chains.installed import installed
 from greenroom.bot.features.chains.project import SLOT, Project, load_project
-from greenroom.bot.features.chains.record import Take, claim_folder, file_name, plan
+from greenroom.bot.features.chains.record import ExecutionRun, claim_folder, file_name, plan
 from greenroom.bot.features.chains.runner import Runner
 from greenroom.bot.personas.roster import choose, installed_personas
 from greenroom.bot.personas.schema import Persona
@@ -59,7 +59,7 @@ def _preview(project: Project, model: str) -> None:
 
 async def _run(
     settings: Settings, project: Project, model: str, out: Path, find_persona: Callable[[str], Persona]
-) -> list[Take]:
+) -> list[ExecutionRun]:
     bar = Progress(
         *Progress.get_default_columns(),
         MofNCompleteColumn(),
@@ -69,7 +69,7 @@ async def _run(
     )
     task, warned = bar.add_task("Prompts", total=project.calls), set(project.warnings)
 
-    def changed(take: Take) -> None:
+    def changed(take: ExecutionRun) -> None:
         for warning in take.progress.warnings:
             if warning not in warned:
                 warned.add(warning)
@@ -95,7 +95,7 @@ async def _run(
     return takes
 
 
-def _summarise(takes: list[Take], folder: Path) -> None:
+def _summarise(takes: list[ExecutionRun], folder: Path) -> None:
     done, calls = sum(take.done for take in takes), sum(len(take.exchanges) for take in takes)
     spent = f"{plural(calls, 'call')} and {plural(sum(take.tokens for take in takes), 'token')}"
     console.print(f"{done} of {plural(len(takes), 'execution')} finished, with {spent}.")

@@ -12,9 +12,9 @@ from greenroom.bot.base.text import shorten, time_zone
 from greenroom.bot.chats.access import OPERATOR
 from greenroom.bot.features.transfer.archive import Archive
 from greenroom.bot.features.transfer.bundle import describe, render
-from greenroom.bot.features.transfer.formats.native import Held
+from greenroom.bot.features.transfer.formats.native import Exported
 from greenroom.bot.features.transfer.limits import FROM_OPERATOR
-from greenroom.bot.features.transfer.order import Order
+from greenroom.bot.features.transfer.order import ImportOrder
 from greenroom.bot.features.transfer.parse import parse, share_of
 from greenroom.bot.features.transfer.searchable import until_searchable
 from greenroom.bot.features.transfer.store import Progress, store_archives
@@ -77,7 +77,7 @@ async def exported(settings: Settings, chat: str, as_markdown: bool) -> tuple[by
     return render(held, "md" if as_markdown else "json", zone), describe(held)
 
 
-async def held_in(services: Services, chat: str) -> list[Held]:
+async def held_in(services: Services, chat: str) -> list[Exported]:
     """The conversations of one chat, or of all, by chat and then oldest first."""
     transcript = services.transcript
     names = [await chat_id(services, chat)] if chat else {found.chat for found in await transcript.all_conversations()}
@@ -86,7 +86,7 @@ async def held_in(services: Services, chat: str) -> list[Held]:
         known = await services.chats.find(name)
         for conversation in await transcript.conversations(name):
             if turns := [turn async for turn in transcript.whole(conversation.number)]:
-                held.append(Held(known or Chat(name, name, turns[0].private), conversation, turns))
+                held.append(Exported(known or Chat(name, name, turns[0].private), conversation, turns))
     if not held:
         raise UserError(f"There is nothing to export{f' from {chat}' if chat else ''}.")
     return held
@@ -128,12 +128,12 @@ async def _described(services: Services, name: str, archive: Archive) -> Chat | 
     return next((thread.chat for thread in archive.threads if thread.chat and thread.chat.id == name), None)
 
 
-async def _order(services: Services, chat: Chat, persona_is: str) -> Order:
+async def _order(services: Services, chat: Chat, persona_is: str) -> ImportOrder:
     roster = services.personas.roster(await services.redis.hvals(MADE(chat.space)))
     if not roster:
         services.personas.require_some()
     persona, cast = present(Message("", chat, Person(OPERATOR, "")), roster, await services.chats.state(chat.id))
-    return Order(
+    return ImportOrder(
         chat=chat,
         zone=(await zone_of(services, chat.id)).key,
         witnesses=tuple(member.id for member in cast),

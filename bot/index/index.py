@@ -14,7 +14,7 @@ from greenroom.bot.base.settings import Settings
 from greenroom.bot.index import points
 from greenroom.bot.index.borrowed import HolderGone
 from greenroom.bot.index.embedder import Embedder, Rows
-from greenroom.bot.index.keeper import Keeper
+from greenroom.bot.index.keeper import IndexKeeper
 from greenroom.bot.index.state import DOCUMENTS, NO_KEYWORDS, NO_MEANING, UNEMBEDDED_DOCUMENTS
 from greenroom.bot.index.vectors import Dense, Hit, IndexDown, Point, Scope, Search, Vectors
 from greenroom.bot.store.jobs import defer
@@ -50,7 +50,7 @@ class Index:
     def __init__(self, settings: Settings, redis: Store) -> None:
         self.settings, self.redis = settings, redis
         self.embedder = Embedder(settings, redis)
-        self.keeper = Keeper(settings, redis, self.embedder)
+        self.keeper = IndexKeeper(settings, redis, self.embedder)
         # Jobs of different names can want the same backlog. Those of one name never run at once.
         self.splitting, self.reading = asyncio.Lock(), asyncio.Lock()
         self._writing: WeakValueDictionary[str, asyncio.Lock] = WeakValueDictionary()

@@ -40,7 +40,7 @@ return 1
 _RELEASE = "if redis.call('GET', KEYS[1]) == ARGV[1] then redis.call('DEL', KEYS[1]) end"
 
 
-class Keeper:
+class IndexKeeper:
     def __init__(self, settings: Settings, redis: Store, embedder: Embedder) -> None:
         self.state = State()
         self.problem = ""  # why the store cannot be used just now

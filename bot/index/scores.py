@@ -40,7 +40,7 @@ class Spread:
 
 
 @dataclass(slots=True)
-class Pool:
+class Candidates:
     index: Index
     scope: Scope
     query: Dense | None
@@ -70,9 +70,9 @@ class Pool:
         return found
 
 
-async def gather(index: Index, scope: Scope, question: str, limit: int) -> Pool:
+async def gather(index: Index, scope: Scope, question: str, limit: int) -> Candidates:
     """The best `limit` points by each score."""
-    pool, embedding = Pool(index, scope, None), asyncio.create_task(index.query(question))
+    pool, embedding = Candidates(index, scope, None), asyncio.create_task(index.query(question))
     # Words' rarity is counted over the places alone, which is much quicker and hardly differs.
     places = Scope(scope.tags)
     sparse = encode_question(question)
@@ -93,7 +93,7 @@ async def gather(index: Index, scope: Scope, question: str, limit: int) -> Pool:
     return pool
 
 
-async def _sample(pool: Pool, size: int) -> list[Hit]:
+async def _sample(pool: Candidates, size: int) -> list[Hit]:
     one_in = next((one_in for one_in in SAMPLES if size < one_in * SAMPLE_SIZE), max(SAMPLES))
     sample = Search(pool.scope.tagged(SAMPLES[one_in]), 2 * size // one_in + SAMPLE_SIZE, pool.query, scores_only=True)
     return (await pool.index.search([sample]))[0]

@@ -3,7 +3,7 @@
 from collections.abc import Set
 from dataclasses import dataclass, replace
 
-from greenroom.bot.index.scores import Candidate, Pool
+from greenroom.bot.index.scores import Candidate, Candidates
 from greenroom.bot.index.vectors import Search
 
 DENSE_WEIGHT, SPARSE_WEIGHT = 0.7, 0.3
@@ -48,7 +48,7 @@ class Ranked:
     score: float
 
 
-async def rank(pool: Pool, hints: Hints) -> list[Ranked]:
+async def rank(pool: Candidates, hints: Hints) -> list[Ranked]:
     """Best first, and the later of two equal turns first."""
     await _add_hinted(pool, hints)
     anchors = sorted(pool.candidates.values(), key=lambda turn: _fused(pool, turn) + hints.bonus(turn), reverse=True)
@@ -65,7 +65,7 @@ async def rank(pool: Pool, hints: Hints) -> list[Ranked]:
     return sorted(ranked, key=lambda entry: (entry.score, entry.turn.position), reverse=True)
 
 
-async def _add_hinted(pool: Pool, hints: Hints) -> None:
+async def _add_hinted(pool: Candidates, hints: Hints) -> None:
     """In a large chat, the speaker or the days that a question names may be missing from the best matches."""
     parts = []
     if hints.speakers and sum(map(hints.is_by_speaker, pool.candidates.values())) < HINTED // 2:
@@ -75,7 +75,7 @@ async def _add_hinted(pool: Pool, hints: Hints) -> None:
     await pool.add([Search(part, HINTED, pool.query) for part in parts])
 
 
-def _fused(pool: Pool, turn: Candidate) -> float:
+def _fused(pool: Candidates, turn: Candidate) -> float:
     sparse = pool.sparse.z(turn.sparse)
     # A turn that is not embedded yet is taken to be about as near in meaning as it is in words.
     dense = min(sparse, 4.0) if turn.dense is None else pool.dense.z(turn.dense)

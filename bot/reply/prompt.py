@@ -67,7 +67,7 @@ def clip(text: str, tokens: int, count: Count) -> str:
 
 
 @dataclass
-class Room:
+class TokenBudget:
     """The tokens that are left."""
 
     left: int
@@ -106,7 +106,7 @@ def fit(material: Material, budget: int, count: Count, for_recall: int = 0) -> M
     m = material
     frame = FRAME_TOKENS + count(RULES + m.template + m.address) + 3 * count(m.name)
     pictures = min(PICTURE_TOKENS * sum(map(len, m.pictures.values())), budget // 3)
-    room = Room(budget - frame - pictures, count)
+    room = TokenBudget(budget - frame - pictures, count)
     # Each part takes its share of what those before it have left.
     return replace(
         m,
@@ -131,11 +131,11 @@ def with_recalled(fitted: Material, recalled: Sequence[Turn], budget: int, count
     """Add as many of the recalled turns as the fitted material leaves room for."""
     used = sum(LINE_TOKENS + count(text) for _, text, _ in _layout(fitted))
     pictures = min(PICTURE_TOKENS * sum(map(len, fitted.pictures.values())), budget // 3)
-    room = Room(budget - used - pictures - 2 * DATE_TOKENS, count)
+    room = TokenBudget(budget - used - pictures - 2 * DATE_TOKENS, count)
     return replace(fitted, recalled=room.items(recalled, room.dated, room.left))
 
 
-def _fit_newest(turns: Sequence[Turn], room: Room, share: float) -> list[Turn]:
+def _fit_newest(turns: Sequence[Turn], room: TokenBudget, share: float) -> list[Turn]:
     limit = room.left * share
     if sum(map(room.turn, turns)) <= limit:
         return room.items(turns, room.turn, limit)
@@ -150,7 +150,7 @@ def _fit_newest(turns: Sequence[Turn], room: Room, share: float) -> list[Turn]:
     return sorted((turn for turn in kept if turn.text), key=lambda turn: turn.id)
 
 
-def _fit_sources(sources: Sequence[Source], room: Room) -> list[Source]:
+def _fit_sources(sources: Sequence[Source], room: TokenBudget) -> list[Source]:
     kept = room.items(sources, lambda source: room.line(_source(10, source)), room.left * 0.85)
     if sources and not kept:
         heading = room.line(_source(1, replace(sources[0], text="")))
@@ -161,7 +161,7 @@ def _fit_sources(sources: Sequence[Source], room: Room) -> list[Source]:
     return kept
 
 
-def _fit_history(m: Material, room: Room, limit: float) -> list[Turn]:
+def _fit_history(m: Material, room: TokenBudget, limit: float) -> list[Turn]:
     days = {_day(turn, m) for turn in m.history} - {m.now.date().isoformat()}
     seen: set[str] = set()
 

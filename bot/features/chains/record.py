@@ -31,7 +31,7 @@ class Exchange:
 
 
 @dataclass
-class Take:
+class ExecutionRun:
     """One run of one execution."""
 
     block: str
@@ -80,9 +80,9 @@ def _distinct(ids: Sequence[str]) -> list[str]:
     return names
 
 
-def plan(project: Project, folder: Path) -> list[Take]:
+def plan(project: Project, folder: Path) -> list[ExecutionRun]:
     return [
-        Take(block.id, run, execution, folder / outer / f"run-{run}" / inner, Progress(dict(execution.values)))
+        ExecutionRun(block.id, run, execution, folder / outer / f"run-{run}" / inner, Progress(dict(execution.values)))
         for block, outer in zip(project.blocks, _distinct([block.id for block in project.blocks]), strict=True)
         for run in range(1, block.runs + 1)
         for execution, inner in zip(block.executions, _distinct([e.id for e in block.executions]), strict=True)

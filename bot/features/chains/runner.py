@@ -11,7 +11,7 @@ from typing import Any
 from greenroom.bot.base.messages import UserError
 from greenroom.bot.base.settings import Settings
 from greenroom.bot.features.chains.project import Execution
-from greenroom.bot.features.chains.record import Exchange, Take, add_metrics, as_response
+from greenroom.bot.features.chains.record import Exchange, ExecutionRun, add_metrics, as_response
 from greenroom.bot.features.chains.steps import take_step
 from greenroom.bot.models.client import Call, Models
 from greenroom.bot.models.helper import ChatMessage, Completion
@@ -27,9 +27,9 @@ class Runner:
     folder: Path
     find_persona: Callable[[str], Persona]
     model: str  # in place of the project's
-    changed: Callable[[Take], None]  # told of each step, and of a failure
+    changed: Callable[[ExecutionRun], None]  # told of each step, and of a failure
 
-    async def run(self, takes: Sequence[Take], at_once: int) -> None:
+    async def run(self, takes: Sequence[ExecutionRun], at_once: int) -> None:
         """A take that fails keeps its error, and the others go on."""
         waiting = iter(takes)
 
@@ -39,7 +39,7 @@ class Runner:
 
         await asyncio.gather(*(work() for _ in range(at_once)))
 
-    async def _play(self, take: Take) -> None:
+    async def _play(self, take: ExecutionRun) -> None:
         execution = take.execution
         persona = self.find_persona(execution.persona) if execution.persona else None
         own_model = persona.model if persona else ""
@@ -70,7 +70,7 @@ class Runner:
         return "\n\n".join(filter(None, parts))
 
     async def _call(
-        self, take: Take, model: str, messages: Sequence[ChatMessage], options: dict[str, Any]
+        self, take: ExecutionRun, model: str, messages: Sequence[ChatMessage], options: dict[str, Any]
     ) -> Completion:
         take.requests += 1
         take.save_call("request", {"model": model, **options, "messages": messages})

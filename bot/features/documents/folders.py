@@ -26,21 +26,21 @@ NOT_DOCUMENTS = {"__pycache__", "node_modules", "__MACOSX", "Thumbs.db", "deskto
 
 
 @dataclass(frozen=True)
-class Found:
+class FileOnDisk:
     path: Path
     name: str
     named: bool  # given by name, not met in a folder
 
 
-def find_files(paths: Sequence[Path]) -> list[Found]:
+def find_files(paths: Sequence[Path]) -> list[FileOnDisk]:
     """A file in a folder is called by its path from that folder. Raises UserError."""
-    found: dict[Path, Found] = {}
+    found: dict[Path, FileOnDisk] = {}
     for given in paths:
         path = Path(os.path.abspath(given.expanduser()))
         if path.is_dir():
-            found |= {file: Found(file, file.relative_to(path.parent).as_posix(), False) for file in _walk(path)}
+            found |= {file: FileOnDisk(file, file.relative_to(path.parent).as_posix(), False) for file in _walk(path)}
         elif path.is_file():
-            found[path] = Found(path, path.name, True)
+            found[path] = FileOnDisk(path, path.name, True)
         else:
             raise UserError(f"There is no file or folder at {given}.")
     if not found:
@@ -54,7 +54,7 @@ def find_files(paths: Sequence[Path]) -> list[Found]:
     return files
 
 
-def _with_its_folder(file: Found) -> Found:
+def _with_its_folder(file: FileOnDisk) -> FileOnDisk:
     return replace(file, name="/".join(file.path.parts[1:][-file.name.count("/") - 2 :]))
 
 
@@ -80,7 +80,9 @@ async def chat_named(services: Services, chat: str) -> str:
     return chat and await services.chats.first_id(chat)
 
 
-async def ingest_files(services: Services, files: Sequence[Found], chat: str) -> AsyncIterator[tuple[Outcome, str]]:
+async def ingest_files(
+    services: Services, files: Sequence[FileOnDisk], chat: str
+) -> AsyncIterator[tuple[Outcome, str]]:
     """One outcome for each file, as it becomes searchable, with `reading` lines between them."""
     present = await library.in_chats(services.redis, [chat])
     events: asyncio.Queue[tuple[Outcome, str] | Exception] = asyncio.Queue()
@@ -109,7 +111,7 @@ async def ingest_files(services: Services, files: Sequence[Found], chat: str) ->
 
 
 async def _ingest(
-    services: Services, file: Found, chat: str, present: list[Document], show: Callable[[str], None]
+    services: Services, file: FileOnDisk, chat: str, present: list[Document], show: Callable[[str], None]
 ) -> tuple[Outcome, str]:
     name = intake.display_name(file.name)
     try:
@@ -131,7 +133,7 @@ async def _ingest(
     return await _watch(services, document, show)
 
 
-def _load(file: Found) -> bytes:
+def _load(file: FileOnDisk) -> bytes:
     try:
         check_size(file.path.stat().st_size)
     except Unreadable:

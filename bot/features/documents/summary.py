@@ -10,7 +10,7 @@ from greenroom.bot.base.messages import Message, Notice, Source, UserError
 from greenroom.bot.base.text import plural
 from greenroom.bot.chats.usage import Payer
 from greenroom.bot.features.documents import library
-from greenroom.bot.features.documents.condense import Stretch, condense, fits, joined, stretches
+from greenroom.bot.features.documents.condense import Excerpt, condense, excerpts, fits, joined
 from greenroom.bot.features.documents.library import Document
 from greenroom.bot.features.documents.receipts import numbered, page_unit
 from greenroom.bot.reply.commands import Ask
@@ -70,9 +70,9 @@ def _covered(document: Document, pages: Pages) -> str:
     return numbered(page_unit(document), range(pages[0], min(pages[1], document.pages) + 1))
 
 
-async def _read(redis: Store, document: str, pages: Pages) -> list[Stretch]:
+async def _read(redis: Store, document: str, pages: Pages) -> list[Excerpt]:
     chunks = library.chunks_of(redis, document)
-    return stretches([chunk async for chunk in chunks if pages == WHOLE or pages[0] <= chunk.page <= pages[1]])
+    return excerpts([chunk async for chunk in chunks if pages == WHOLE or pages[0] <= chunk.page <= pages[1]])
 
 
 async def _material(request: Request, document: Document, pages: Pages, room: int) -> str | None:

@@ -15,7 +15,7 @@ from greenroom.bot.memory.transcript import CONVERSATIONS
 from greenroom.bot.memory.turns import Audience, Conversation, Turn
 from greenroom.bot.models.helper import Helper
 from greenroom.bot.personas.made import MADE
-from greenroom.bot.reply.prompt import Room, clip
+from greenroom.bot.reply.prompt import TokenBudget, clip
 from greenroom.bot.reply.services import Services
 from greenroom.bot.store.jobs import job
 from greenroom.bot.store.keys import unpack
@@ -81,7 +81,7 @@ def _batches(turns: Sequence[Turn], helper: Helper, summary_size: int, zone: Zon
     ]
     batches = []
     while lines:
-        room = Room(limit, helper.count)
+        room = TokenBudget(limit, helper.count)
         batches.append(room.items(lines, lambda line: helper.count(line[1]) + 1, limit) or lines[:1])
         lines = lines[len(batches[-1]) :]
     return batches

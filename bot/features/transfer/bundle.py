@@ -10,7 +10,7 @@ from zoneinfo import ZoneInfo
 from greenroom.bot.base.messages import File
 from greenroom.bot.features.transfer import markdown
 from greenroom.bot.features.transfer.formats import native
-from greenroom.bot.features.transfer.formats.native import Held
+from greenroom.bot.features.transfer.formats.native import Exported
 from greenroom.bot.features.transfer.limits import FROM_CHAT
 from greenroom.bot.features.transfer.order import amount
 
@@ -18,16 +18,18 @@ Format = Literal["json", "md"]
 FORMATS: dict[str, Format] = {"json": "json", "markdown": "md", "md": "md"}
 
 
-def render(held: Sequence[Held], kind: Format, zone: ZoneInfo) -> bytes:
+def render(held: Sequence[Exported], kind: Format, zone: ZoneInfo) -> bytes:
     return native.write(held) if kind == "json" else markdown.write(held, zone)
 
 
-def describe(held: Sequence[Held]) -> str:
+def describe(held: Sequence[Exported]) -> str:
     said = [len(each.turns) for each in held if not each.conversation.notes]
     return amount(sum(said), len(said), sum(len(each.turns) for each in held) - sum(said))
 
 
-def bundle(held: Sequence[Held], kinds: Sequence[Format], zone: ZoneInfo, stem: str, limit: int) -> list[list[File]]:
+def bundle(
+    held: Sequence[Exported], kinds: Sequence[Format], zone: ZoneInfo, stem: str, limit: int
+) -> list[list[File]]:
     """The files of each message to send. Every part is a whole export of its share of the turns."""
     files = _files(held, kinds, zone, stem)
     if sum(len(file.data) for file in files) <= limit:
@@ -38,11 +40,11 @@ def bundle(held: Sequence[Held], kinds: Sequence[Format], zone: ZoneInfo, stem: 
     return [[File(f"{stem}-part-{number}-of-{len(parts)}.zip", part)] for number, part in enumerate(parts, 1)]
 
 
-def _files(held: Sequence[Held], kinds: Sequence[Format], zone: ZoneInfo, stem: str) -> list[File]:
+def _files(held: Sequence[Exported], kinds: Sequence[Format], zone: ZoneInfo, stem: str) -> list[File]:
     return [File(f"{stem}.{kind}", render(held, kind, zone)) for kind in kinds]
 
 
-def _zips(held: Sequence[Held], kinds: Sequence[Format], zone: ZoneInfo, stem: str, limit: int) -> list[bytes]:
+def _zips(held: Sequence[Exported], kinds: Sequence[Format], zone: ZoneInfo, stem: str, limit: int) -> list[bytes]:
     files = _files(held, kinds, zone, stem)
     turns = sum(len(each.turns) for each in held)
     indivisible = turns <= 1
@@ -58,7 +60,7 @@ def _zips(held: Sequence[Held], kinds: Sequence[Format], zone: ZoneInfo, stem: s
     return [part for half in _halves(held) for part in _zips(half, kinds, zone, stem, limit)]
 
 
-def _halves(held: Sequence[Held]) -> tuple[list[Held], list[Held]]:
+def _halves(held: Sequence[Exported]) -> tuple[list[Exported], list[Exported]]:
     room = sum(len(each.turns) for each in held) // 2
     first, second = [], []
     for each in held:

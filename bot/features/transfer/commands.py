@@ -6,7 +6,7 @@ from datetime import datetime
 from greenroom.bot.base.messages import File, Notice, UserError
 from greenroom.bot.base.text import listed, shorten
 from greenroom.bot.features.transfer import limits
-from greenroom.bot.features.transfer.order import Order
+from greenroom.bot.features.transfer.order import ImportOrder
 from greenroom.bot.features.transfer.pending import count_imports, queue_import
 from greenroom.bot.memory.turns import Audience, Conversation
 from greenroom.bot.reply.feature import command
@@ -26,7 +26,7 @@ async def export(request: Request, what: str = "") -> Notice:
     Add `json` or `markdown` for one of the two, and `current` or a number from /conversations for one conversation.
     """
     from greenroom.bot.features.transfer.bundle import FORMATS, bundle, describe
-    from greenroom.bot.features.transfer.formats.native import Held
+    from greenroom.bot.features.transfer.formats.native import Exported
 
     await request.require_moderator("export conversations")
     words = what.lower().replace(",", " ").split()
@@ -34,7 +34,7 @@ async def export(request: Request, what: str = "") -> Notice:
     # Not the chat's whole audience: what it may recall from other chats is theirs to export.
     own, transcript = Audience(frozenset([request.chat.id])), request.services.transcript
     held = [
-        Held(request.chat, conversation, turns)
+        Exported(request.chat, conversation, turns)
         for conversation in await _chosen(request, [word for word in words if word not in FORMATS])
         if (turns := [turn async for turn in transcript.read(own, conversation.number)])
     ]
@@ -78,7 +78,7 @@ async def import_(request: Request, persona_is: str = "") -> Notice:
     if await count_imports(request.services.redis, request.author.id) >= limits.MOST_WAITING:
         raise UserError(f"You have {limits.MOST_WAITING} imports under way. Send this one when one of them is done.")
     files = await _download(request)
-    order = Order(
+    order = ImportOrder(
         chat=request.chat,
         zone=request.setup.zone.key,
         witnesses=request.witnesses,

@@ -14,13 +14,13 @@ from greenroom.bot.memory.turns import conversation_of
 SAID_HERE = ""  # the origin of conversations that were not imported, and of the notes
 
 
-class Known:
+class StoredLines:
     def __init__(self) -> None:
         self._turns: defaultdict[Hashable, list[int]] = defaultdict(list)
         self._ends: dict[str, tuple[float, int]] = {}  # the time and id of each origin's last turn
 
     @classmethod
-    async def load(cls, transcript: Transcript, chat: str, threads: Sequence[Thread]) -> "Known":
+    async def load(cls, transcript: Transcript, chat: str, threads: Sequence[Thread]) -> "StoredLines":
         known = cls()
         origins = {thread.origin for thread in threads}
         seconds = {int(line.at) for thread in threads for line in thread.lines}

@@ -6,7 +6,7 @@ from datetime import date, datetime
 from zoneinfo import ZoneInfo
 
 from greenroom.bot.base.text import shorten
-from greenroom.bot.features.transfer.formats.native import Held
+from greenroom.bot.features.transfer.formats.native import Exported
 
 CODE_BLOCK = re.compile(r"^```([\w+#-]*)\n((?:(?!```).*\n)*)```$", re.M)
 # Only what could be markup is escaped, so that the file also reads well unrendered.
@@ -14,7 +14,7 @@ INLINE = re.compile(r"[\\`*\[\]<|~$]|&(?=#?\w+;)|(?<![^\W_])_|_(?![^\W_])")
 OPENING = re.compile(r"^(\d+(?=[.)](?:\s|$))|(?=[-+=#>:]))")
 
 
-def write(held: Sequence[Held], zone: ZoneInfo) -> bytes:
+def write(held: Sequence[Exported], zone: ZoneInfo) -> bytes:
     blocks, chat = [], None
     for each in held:
         if each.chat != chat:
@@ -24,7 +24,7 @@ def write(held: Sequence[Held], zone: ZoneInfo) -> bytes:
     return ("\n\n".join(blocks) + "\n").encode()
 
 
-def _conversation(held: Held, zone: ZoneInfo) -> Iterator[str]:
+def _conversation(held: Exported, zone: ZoneInfo) -> Iterator[str]:
     opening = held.turns[0].text if held.turns else ""
     title = "Notes" if held.conversation.notes else held.conversation.title or shorten(opening, 60) or "Conversation"
     yield "## " + _inline(title).replace("#", r"\#")

@@ -11,7 +11,7 @@ from greenroom.bot.features.transfer.archive import Archive
 
 
 @dataclass(frozen=True)
-class Order:
+class ImportOrder:
     chat: Chat
     zone: str
     witnesses: tuple[str, ...]  # the cast of the moment

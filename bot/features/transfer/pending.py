@@ -5,7 +5,7 @@ from dataclasses import dataclass, replace
 from secrets import token_hex
 
 from greenroom.bot.base.messages import File, Message
-from greenroom.bot.features.transfer.order import Order
+from greenroom.bot.features.transfer.order import ImportOrder
 from greenroom.bot.store.connection import atomically
 from greenroom.bot.store.jobs import defer
 from greenroom.bot.store.keys import Key, pack, unpack
@@ -24,7 +24,7 @@ class Cancelled(Exception):
 @dataclass(frozen=True)
 class Pending:
     id: str
-    order: Order
+    order: ImportOrder
     message: Message  # where progress and the receipt go
     names: tuple[str, ...]
     # Once the turns are stored, these take the place of the files:
@@ -32,7 +32,7 @@ class Pending:
     turns: tuple[int, ...] = ()
 
 
-def queue_import(tx: Transaction, order: Order, message: Message, files: Sequence[File]) -> None:
+def queue_import(tx: Transaction, order: ImportOrder, message: Message, files: Sequence[File]) -> None:
     message = replace(message, text="", attachments=(), reply_to=None)
     pending = Pending(token_hex(8), order, message, tuple(file.name for file in files))
     tx.set(IMPORT(pending.id), pack(pending)).rpush(FILES(pending.id), *(file.data for file in files))

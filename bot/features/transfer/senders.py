@@ -7,7 +7,7 @@ from typing import Literal, NamedTuple
 from greenroom.bot.base.messages import UserError
 from greenroom.bot.base.text import did_you_mean, fold, shorten
 from greenroom.bot.features.transfer.archive import Sender, Thread, digest
-from greenroom.bot.features.transfer.order import Order, some_names
+from greenroom.bot.features.transfer.order import ImportOrder, some_names
 
 NOBODY = "nobody"
 
@@ -18,7 +18,7 @@ class Author(NamedTuple):
     role: Literal["person", "persona"]
 
 
-def chosen_senders(threads: Sequence[Thread], order: Order) -> set[str] | None:
+def chosen_senders(threads: Sequence[Thread], order: ImportOrder) -> set[str] | None:
     """The keys of the senders that were named as the persona, or None if the choice is left to the file."""
     wanted = fold(order.persona_is.strip().strip("\"'“”‘’").removeprefix("@"))
     if not wanted:
@@ -42,7 +42,7 @@ def _spellings(sender: Sender) -> set[str]:
     return {fold(spelling) for spelling in (sender.name, sender.key, f"user{sender.key}", sender.account)}
 
 
-def authors(thread: Thread, order: Order, chosen: set[str] | None) -> dict[Sender, Author]:
+def authors(thread: Thread, order: ImportOrder, chosen: set[str] | None) -> dict[Sender, Author]:
     senders = Counter(line.sender for line in thread.lines)
     personas = _personas(senders, thread, order, chosen)
     found = {}
@@ -57,7 +57,9 @@ def authors(thread: Thread, order: Order, chosen: set[str] | None) -> dict[Sende
     return found
 
 
-def _personas(senders: Counter[Sender], thread: Thread, order: Order, chosen: set[str] | None) -> dict[Sender, str]:
+def _personas(
+    senders: Counter[Sender], thread: Thread, order: ImportOrder, chosen: set[str] | None
+) -> dict[Sender, str]:
     by_name = {fold(name): persona for persona, names in order.roster.items() for name in names}
 
     def namesake(sender: Sender) -> str:

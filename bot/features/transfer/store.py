@@ -9,10 +9,10 @@ from itertools import islice
 from time import time
 
 from greenroom.bot.features.transfer.archive import Archive, Thread
-from greenroom.bot.features.transfer.known import SAID_HERE, Known
-from greenroom.bot.features.transfer.order import Order, Receipt
+from greenroom.bot.features.transfer.known import SAID_HERE, StoredLines
+from greenroom.bot.features.transfer.order import ImportOrder, Receipt
 from greenroom.bot.features.transfer.senders import authors, chosen_senders
-from greenroom.bot.features.transfer.turns import Placed, Renumbering, make_turns
+from greenroom.bot.features.transfer.turns import NumberedThread, Renumbering, make_turns
 from greenroom.bot.memory.erase import note_readers
 from greenroom.bot.memory.turns import Conversation, Turn
 from greenroom.bot.reply.services import Services
@@ -27,7 +27,7 @@ Commit = Callable[[Transaction], Awaitable[object]]
 
 async def store_archives(
     services: Services,
-    parts: Sequence[tuple[Archive, Order]],
+    parts: Sequence[tuple[Archive, ImportOrder]],
     progress: Progress,
     commit: Commit = lambda tx: tx.execute(),
 ) -> list[Receipt]:
@@ -59,37 +59,39 @@ class Writer:
 
     services: Services
     archive: Archive
-    order: Order
+    order: ImportOrder
     commit: Commit
     receipt: Receipt = field(default_factory=Receipt)
     _notebook: int = 0
 
-    async def plan(self) -> list[tuple[Placed, Transaction]]:
+    async def plan(self) -> list[tuple[NumberedThread, Transaction]]:
         threads = self.archive.threads
         chosen = await asyncio.to_thread(chosen_senders, threads, self.order)
-        known = await Known.load(self.services.transcript, self.order.chat.id, threads)
+        known = await StoredLines.load(self.services.transcript, self.order.chat.id, threads)
         return [await self._place(thread, known, chosen) for thread in threads]
 
-    async def _place(self, thread: Thread, known: Known, chosen: set[str] | None) -> tuple[Placed, Transaction]:
+    async def _place(
+        self, thread: Thread, known: StoredLines, chosen: set[str] | None
+    ) -> tuple[NumberedThread, Transaction]:
         """Also the transaction that begins its conversation, so that none exists before its first turns do."""
         tx = self.services.redis.pipeline()
         ids = await asyncio.to_thread(known.match, thread)
         missing = [index for index, turn in enumerate(ids) if not turn]
         if not missing:
-            return Placed(thread, self.order, authors(thread, self.order, chosen), ids, set()), tx
+            return NumberedThread(thread, self.order, authors(thread, self.order, chosen), ids, set()), tx
         number = await self._conversation(tx, thread, known, ids)
         fresh = await self.services.transcript.reserve(number, len(missing))
 
-        def assign() -> Placed:
+        def assign() -> NumberedThread:
             for index, turn in zip(missing, fresh, strict=True):
                 ids[index] = turn
                 line = thread.lines[index]  # counted at once, in case the same file holds it again
                 known.add(SAID_HERE if thread.notes else thread.origin, turn, line.at, line.sender.name, line.text)
-            return Placed(thread, self.order, authors(thread, self.order, chosen), ids, set(fresh))
+            return NumberedThread(thread, self.order, authors(thread, self.order, chosen), ids, set(fresh))
 
         return await asyncio.to_thread(assign), tx
 
-    async def _conversation(self, tx: Transaction, thread: Thread, known: Known, ids: Sequence[int]) -> int:
+    async def _conversation(self, tx: Transaction, thread: Thread, known: StoredLines, ids: Sequence[int]) -> int:
         transcript, chat = self.services.transcript, self.order.chat.id
         if thread.notes:
             self._notebook = self._notebook or await transcript.notebook(tx, chat)
@@ -99,7 +101,7 @@ class Writer:
         conversation = Conversation(0, chat, started, thread.title, thread.origin)
         return known.continued(thread, ids) or await transcript.begin(tx, conversation)
 
-    async def put(self, tx: Transaction, batch: list[Turn], placed: Placed, renumbering: Renumbering) -> None:
+    async def put(self, tx: Transaction, batch: list[Turn], placed: NumberedThread, renumbering: Renumbering) -> None:
         new = [turn for turn in batch if turn.id in placed.new]
         self.services.transcript.put(tx, new)
         for turn in new:  # so that /forget still finds the replies that repeat what it erases

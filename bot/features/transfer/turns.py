@@ -5,17 +5,17 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 
 from greenroom.bot.features.transfer.archive import Line, Sender, Thread
-from greenroom.bot.features.transfer.order import Order
+from greenroom.bot.features.transfer.order import ImportOrder
 from greenroom.bot.features.transfer.senders import Author
 from greenroom.bot.memory.turns import Turn, conversation_of
 
 
 @dataclass
-class Placed:
+class NumberedThread:
     """A thread, and the turn that holds or will hold each line."""
 
     thread: Thread
-    order: Order
+    order: ImportOrder
     authors: dict[Sender, Author]
     ids: list[int]
     new: set[int]
@@ -24,7 +24,7 @@ class Placed:
 class Renumbering:
     """From the turn ids in Greenroom's own file to those of this store."""
 
-    def __init__(self, placed: Sequence[Placed]) -> None:
+    def __init__(self, placed: Sequence[NumberedThread]) -> None:
         self.ids = {
             line.record.id: turn
             for each in placed
@@ -49,7 +49,7 @@ class Renumbering:
                 start = end
 
 
-def make_turns(placed: Placed, renumbering: Renumbering) -> Iterator[Turn]:
+def make_turns(placed: NumberedThread, renumbering: Renumbering) -> Iterator[Turn]:
     """A turn for every line. Unless the order is trusted, the file decides only its name, text, time and role."""
     order = placed.order
     asked: tuple[int, str] | None = None  # the last turn of a person, and its author
@@ -67,7 +67,7 @@ def make_turns(placed: Placed, renumbering: Renumbering) -> Iterator[Turn]:
         yield turn
 
 
-def _plain(line: Line, turn_id: int, author: Author, order: Order) -> Turn:
+def _plain(line: Line, turn_id: int, author: Author, order: ImportOrder) -> Turn:
     return Turn(
         id=turn_id,
         chat=order.chat.id,

@@ -19,7 +19,7 @@ OPTIONAL = ("messages", "command", "importer", "asks", "asker", "answers", "drew
 
 
 @dataclass(frozen=True)
-class Held:
+class Exported:
     """A stored conversation, ready to be written out."""
 
     chat: Chat
@@ -81,7 +81,7 @@ def _line(turn: SavedTurn, saved: SavedConversation, zone: ZoneInfo) -> Line:
     return Line(Sender(turn.author, turn.name, turn.author, bot=role == "persona"), turn.text, at, record=record)
 
 
-def write(held: Sequence[Held]) -> bytes:
+def write(held: Sequence[Exported]) -> bytes:
     conversations = [
         {
             "chat": each.chat,
