@@ -13,7 +13,6 @@ from greenroom.bot.features.chains.record import ExecutionRun, claim_folder, fil
 from greenroom.bot.features.chains.runner import Runner
 from greenroom.bot.personas.roster import choose, installed_personas
 from greenroom.bot.personas.schema import Persona
-from greenroom.cli import common
 from greenroom.console import console, errors
 from greenroom.pages import write_page
 from greenroom.wiring import open_models
@@ -21,23 +20,23 @@ from greenroom.wiring import open_models
 AT_ONCE = 8
 
 
-def run_project(project: Path, block: str, model: str, dry_run: bool, out: Path | None) -> bool:
+async def run_project(
+    settings: Settings, project: Path, block: str, model: str, dry_run: bool, out: Path | None
+) -> bool:
     """Return whether every execution finished."""
-    settings = common.settings()
 
     def find_persona(name: str) -> Persona:
         return choose(name, installed_personas(settings))
 
-    with common.explained():
-        path = project if project.exists() else installed(settings).get(str(project), project)
-        loaded = load_project(path, find_persona)
-        loaded = loaded.only(block) if block else loaded
+    path = project if project.exists() else installed(settings).get(str(project), project)
+    loaded = load_project(path, find_persona)
+    loaded = loaded.only(block) if block else loaded
     for warning in loaded.warnings:
         errors.print(f"Warning: {warning}", style="yellow")
     if dry_run:
         _preview(loaded, model)
         return True
-    takes = common.run(_run(settings, loaded, model, out or Path("output", file_name(loaded.name)), find_persona))
+    takes = await _run(settings, loaded, model, out or Path("output", file_name(loaded.name)), find_persona)
     return all(take.done for take in takes)
 
 

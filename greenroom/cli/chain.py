@@ -5,6 +5,8 @@ from typing import Annotated
 
 import typer
 
+from greenroom.cli import common
+
 app = typer.Typer()
 chain = typer.Typer(help="Run prompt chains.", no_args_is_help=True)
 app.add_typer(chain, name="chain")
@@ -21,4 +23,5 @@ def run(
     """Run a project's blocks and executions. If one fails, the others go on and the status is 1."""
     from greenroom.chain import run_project
 
-    raise typer.Exit(0 if run_project(project, block, model, dry_run, out) else 1)
+    finished = common.run(run_project(common.settings(), project, block, model, dry_run, out))
+    raise typer.Exit(0 if finished else 1)
