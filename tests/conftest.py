@@ -1,5 +1,7 @@
+import logging
 import multiprocessing
 import os
+import re
 
 import pytest
 from fakeredis import FakeAsyncRedis
@@ -36,6 +38,33 @@ def pytest_configure(config):
     # Pool children are forked from a process that has done their imports. Tests of the real process still spawn them.
     pool.CONTEXT = multiprocessing.get_context("forkserver")
     pool.CONTEXT.set_forkserver_preload(POOL_IMPORTS)
+
+
+class _Errors(logging.Handler):
+    """What the product logs as an error or with a traceback, here or in a process that the rig started."""
+
+    def __init__(self):
+        super().__init__(logging.WARNING)
+        self.entries = []
+
+    def emit(self, record):
+        if record.levelno >= logging.ERROR or record.exc_info:
+            self.entries.append(self.format(record))
+
+
+@pytest.fixture(autouse=True)
+def no_unexpected_errors(request):
+    """The product catches most errors and carries on, so a test could pass over one."""
+    errors, loggers = _Errors(), [logging.getLogger(name) for name in ("greenroom", "rig.bot")]
+    for logger in loggers:
+        logger.addHandler(errors)
+    yield
+    for logger in loggers:
+        logger.removeHandler(errors)
+    expected = [pattern for mark in request.node.iter_markers("logs_errors") for pattern in mark.args]
+    if others := [entry for entry in errors.entries if not any(re.search(pattern, entry) for pattern in expected)]:
+        advice = "The product logged errors. If the test means it to, add @pytest.mark.logs_errors(PATTERN)."
+        pytest.fail("\n".join([advice, *dict.fromkeys(others)]), pytrace=False)
 
 
 @pytest.fixture

@@ -1,5 +1,6 @@
 """No message is lost, and none blocks its chat."""
 
+import pytest
 import redis
 
 from greenroom.bot.app import core
@@ -21,6 +22,7 @@ async def test_a_reply_cut_off_by_a_restart_replaces_itself(greenroom):
     assert model.last_prompt.count("Ana: first") == 1
 
 
+@pytest.mark.logs_errors("is held up")
 async def test_a_failure_before_the_commit_changes_nothing_twice(greenroom, monkeypatch):
     ana, commit, failures = greenroom.person("Ana"), QueueFront.commit, [ConnectionResetError()]
 
@@ -35,6 +37,7 @@ async def test_a_failure_before_the_commit_changes_nothing_twice(greenroom, monk
     assert (await ana.says("/memories")).count("I like figs") == 1
 
 
+@pytest.mark.logs_errors("is held up", "is dropped")
 async def test_a_message_that_fails_three_times_is_dropped_with_an_apology(greenroom, monkeypatch):
     ana, answer, attempts = greenroom.person("Ana"), core.Core._answer, []
     monkeypatch.setattr("greenroom.bot.app.queues.RETRY_SECONDS", 0.01)
@@ -51,6 +54,7 @@ async def test_a_message_that_fails_three_times_is_dropped_with_an_apology(green
     assert await ana.says("hello") == "Noted."
 
 
+@pytest.mark.logs_errors("could not be answered")
 async def test_a_fault_of_ours_gets_an_apology_and_no_details(greenroom):
     greenroom.services.transcript.loadable = None
     ana = greenroom.person("Ana")
@@ -74,6 +78,7 @@ async def test_commands_that_only_read_skip_the_queue(greenroom):
     assert not any(post.speaker for post in greenroom.screen(ana.dm))
 
 
+@pytest.mark.logs_errors("is held up")
 async def test_outages_of_redis_do_not_count_against_a_message(greenroom, monkeypatch):
     ana, commit, outages = greenroom.person("Ana"), QueueFront.commit, [redis.ConnectionError()] * 4
     monkeypatch.setattr("greenroom.bot.app.queues.RETRY_SECONDS", 0.01)
