@@ -2,8 +2,7 @@
 
 from hashlib import blake2s
 
-from greenroom.bot.store.keys import DAY, Key
-from greenroom.bot.store.types import Store
+from greenroom.bot.store import DAY, Key, Store
 
 BUTTON = Key("button:{reference}", seconds=30 * DAY)
 EXPIRED = "That button has expired. Run its command again."

@@ -4,7 +4,7 @@ import asyncio
 import logging
 from collections.abc import Awaitable, Callable, Hashable
 
-from greenroom.bot.store.connection import retry_redis
+from greenroom.bot.store import retry_redis
 
 log = logging.getLogger(__name__)
 

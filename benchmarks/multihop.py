@@ -31,10 +31,10 @@ from greenroom.bot.base.settings import Settings
 from greenroom.bot.index import open_index
 from greenroom.bot.models.client import Call, Models
 from greenroom.bot.models.helper import ChatMessage, Completion, Helper
-from greenroom.bot.models.local import local_server
+from greenroom.bot.models.local.server import local_server
 from greenroom.bot.store.connection import connect
 from greenroom.bot.store.redis_server import private_redis
-from greenroom.bot.tools import Tools
+from greenroom.bot.tools.toolbox import Tools
 from rig.vendors import Vendors
 
 Case = dict[str, Any]
@@ -111,7 +111,7 @@ async def measure(arguments: argparse.Namespace) -> None:
         if not await index.embedder.ready():
             raise SystemExit("The embedder did not load.")
         tools = Tools(settings, redis, await stack.enter_async_context(aiohttp.ClientSession()), index.embed)
-        stack.push_async_callback(tools.close)
+        stack.push_async_callback(tools.calculator.close)
         local = await real_model(stack, settings) if "local" in arguments.model else None
         for mode in arguments.model:
             for source in arguments.source or sorted({case["source"] for case in cases}):

@@ -24,7 +24,7 @@ from benchmarks.recall import fresh_services, lines_of, recalled, say
 from greenroom.bot.index import upkeep
 from greenroom.bot.index.state import NO_KEYWORDS, NO_MEANING
 from greenroom.bot.reply.services import Services
-from greenroom.bot.store.jobs import defer
+from greenroom.bot.store import defer
 from greenroom.workers.runner import finish_jobs
 
 SITTING = 1000

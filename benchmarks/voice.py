@@ -14,7 +14,7 @@ from statistics import median
 from greenroom.bot.base.settings import Settings
 from greenroom.bot.personas.roster import installed_personas
 from greenroom.bot.personas.schema import Persona
-from greenroom.bot.speech import Speech
+from greenroom.bot.speech.speech import Speech
 from rig.base import eventually
 from rig.launch import Rig, launch
 

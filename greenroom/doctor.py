@@ -20,12 +20,10 @@ from greenroom.bot.chats.access import ADMINS
 from greenroom.bot.chats.usage import Budget
 from greenroom.bot.index import open_index
 from greenroom.bot.models.client import Call, Models
-from greenroom.bot.models.local import DEFAULT_MODEL
-from greenroom.bot.models.local.server import fetch
+from greenroom.bot.models.local.server import DEFAULT_MODEL, fetch
 from greenroom.bot.personas.roster import Personas
-from greenroom.bot.store.connection import describe_failure
+from greenroom.bot.store import Store, describe_failure
 from greenroom.bot.store.lease import in_use
-from greenroom.bot.store.types import Store
 from greenroom.console import console
 from greenroom.logs import redactor, set_up_logging
 from greenroom.serve import platforms_with_tokens
@@ -48,7 +46,7 @@ async def report() -> bool:
     redact, problems = redactor(settings.secrets), 0
     checks: dict[str, Check] = {"Settings": partial(_settings, misspelt(environment)), "Personas": _personas}
     for name in platforms_with_tokens(settings):
-        checks[name.title()] = partial(_offered_by, f"greenroom.adapters.{name}")
+        checks[name.title()] = partial(_offered_by, f"greenroom.adapters.{name}.adapter")
     checks |= {"Model": _model, "Storage": _storage, "Voices": partial(_offered_by, "greenroom.bot.speech.health")}
     async with asyncio.TaskGroup() as group:
         running = {title: group.create_task(_findings(check, settings)) for title, check in checks.items()}

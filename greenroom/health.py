@@ -6,21 +6,20 @@ import re
 from collections.abc import AsyncIterator, Iterator, Mapping
 from contextlib import asynccontextmanager, suppress
 from time import time
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
+from aiohttp import web
+from prometheus_client import CONTENT_TYPE_LATEST, CollectorRegistry, ProcessCollector, generate_latest
+from prometheus_client.core import CounterMetricFamily, GaugeMetricFamily
 from redis.exceptions import RedisError
 
 from greenroom.bot.base.messages import UserError
 from greenroom.bot.chats.inbox import WAITING
-from greenroom.bot.store.connection import describe_failure
+from greenroom.bot.index import Status
+from greenroom.bot.reply import Services
+from greenroom.bot.store import describe_failure
 from greenroom.bot.store.jobs import DUE
 from greenroom.logs import LOGGED
-
-if TYPE_CHECKING:
-    from aiohttp import web
-
-    from greenroom.bot.index import Status
-    from greenroom.bot.reply.services import Services
 
 log = logging.getLogger(__name__)
 
@@ -37,15 +36,10 @@ def address(listen: str) -> tuple[str, int]:
 
 
 @asynccontextmanager
-async def endpoints(services: "Services", roles: Roles | None = None) -> AsyncIterator[None]:
-    """Serve both for the length of the block, if the operator asked for them."""
-    if not services.settings.health_listen:
-        yield
-        return
-    from aiohttp import web
-
+async def endpoints(services: Services, roles: Roles) -> AsyncIterator[None]:
+    """Serve both for the length of the block."""
     host, port = address(services.settings.health_listen)
-    probe, app = _Probe(services, {} if roles is None else roles), web.Application()
+    probe, app = _Probe(services, roles), web.Application()
     app.add_routes([web.get("/health", probe.health), web.get("/metrics", probe.metrics)])
     runner = web.AppRunner(app, access_log=None, shutdown_timeout=1)
     await runner.setup()
@@ -58,10 +52,8 @@ async def endpoints(services: "Services", roles: Roles | None = None) -> AsyncIt
         await runner.cleanup()
 
 
-async def _bind(runner: "web.AppRunner", host: str, port: int) -> None:
+async def _bind(runner: web.AppRunner, host: str, port: int) -> None:
     """Keep trying: a standby with the bot's own settings gets the port when it gets the chats."""
-    from aiohttp import web
-
     level = logging.WARNING
     while True:
         site = web.TCPSite(runner, host, port)
@@ -80,14 +72,12 @@ async def _bind(runner: "web.AppRunner", host: str, port: int) -> None:
 
 
 class _Probe:
-    def __init__(self, services: "Services", roles: Roles) -> None:
+    def __init__(self, services: Services, roles: Roles) -> None:
         self._services, self._roles = services, roles
         self._gauges: list[tuple[str, str, float]] = []
 
-    async def health(self, _: "web.Request") -> "web.Response":
+    async def health(self, _: web.Request) -> web.Response:
         """503 only without Redis. Without the index the bot still answers, and a restart would not help."""
-        from aiohttp import web
-
         problem = await self._redis_problem()
         index = None if problem else await self._index()
         parts = {
@@ -98,10 +88,7 @@ class _Probe:
         status = "down" if problem else "ok" if set(parts.values()) == {"ok"} else "degraded"
         return web.json_response({"status": status, **parts, "platforms": self._roles}, status=503 if problem else 200)
 
-    async def metrics(self, _: "web.Request") -> "web.Response":
-        from aiohttp import web
-        from prometheus_client import CONTENT_TYPE_LATEST, CollectorRegistry, ProcessCollector, generate_latest
-
+    async def metrics(self, _: web.Request) -> web.Response:
         self._gauges = await self._measure()
         registry = CollectorRegistry()
         ProcessCollector(registry=registry)
@@ -109,8 +96,6 @@ class _Probe:
         return web.Response(body=generate_latest(registry), headers={"Content-Type": CONTENT_TYPE_LATEST})
 
     def collect(self) -> Iterator[Any]:
-        from prometheus_client.core import CounterMetricFamily, GaugeMetricFamily
-
         for name, meaning, value in self._gauges:
             yield GaugeMetricFamily(f"greenroom_{name}", meaning, value)
         for name, value in self._services.counts.items():
@@ -152,7 +137,7 @@ class _Probe:
             return "Redis does not answer."
         return ""
 
-    async def _index(self) -> "Status | None":
+    async def _index(self) -> Status | None:
         with suppress(RedisError, OSError):
             async with asyncio.timeout(PATIENCE_SECONDS):
                 return await self._services.index.status()

@@ -14,7 +14,7 @@ from urllib.parse import quote
 from greenroom.bot.base.messages import UserError
 from greenroom.bot.base.settings import Settings
 
-OURS = ("greenroom",)
+OURS = "greenroom"
 HIDDEN = "[hidden]"
 # Secrets that no setting holds: passwords and keys in addresses, and the tokens of webhooks and interactions.
 SECRET_SHAPES = re.compile(
@@ -81,7 +81,7 @@ class Formatter(logging.Formatter):
         fields = {
             name: value if isinstance(value, int | float | None) else self._redact(str(value))
             for name, value in vars(record).items()
-            if name not in RECORD_FIELDS and record.name.partition(".")[0] in OURS
+            if name not in RECORD_FIELDS and record.name.partition(".")[0] == OURS
         }
         level = record.levelname.lower()
         if self._json:
@@ -120,12 +120,11 @@ def set_up_logging(settings: Settings, quiet: bool = False) -> None:
     # Libraries log whole requests and updates below this level, so even `debug` never lowers it for them.
     level = logging.getLevelNamesMapping()[settings.log_level.upper()]
     theirs = logging.ERROR if quiet else max(level, logging.WARNING)
-    handler.addFilter(lambda record: record.levelno >= theirs or record.name.partition(".")[0] in OURS)
+    handler.addFilter(lambda record: record.levelno >= theirs or record.name.partition(".")[0] == OURS)
     root = logging.getLogger()
     root.handlers = [*(other for other in root.handlers if not isinstance(other, _Handler)), handler]
     root.setLevel(theirs)
-    for name in OURS:
-        logging.getLogger(name).setLevel(logging.WARNING if quiet and level == logging.INFO else level)
+    logging.getLogger(OURS).setLevel(logging.WARNING if quiet and level == logging.INFO else level)
     logging.captureWarnings(True)
     sys.excepthook = _log_uncaught
 

@@ -5,20 +5,19 @@ import gc
 import logging
 import signal
 from collections.abc import Awaitable, Sequence
-from contextlib import suppress
+from contextlib import AbstractAsyncContextManager, nullcontext, suppress
 from functools import partial
 from typing import Any
 
 from redis.exceptions import RedisError
 
-from greenroom import health
 from greenroom.bot.app.core import Core
 from greenroom.bot.base.messages import UserError
 from greenroom.bot.base.settings import Settings
 from greenroom.bot.base.text import listed
 from greenroom.bot.chats.state import Chats
 from greenroom.bot.reply.services import Services
-from greenroom.bot.store.jobs import defer
+from greenroom.bot.store import defer
 from greenroom.bot.store.lease import Lease
 from greenroom.console import console, errors
 from greenroom.signals import on_stop_signal
@@ -39,10 +38,10 @@ def platforms_with_tokens(settings: Settings) -> list[str]:
 def _adapter(name: str, core: Core) -> Any:
     # Each SDK is imported only if its platform is on.
     if name == "discord":
-        from greenroom.adapters.discord import DiscordAdapter
+        from greenroom.adapters.discord.adapter import DiscordAdapter
 
         return DiscordAdapter(core)
-    from greenroom.adapters.telegram import TelegramAdapter
+    from greenroom.adapters.telegram.adapter import TelegramAdapter
 
     return TelegramAdapter(core)
 
@@ -68,7 +67,7 @@ async def serve(settings: Settings, platforms: Sequence[str]) -> None:
 
 async def _serve(settings: Settings, platforms: Sequence[str], hurry: asyncio.Event) -> None:
     roles = dict.fromkeys(platforms, "starting")
-    async with open_services(settings) as services, health.endpoints(services, roles):
+    async with open_services(settings) as services, _health(services, roles):
         await _start_retention(services)
         if code := await services.access.claim_code():
             console.print(f"This bot has no admin yet. To become one, send it this in a private chat: /claim {code}")
@@ -121,7 +120,7 @@ async def _serve_platform(services: Services, name: str, roles: dict[str, str], 
 
 
 async def _chat(settings: Settings) -> None:
-    from greenroom.adapters.terminal import TerminalAdapter
+    from greenroom.adapters.terminal.adapter import TerminalAdapter
 
     async with open_services(settings) as services, running_jobs(services):
         await _start_retention(services)
@@ -149,12 +148,20 @@ async def take_jobs(settings: Settings) -> None:
         asyncio.get_running_loop().add_signal_handler(number, stopping.set)
     # The bot and its workers often share one `.env`, which tells the bot to leave jobs to them.
     settings = settings.model_copy(update={"run_jobs": True})
-    async with open_services(settings, True) as services, running_jobs(services) as runner, health.endpoints(services):
+    async with open_services(settings, True) as services, running_jobs(services) as runner, _health(services, {}):
         logging.getLogger("greenroom.worker").info("The worker is taking jobs.")
         runner.task.add_done_callback(lambda _: stopping.set())
         await stopping.wait()
         if runner.task.done():
             raise UserError("The worker has stopped taking jobs. The log says why.")
+
+
+def _health(services: Services, roles: dict[str, str]) -> AbstractAsyncContextManager[None]:
+    if not services.settings.health_listen:
+        return nullcontext()
+    from greenroom.health import endpoints
+
+    return endpoints(services, roles)
 
 
 async def _start_retention(services: Services) -> None:

@@ -5,10 +5,10 @@ from rich.table import Column, Table
 from greenroom.bot.base.settings import Settings
 from greenroom.bot.base.text import plural
 from greenroom.bot.personas.roster import installed_personas
-from greenroom.bot.speech import Speech
 from greenroom.bot.speech.casting import named_voice
 from greenroom.bot.speech.engine import Voice
 from greenroom.bot.speech.piper import REPOSITORY, Piper
+from greenroom.bot.speech.speech import Speech
 from greenroom.console import console, errors
 
 

@@ -16,14 +16,14 @@ from greenroom.bot.chats.usage import Budget, Usage
 from greenroom.bot.index import open_index
 from greenroom.bot.memory.transcript import Transcript
 from greenroom.bot.models.client import Models
-from greenroom.bot.models.local import local_server
+from greenroom.bot.models.local.server import local_server
 from greenroom.bot.personas.roster import Personas
 from greenroom.bot.reply.services import Services
-from greenroom.bot.speech import Speech
-from greenroom.bot.store.connection import check_format, connect, describe_failure
+from greenroom.bot.speech.speech import Speech
+from greenroom.bot.store import Store, describe_failure
+from greenroom.bot.store.connection import check_format, connect
 from greenroom.bot.store.redis_server import private_redis
-from greenroom.bot.store.types import Store
-from greenroom.bot.tools import Tools
+from greenroom.bot.tools.toolbox import Tools
 
 
 @asynccontextmanager
@@ -66,7 +66,7 @@ async def open_services(settings: Settings, model: bool = True) -> AsyncIterator
         index = await stack.enter_async_context(open_index(settings, redis))
         http = await stack.enter_async_context(ClientSession(trust_env=True))
         pool, speech, tools = Pool(2), Speech(settings), Tools(settings, redis, http, index.embed)
-        for part in (pool, speech, tools):
+        for part in (pool, speech, tools.calculator):
             stack.push_async_callback(part.close)
         yield Services(
             settings=settings,

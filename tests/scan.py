@@ -2,7 +2,8 @@
 
 from greenroom.adapters import buttons  # noqa: F401  (its key is declared on import)
 from greenroom.bot.reply.feature import features
-from greenroom.bot.store.keys import Key
+from greenroom.bot.store import Key
+from greenroom.workers.runner import DOCKET_PREFIX
 
 READS = {
     b"string": ["GET"],
@@ -12,7 +13,6 @@ READS = {
     b"zset": ["ZRANGE", 0, -1],
     b"stream": ["XRANGE", "-", "+"],
 }
-JOB_QUEUES = ("greenroom-index:", "greenroom-model:", "greenroom-jobs:")  # pydocket's own
 
 
 async def contents(redis):
@@ -39,7 +39,7 @@ async def check_declared(redis, *words):
     """Every key is declared, lives as long as it says, and holds `words` only if it says that it holds people's."""
     for name, value in (await contents(redis)).items():
         spoken = [word for word in words if word.lower() in value]
-        if name.startswith(JOB_QUEUES):
+        if name.startswith(DOCKET_PREFIX):
             assert not spoken, name
             continue
         key = declaration(name)

@@ -20,9 +20,9 @@ from redis.exceptions import RedisError
 
 from greenroom.bot.base.tasks import stop
 from greenroom.bot.index import IndexDown
+from greenroom.bot.reply import Services
 from greenroom.bot.reply.feature import all_jobs
-from greenroom.bot.reply.services import Services
-from greenroom.bot.store.connection import describe_failure
+from greenroom.bot.store import describe_failure
 from greenroom.bot.store.jobs import JobLane
 from greenroom.workers.tickets import ISSUED, Ticket, Tickets
 

@@ -11,9 +11,8 @@ from time import time
 
 import orjson
 
+from greenroom.bot.store import Key, Store
 from greenroom.bot.store.jobs import DUE
-from greenroom.bot.store.keys import Key
-from greenroom.bot.store.types import Store
 
 OUT = Key("jobs:out")  # request -> its ticket
 ISSUED = Key("jobs:issued")  # found in older stores, and only ever deleted

@@ -24,7 +24,7 @@ from greenroom.adapters.task_queues import TaskQueues
 from greenroom.bot.app.core import Core
 from greenroom.bot.base.messages import Chat, Message, UserError
 from greenroom.bot.base.settings import Settings
-from greenroom.bot.reply.feature import menu
+from greenroom.bot.reply import menu
 
 MISSING_INTENT = "Discord withholds message text: turn on Message Content Intent on the developer portal's Bot page."
 PERMISSIONS = discord.Permissions(

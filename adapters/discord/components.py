@@ -8,7 +8,7 @@ from greenroom.adapters.discord.rest import Json
 from greenroom.bot.base.messages import Button, Form
 from greenroom.bot.base.text import shorten
 from greenroom.bot.reply.commands import Command
-from greenroom.bot.store.types import Store
+from greenroom.bot.store import Store
 
 ROW, BUTTON, TEXT_INPUT = 1, 2, 4
 STRING_OPTION, FILE_OPTION = 3, 11

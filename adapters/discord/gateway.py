@@ -14,7 +14,7 @@ from greenroom.adapters.discord.proxies import Proxies
 from greenroom.adapters.task_queues import TaskQueues
 from greenroom.bot.app.core import Core
 from greenroom.bot.base.messages import Chat, Message, Person
-from greenroom.bot.store.connection import retry_redis
+from greenroom.bot.store import retry_redis
 
 INTENTS = discord.Intents(guilds=True, guild_messages=True, dm_messages=True, message_content=True)
 NOBODY = Person("discord:0", "", anonymous=True)  # Discord does not say who deleted a message

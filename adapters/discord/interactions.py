@@ -20,7 +20,7 @@ from greenroom.adapters.streaming.failures import Refused, Unreachable, retry_un
 from greenroom.adapters.task_queues import TaskQueues
 from greenroom.bot.app.core import Core
 from greenroom.bot.base.messages import Message
-from greenroom.bot.reply.feature import all_commands
+from greenroom.bot.reply import all_commands
 
 T = TypeVar("T")
 

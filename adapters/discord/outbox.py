@@ -28,7 +28,7 @@ from greenroom.adapters.streaming.pace import Pace
 from greenroom.adapters.streaming.rich import Rich, units
 from greenroom.bot.base.messages import Attachment, Message, Undeliverable, UserError
 from greenroom.bot.base.text import shorten
-from greenroom.bot.store.types import Store
+from greenroom.bot.store import Store
 
 TEXT_LIMIT = 2000
 PREVIEW_GAP = 1.1

@@ -10,14 +10,8 @@ from functools import partial
 from random import randrange
 from typing import TypeVar, get_args
 
-from greenroom.adapters.streaming.failures import (
-    Gone,
-    RateLimited,
-    Refused,
-    RouteLimited,
-    Unreachable,
-    retry_until_answered,
-)
+from greenroom.adapters.streaming import failures
+from greenroom.adapters.streaming.failures import Gone, RateLimited, Refused, RouteLimited, Unreachable
 from greenroom.adapters.streaming.layout import Capacity, Fallback, Part, lay_out
 from greenroom.adapters.streaming.pace import Pace, overloaded
 from greenroom.bot.base.messages import Journal, Notice, Speaker, Undeliverable
@@ -97,7 +91,7 @@ class StreamedPost:
         refusal = ""
         for parts in layouts:
             try:
-                await retry_until_answered(partial(self._show_final, parts))
+                await failures.retry_until_answered(partial(self._show_final, parts))
             except Refused as error:
                 refusal = str(error)
                 log.warning("%s refused a message: %s", self._out.capacity.platform, refusal)

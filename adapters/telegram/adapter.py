@@ -17,7 +17,7 @@ from greenroom.bot.app.core import Core
 from greenroom.bot.base.messages import Chat, Message, UserError
 from greenroom.bot.base.settings import Settings
 from greenroom.bot.base.text import shorten
-from greenroom.bot.reply.feature import menu
+from greenroom.bot.reply import menu
 
 PRIVACY_MODE = (
     "Telegram's privacy mode hides group messages that name a persona: make the bot a group administrator, "

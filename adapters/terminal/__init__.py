@@ -1,5 +1,1 @@
 """The terminal as a platform: a chat for a person, or one message a line for a pipe."""
-
-from greenroom.adapters.terminal.adapter import CHAT, TerminalAdapter
-
-__all__ = ["CHAT", "TerminalAdapter"]

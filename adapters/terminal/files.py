@@ -15,7 +15,7 @@ from greenroom.adapters.files import check_size, kind_of
 from greenroom.adapters.task_queues import TaskQueues
 from greenroom.bot.base.messages import Attachment, File, UserError
 from greenroom.bot.base.text import shorten
-from greenroom.bot.reply.feature import menu
+from greenroom.bot.reply import menu
 
 ATTACH = "/attach"
 PLAYERS = (("mpv", "--no-video"), ("ffplay", "-nodisp", "-autoexit"), ("pw-play",), ("paplay",))

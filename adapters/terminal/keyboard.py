@@ -12,7 +12,7 @@ from prompt_toolkit.patch_stdout import patch_stdout
 
 from greenroom.adapters.terminal.files import ATTACH, EXPLICIT_PATH, file_commands
 from greenroom.adapters.terminal.screen import harmless
-from greenroom.bot.reply.feature import menu
+from greenroom.bot.reply import menu
 
 OWN_COMMANDS = {ATTACH: "Send a document, a picture or a recording by its path.", "/quit": "Leave the chat."}
 

@@ -11,9 +11,9 @@ from greenroom.bot.base.text import well_formed
 from greenroom.bot.chats.state import KNOWN
 from greenroom.bot.memory.transcript import TURNS_OF
 from greenroom.bot.personas.names import named
+from greenroom.bot.reply import Services
 from greenroom.bot.reply.reading import lane_of, slash_command
-from greenroom.bot.reply.services import Services
-from greenroom.bot.store.connection import retry_redis
+from greenroom.bot.store import retry_redis
 
 log = logging.getLogger(__name__)
 

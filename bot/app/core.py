@@ -6,8 +6,7 @@ from contextlib import suppress
 from dataclasses import replace
 from time import monotonic
 
-from redis.exceptions import ConnectionError as RedisUnreachable
-from redis.exceptions import RedisError
+from redis.exceptions import ConnectionError as RedisUnreachable, RedisError
 
 from greenroom.bot.app.admission import Admission
 from greenroom.bot.app.intake import gather, open_request, withdrawn
@@ -15,12 +14,9 @@ from greenroom.bot.app.queues import Queues
 from greenroom.bot.app.talk import talk
 from greenroom.bot.base.messages import Chat, Form, Message, Notice, Platform, Undeliverable, UserError
 from greenroom.bot.chats.inbox import QueueFront
-from greenroom.bot.reply.feature import all_personal_data, features
-from greenroom.bot.reply.request import Request
-from greenroom.bot.reply.services import Services
+from greenroom.bot.reply import Request, Services, all_personal_data, features
 from greenroom.bot.reply.stopping import Stopped
-from greenroom.bot.store.connection import retry_redis
-from greenroom.bot.store.types import Transaction
+from greenroom.bot.store import Transaction, retry_redis
 
 log = logging.getLogger(__name__)
 

@@ -8,11 +8,8 @@ from greenroom.bot.app import index_jobs, upkeep
 from greenroom.bot.app.personal_data import Accounts, Overheard, Turns
 from greenroom.bot.base.messages import Notice, UserError
 from greenroom.bot.chats.inbox import STATUS_JOURNAL
-from greenroom.bot.reply.commands import Result
+from greenroom.bot.reply import Feature, Request, Result, WholeKeys, all_commands, command
 from greenroom.bot.reply.confirming import CONFIRMATION
-from greenroom.bot.reply.feature import Feature, all_commands, command
-from greenroom.bot.reply.personal_data import WholeKeys
-from greenroom.bot.reply.request import Request
 
 
 @command("Running it", private=True)

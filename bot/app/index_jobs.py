@@ -4,9 +4,8 @@ from contextlib import suppress
 
 from greenroom.bot.index import IndexDown, reindex_document, upkeep
 from greenroom.bot.index.state import DOCUMENTS, STATE, UNEMBEDDED_DOCUMENTS, Corpus
-from greenroom.bot.reply.feature import features
-from greenroom.bot.reply.services import Services
-from greenroom.bot.store.jobs import job
+from greenroom.bot.reply import Services, features
+from greenroom.bot.store import job
 
 
 @job("index", "index")

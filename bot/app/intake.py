@@ -12,12 +12,11 @@ from greenroom.bot.chats.state import CHAT_STATE, ChatState
 from greenroom.bot.chats.usage import OverBudget, Payer
 from greenroom.bot.memory import audiences, buffer
 from greenroom.bot.personas.made import MADE
+from greenroom.bot.reply import Request, Services
+from greenroom.bot.reply.commands import Intent
 from greenroom.bot.reply.effects import Effects
-from greenroom.bot.reply.intent import Intent
 from greenroom.bot.reply.reading import read_message
-from greenroom.bot.reply.request import Request
 from greenroom.bot.reply.screen import Screen
-from greenroom.bot.reply.services import Services
 from greenroom.bot.reply.setup import ChatSetup
 from greenroom.bot.reply.stopping import Stopper
 

@@ -9,12 +9,8 @@ from greenroom.bot.memory.audiences import DMS, LINKS
 from greenroom.bot.memory.echoes import echoes, mentions
 from greenroom.bot.memory.erase import scrub_disk, with_replies
 from greenroom.bot.memory.turns import Audience, Turn
-from greenroom.bot.reply.erasing import erase_turns
-from greenroom.bot.reply.personal_data import Found, PersonalData, Wanted
-from greenroom.bot.reply.request import Request
-from greenroom.bot.reply.services import Services
-from greenroom.bot.store.keys import HOUR
-from greenroom.bot.store.types import Transaction
+from greenroom.bot.reply import Found, PersonalData, Request, Services, Wanted, erase_turns
+from greenroom.bot.store import HOUR, Transaction
 
 SCRUB_DELAY = HOUR  # deletions are frequent, and each rewrite of Redis's files takes all of them
 NOUNS = {"person": ("message", "messages"), "note": ("note", "notes"), "persona": ("reply", "replies")}

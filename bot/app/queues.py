@@ -12,8 +12,7 @@ from greenroom.bot.base.messages import Platform
 from greenroom.bot.base.retries import with_retries
 from greenroom.bot.base.tasks import stop
 from greenroom.bot.chats.inbox import WAKE, Inbox, QueueFront
-from greenroom.bot.store.connection import describe_failure
-from greenroom.bot.store.types import Store
+from greenroom.bot.store import Store, describe_failure
 
 log = logging.getLogger(__name__)
 

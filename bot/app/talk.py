@@ -8,10 +8,8 @@ from cachetools import TTLCache
 from greenroom.bot.base.messages import Attachment, Notice, UserError
 from greenroom.bot.base.text import did_you_mean, shorten
 from greenroom.bot.memory import buffer
-from greenroom.bot.reply import pictures
-from greenroom.bot.reply.commands import Ask, Command, Result
-from greenroom.bot.reply.feature import features, menu
-from greenroom.bot.reply.request import Request
+from greenroom.bot.reply import Ask, Request, Result, features, menu, pictures
+from greenroom.bot.reply.commands import Command
 from greenroom.bot.reply.respond import person_turn, respond
 
 _told_to_slow_down: TTLCache[tuple[str, str], bool] = TTLCache(10_000, 20)

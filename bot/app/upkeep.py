@@ -7,11 +7,8 @@ from time import time
 from redis.exceptions import ResponseError
 
 from greenroom.bot.memory.erase import scrub_disk
-from greenroom.bot.reply.feature import all_personal_data
-from greenroom.bot.reply.services import Services
-from greenroom.bot.store.jobs import defer, job
-from greenroom.bot.store.keys import DAY
-from greenroom.bot.store.types import Store
+from greenroom.bot.reply import Services, all_personal_data
+from greenroom.bot.store import DAY, Store, defer, job
 
 log = logging.getLogger(__name__)
 

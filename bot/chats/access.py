@@ -8,8 +8,7 @@ from cachetools import TTLCache
 
 from greenroom.bot.base.messages import Message
 from greenroom.bot.base.settings import Settings
-from greenroom.bot.store.keys import DAY, Key
-from greenroom.bot.store.types import Store, Transaction
+from greenroom.bot.store import DAY, Key, Store, Transaction
 
 Standing = Literal["admin", "allowed", "stranger"]
 

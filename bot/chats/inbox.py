@@ -9,9 +9,7 @@ import orjson
 
 from greenroom.bot.base.messages import Message
 from greenroom.bot.chats.state import KNOWN, LAST_SEEN
-from greenroom.bot.store.connection import retry_redis
-from greenroom.bot.store.keys import DAY, Key, pack, unpack
-from greenroom.bot.store.types import Store, Transaction
+from greenroom.bot.store import DAY, Key, Store, Transaction, pack, retry_redis, unpack
 
 ENTRIES = Key("inbox:{queue}", holds_words=True)
 WORK = Key("inbox:{queue}:work", holds_words=True)  # the attempts at its front, and their posts' journals

@@ -8,8 +8,7 @@ from pydantic import BaseModel
 
 from greenroom.bot.base.messages import Chat
 from greenroom.bot.personas.schema import Strategy
-from greenroom.bot.store.keys import Key, unpack
-from greenroom.bot.store.types import Store, Transaction
+from greenroom.bot.store import Key, Store, Transaction, unpack
 
 CHAT_STATE = Key("chat:{chat}", holds_words=True)
 KNOWN = Key("chats")  # id -> Chat

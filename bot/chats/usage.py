@@ -11,8 +11,7 @@ import genai_prices
 from greenroom.bot.base.messages import UserError
 from greenroom.bot.base.settings import Settings
 from greenroom.bot.models.helper import Completion
-from greenroom.bot.store.keys import DAY, Key
-from greenroom.bot.store.types import Store, Transaction
+from greenroom.bot.store import DAY, Key, Store, Transaction
 
 DAYS_KEPT = 30
 BUDGETS = Key("budgets")  # `person`, `space`, or one id -> a budget as written

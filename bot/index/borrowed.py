@@ -16,8 +16,7 @@ from pydantic import TypeAdapter
 from redis.exceptions import RedisError
 
 from greenroom.bot.index.vectors import Hit, IndexDown, Point, Scope, Search, Vectors
-from greenroom.bot.store.keys import Key
-from greenroom.bot.store.types import Store
+from greenroom.bot.store import Key, Store
 
 log = logging.getLogger(__name__)
 

@@ -23,7 +23,7 @@ from greenroom.bot.base.settings import Settings
 from greenroom.bot.base.text import shorten
 from greenroom.bot.index import local_model
 from greenroom.bot.index.remote_model import RemoteModel
-from greenroom.bot.store.types import Store
+from greenroom.bot.store import Store
 
 log = logging.getLogger(__name__)
 

@@ -17,8 +17,7 @@ from greenroom.bot.index.embedder import Embedder, Rows
 from greenroom.bot.index.keeper import IndexKeeper
 from greenroom.bot.index.state import DOCUMENTS, NO_KEYWORDS, NO_MEANING, UNEMBEDDED_DOCUMENTS
 from greenroom.bot.index.vectors import Dense, Hit, IndexDown, Point, Scope, Search, Vectors
-from greenroom.bot.store.jobs import defer
-from greenroom.bot.store.types import Store
+from greenroom.bot.store import Store, defer
 
 # How long a question waits, in seconds, for a model that is still loading or is overloaded.
 QUESTION_PATIENCE = 3.0

@@ -19,9 +19,7 @@ from greenroom.bot.index.points import TURNS
 from greenroom.bot.index.state import LAYOUT, NO_KEYWORDS, NO_MEANING, STATE, State, mark_stale, read_state, wake_jobs
 from greenroom.bot.index.vectors import IndexDown, OwnVectors, Vectors
 from greenroom.bot.memory import transcript
-from greenroom.bot.store.jobs import defer
-from greenroom.bot.store.keys import Key
-from greenroom.bot.store.types import Store
+from greenroom.bot.store import Key, Store, defer
 
 log = logging.getLogger(__name__)
 

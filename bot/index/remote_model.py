@@ -10,7 +10,7 @@ from numpy.typing import NDArray
 from greenroom.bot.base.settings import Settings
 from greenroom.bot.chats.usage import Payer, Usage, price
 from greenroom.bot.models.helper import Completion
-from greenroom.bot.store.types import Store
+from greenroom.bot.store import Store
 
 OPENAI = "https://api.openai.com/v1"
 LARGEST_BATCH = 64

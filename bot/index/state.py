@@ -5,9 +5,8 @@ from dataclasses import dataclass
 from time import time
 
 from greenroom.bot.memory.transcript import UNINDEXED
-from greenroom.bot.store.jobs import defer
-from greenroom.bot.store.keys import PREFIX, Key
-from greenroom.bot.store.types import Store, Transaction
+from greenroom.bot.store import Key, Store, Transaction, defer
+from greenroom.bot.store.keys import PREFIX
 
 INDEX_KEYS = f"{PREFIX}index:"  # how the index's keys begin
 STATE = Key("index:state")

@@ -9,7 +9,7 @@ from greenroom.bot.index.state import NO_KEYWORDS, NO_MEANING
 from greenroom.bot.index.vectors import Point, Scope
 from greenroom.bot.memory.transcript import TURNS, UNINDEXED, Transcript
 from greenroom.bot.memory.turns import Turn
-from greenroom.bot.store.jobs import defer
+from greenroom.bot.store import defer
 
 BATCH = 32
 # The cost of a dense vector grows with the text, and its meaning blurs. Keywords cover the whole turn.

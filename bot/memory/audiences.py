@@ -5,8 +5,7 @@ from typing import Any
 
 from greenroom.bot.base.messages import Chat
 from greenroom.bot.memory.turns import Audience
-from greenroom.bot.store.keys import Key
-from greenroom.bot.store.types import Store, Transaction
+from greenroom.bot.store import Key, Store, Transaction
 
 LINKS = Key("links")  # account -> the account that it is linked with, both ways
 DMS = Key("person:{account}:dms")

@@ -6,8 +6,7 @@ from time import time
 from greenroom.bot.base.messages import Chat
 from greenroom.bot.memory.turns import Turn
 from greenroom.bot.personas.schema import Persona
-from greenroom.bot.store.keys import Key, pack, unpack
-from greenroom.bot.store.types import Store, Transaction
+from greenroom.bot.store import Key, Store, Transaction, pack, unpack
 
 MOST_LINES = 20
 SECONDS = 30 * 60

@@ -8,9 +8,7 @@ from greenroom.bot.memory import photos, summaries, traces
 from greenroom.bot.memory.echoes import echoes
 from greenroom.bot.memory.transcript import CONVERSATIONS, Transcript
 from greenroom.bot.memory.turns import Conversation, Turn
-from greenroom.bot.store.jobs import defer
-from greenroom.bot.store.keys import Key, pack, unpack
-from greenroom.bot.store.types import Transaction
+from greenroom.bot.store import Key, Transaction, defer, pack, unpack
 
 # The conversations whose replies drew on this chat's turns from outside their window.
 READERS = Key("chat:{chat}:readers")

@@ -3,8 +3,7 @@
 from base64 import b64encode
 from collections.abc import Sequence
 
-from greenroom.bot.store.keys import HOUR, Key
-from greenroom.bot.store.types import Store, Transaction
+from greenroom.bot.store import HOUR, Key, Store, Transaction
 
 PHOTO = Key("photo:{id}", seconds=6 * HOUR, holds_words=True)
 

@@ -3,10 +3,7 @@
 from dataclasses import dataclass
 
 from greenroom.bot.memory.turns import Audience
-from greenroom.bot.store.connection import atomically
-from greenroom.bot.store.jobs import defer
-from greenroom.bot.store.keys import Key, pack, unpack
-from greenroom.bot.store.types import Store, Transaction
+from greenroom.bot.store import Key, Store, Transaction, atomically, defer, pack, unpack
 
 SUMMARIES = Key("conversation:{number}:summaries", holds_words=True)
 REVISION = Key("conversation:{number}:revision")

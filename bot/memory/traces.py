@@ -4,8 +4,7 @@ from collections.abc import Iterable
 from dataclasses import dataclass
 
 from greenroom.bot.memory.turns import Turn
-from greenroom.bot.store.keys import DAY, Key, pack, unpack
-from greenroom.bot.store.types import Store, Transaction
+from greenroom.bot.store import DAY, Key, Store, Transaction, pack, unpack
 
 DAYS = 7
 TRACE = Key("why:{turn}", seconds=DAYS * DAY, holds_words=True)

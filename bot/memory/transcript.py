@@ -6,9 +6,7 @@ from itertools import count
 from time import time
 
 from greenroom.bot.memory.turns import Audience, Conversation, Turn, turn_id
-from greenroom.bot.store.jobs import defer
-from greenroom.bot.store.keys import Key, pack, unpack
-from greenroom.bot.store.types import Store, Transaction
+from greenroom.bot.store import Key, Store, Transaction, defer, pack, unpack
 
 TURNS = Key("turns", holds_words=True)  # turn id -> Turn
 CONVERSATIONS = Key("conversations", holds_words=True)  # number -> Conversation

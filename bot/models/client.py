@@ -17,7 +17,7 @@ from greenroom.bot.base.settings import Settings
 from greenroom.bot.models.answer import Answer
 from greenroom.bot.models.gate import BACKGROUND, Gate
 from greenroom.bot.models.helper import ChatMessage, Completion
-from greenroom.bot.models.local import LocalServer
+from greenroom.bot.models.local.server import LocalServer
 from greenroom.bot.models.quirks import BLIND, TOO_LONG, CannotSee, Failure, ModelError, Quirks, TooLong
 from greenroom.bot.models.server import Server
 from greenroom.bot.models.tokens import count_openai, count_unknown, remembering

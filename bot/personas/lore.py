@@ -3,16 +3,8 @@
 from collections.abc import Callable, Sequence
 from typing import Annotated, Any, Literal
 
-from pydantic import (
-    AfterValidator,
-    AliasChoices,
-    BaseModel,
-    BeforeValidator,
-    ConfigDict,
-    Field,
-    ValidationInfo,
-    model_validator,
-)
+import pydantic
+from pydantic import AfterValidator, BaseModel, BeforeValidator, ConfigDict, Field, model_validator
 
 from greenroom.bot.base.text import shorten
 from greenroom.bot.personas.lore_keys import Scanner, check_key, split_keys
@@ -22,7 +14,7 @@ RECURSION_ROUNDS = 3
 MOST_CHARS_A_TOKEN = 12  # spares counting an entry that cannot fit
 
 
-def _checked(key: str, info: ValidationInfo) -> str:
+def _checked(key: str, info: pydantic.ValidationInfo) -> str:
     """What comes from the store was checked on its way in, and compiling it again would hold up the event loop."""
     return key if info.mode == "json" else check_key(key)
 
@@ -36,13 +28,13 @@ class Entry(BaseModel):
     model_config = _CONFIG
 
     name: str = ""
-    keys: Keys = Field([], validation_alias=AliasChoices("keys", "key"))
+    keys: Keys = Field([], validation_alias=pydantic.AliasChoices("keys", "key"))
     secondary_keys: Keys = []
     logic: Logic = "any"  # how many of the secondary keys must come up as well
     content: str = Field(min_length=1)
-    always: bool = Field(False, validation_alias=AliasChoices("always", "constant"))
+    always: bool = Field(False, validation_alias=pydantic.AliasChoices("always", "constant"))
     enabled: bool = True
-    order: int = Field(100, validation_alias=AliasChoices("order", "insertion_order"))  # low goes first
+    order: int = Field(100, validation_alias=pydantic.AliasChoices("order", "insertion_order"))  # low goes first
     priority: int | None = None  # low is dropped first; the order if unset
     case_sensitive: bool = False
     whole_words: bool = True
@@ -60,7 +52,7 @@ class Lore(BaseModel):
     entries: list[Entry] = Field([], max_length=MAX_ENTRIES)
     scan_depth: int = Field(2, ge=0)  # how many of the newest messages are searched for keys
     token_budget: int | None = Field(None, ge=0)
-    recursive: bool = Field(False, validation_alias=AliasChoices("recursive", "recursive_scanning"))
+    recursive: bool = Field(False, validation_alias=pydantic.AliasChoices("recursive", "recursive_scanning"))
     card: dict[str, Any] = {}
 
     @model_validator(mode="before")

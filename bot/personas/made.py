@@ -3,8 +3,7 @@
 from secrets import token_hex
 
 from greenroom.bot.personas.schema import Persona
-from greenroom.bot.store.keys import DAY, Key, pack
-from greenroom.bot.store.types import Store, Transaction
+from greenroom.bot.store import DAY, Key, Store, Transaction, pack
 
 # id -> Persona. An entry under the id of an operator's persona takes its place in the space.
 MADE = Key("made:{space}", holds_words=True)

@@ -14,8 +14,7 @@ from greenroom.bot.base.text import did_you_mean, fold, listed, shorten
 from greenroom.bot.personas import made
 from greenroom.bot.personas.files import SUFFIXES, parse_persona
 from greenroom.bot.personas.schema import Persona
-from greenroom.bot.store.keys import unpack
-from greenroom.bot.store.types import Store
+from greenroom.bot.store import Store, unpack
 
 log = logging.getLogger(__name__)
 

@@ -1,11 +1,13 @@
-"""What a command is, and what it may return."""
+"""What a message asks for: a command, and what that may return."""
 
+import inspect
 from collections.abc import Awaitable, Callable, Sequence
-from dataclasses import dataclass, field
+from dataclasses import KW_ONLY, dataclass, replace
 from typing import Literal, TypeAlias
 
 from greenroom.bot.base.messages import Form, Notice, Source
 from greenroom.bot.chats.inbox import Lane
+from greenroom.bot.personas.schema import Persona
 
 Group = Literal["Personas", "Conversation", "Memory", "Tools", "Voice", "Running it"]
 
@@ -27,22 +29,46 @@ Result: TypeAlias = Notice | Ask | None
 
 
 @dataclass(frozen=True)
-class Command:
-    name: str
-    run: Callable[..., Awaitable[Result]]
-    summary: str  # the docstring's first line
-    details: str  # the rest of it, for `/help name` and the reference
-    argument: str  # the name of its one text argument, if it has one
-    required: bool
+class command:  # a decorator, and so in lower case
+    """Declare `async def name(request)` or `async def name(request, argument: str)`; a default makes it optional.
+
+    Menus, slash commands and /help derive from it.
+    """
+
     group: Group | None  # None hides it: only a cue can run it
-    lane: Callable[[str], Lane] = field(repr=False)
+    _: KW_ONLY
+    name: str = ""
+    lane: Lane | Callable[[str], Lane] = "main"  # or what chooses one by the argument
     example: str = ""
     prefix: bool = False  # `name:` works too
     private: bool = False  # shown only to the asker, where the platform can
     takes_file: bool = False
     anyone_may_stop: bool = False
-    suggest: Callable[..., Awaitable[Sequence[str]]] | None = None  # completions for the argument
-    form: Callable[..., Awaitable[Form | None]] | None = None  # a dialog in its place, where there are any
+    suggest: Callable[..., Awaitable[Sequence[str]]] | None = None  # given the request: completions for the argument
+    form: Callable[..., Awaitable[Form | None]] | None = None  # given it and the argument: a dialog in its place
+
+    def __call__(self, run: Callable[..., Awaitable[Result]]) -> "Command":
+        if not (self.group or self.name):
+            raise TypeError("A hidden command's name waits in Redis, so it must be stated.")
+        arguments = list(inspect.signature(run).parameters.values())[1:]
+        summary, _, details = inspect.cleandoc(run.__doc__ or "").partition("\n")
+        return Command(
+            **vars(replace(self, name=self.name or run.__name__)),
+            run=run,
+            summary=summary,
+            details=details.strip(),
+            argument=arguments[0].name if arguments else "",
+            required=bool(arguments) and arguments[0].default is inspect.Parameter.empty,
+        )
+
+
+@dataclass(frozen=True, kw_only=True)
+class Command(command):
+    run: Callable[..., Awaitable[Result]]
+    summary: str  # the docstring's first line
+    details: str  # the rest of it, for `/help name` and the reference
+    argument: str  # the name of its one text argument, if it has one
+    required: bool
 
     @property
     def usage(self) -> str:
@@ -52,3 +78,13 @@ class Command:
 
 def reads_when_bare(argument: str) -> Lane:
     return "main" if argument else "quick"
+
+
+@dataclass(frozen=True)
+class Intent:
+    text: str  # the words, or a command's argument
+    persona: Persona  # the first that is addressed, else the chat's current one
+    cast: Sequence[Persona]  # who hears it
+    speakers: Sequence[Persona] = ()  # who answers it; nobody if it is not addressed
+    command: Command | None = None
+    unknown: str = ""  # it names a command that there is not

@@ -6,7 +6,7 @@ import orjson
 
 from greenroom.bot.base.messages import Button, Notice
 from greenroom.bot.reply.request import Request
-from greenroom.bot.store.keys import Key
+from greenroom.bot.store import Key
 
 CONFIRMATION = Key("confirm:{chat}:{account}", seconds=600, holds_words=True)
 

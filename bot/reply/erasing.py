@@ -6,7 +6,7 @@ from greenroom.bot.memory.erase import erase
 from greenroom.bot.memory.turns import Turn
 from greenroom.bot.reply.feature import all_personal_data
 from greenroom.bot.reply.services import Services
-from greenroom.bot.store.types import Transaction
+from greenroom.bot.store import Transaction
 
 
 async def erase_turns(services: Services, tx: Transaction, turns: Sequence[Turn]) -> None:

@@ -1,25 +1,21 @@
-"""How a feature declares its commands, jobs, personal data and hooks, and how the core finds them."""
+"""What a feature adds: commands, jobs, personal data and hooks, and how the core finds them."""
 
-import inspect
 from collections.abc import Awaitable, Callable, Sequence
 from dataclasses import dataclass
 from functools import cache
 from importlib import import_module
 from pkgutil import iter_modules
-from typing import Any, TypeAlias, get_args
+from typing import Any, get_args
 
-from greenroom.bot.base.messages import Attachment, Form, Notice
-from greenroom.bot.chats.inbox import Lane
+from greenroom.bot.base.messages import Attachment, Notice
 from greenroom.bot.index.state import Corpus
 from greenroom.bot.memory.turns import Turn
 from greenroom.bot.personas.schema import Persona
 from greenroom.bot.reply.commands import Command, Group, Result
 from greenroom.bot.reply.personal_data import PersonalData
 from greenroom.bot.reply.request import Request
+from greenroom.bot.store import Transaction
 from greenroom.bot.store.jobs import Job
-from greenroom.bot.store.types import Transaction
-
-Handler: TypeAlias = Callable[..., Awaitable[Result]]
 
 
 @dataclass(frozen=True)
@@ -70,47 +66,3 @@ def all_personal_data() -> list[PersonalData[Any]]:
 def menu() -> list[Command]:
     """The commands that people can use, by group."""
     return [found for group in get_args(Group) for found in all_commands().values() if found.group == group]
-
-
-def command(
-    group: Group | None,
-    *,
-    name: str = "",
-    lane: Lane | Callable[[str], Lane] = "main",
-    example: str = "",
-    prefix: bool = False,
-    private: bool = False,
-    takes_file: bool = False,
-    anyone_may_stop: bool = False,
-    suggest: Callable[[Request], Awaitable[Sequence[str]]] | None = None,
-    form: Callable[[Request, str], Awaitable[Form | None]] | None = None,
-) -> Callable[[Handler], Command]:
-    """Declare `async def name(request)` or `async def name(request, argument: str)`; a default makes it optional.
-
-    Menus, slash commands and /help derive from it.
-    """
-    if not (group or name):
-        raise TypeError("A hidden command's name waits in Redis, so it must be stated.")
-
-    def declare(run: Handler) -> Command:
-        arguments = list(inspect.signature(run).parameters.values())[1:]
-        summary, _, details = inspect.cleandoc(run.__doc__ or "").partition("\n")
-        return Command(
-            name=name or run.__name__,
-            run=run,
-            summary=summary,
-            details=details.strip(),
-            argument=arguments[0].name if arguments else "",
-            required=bool(arguments) and arguments[0].default is inspect.Parameter.empty,
-            group=group,
-            lane=lane if callable(lane) else lambda _: lane,
-            example=example,
-            prefix=prefix,
-            private=private,
-            takes_file=takes_file,
-            anyone_may_stop=anyone_may_stop,
-            suggest=suggest,
-            form=form,
-        )
-
-    return declare

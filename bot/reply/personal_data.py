@@ -8,7 +8,7 @@ from typing import Generic, TypeVar
 from greenroom.bot.memory.turns import Audience, Turn
 from greenroom.bot.reply.request import Request
 from greenroom.bot.reply.services import Services
-from greenroom.bot.store.types import Transaction
+from greenroom.bot.store import Transaction
 
 T = TypeVar("T")
 

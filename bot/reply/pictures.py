@@ -11,11 +11,10 @@ from greenroom.bot.base.messages import Attachment, UserError
 from greenroom.bot.base.pool import Crashed
 from greenroom.bot.base.text import shorten
 from greenroom.bot.memory.photos import PHOTO
+from greenroom.bot.reply.request import Request
 
 if TYPE_CHECKING:
     from PIL.Image import Image
-
-    from greenroom.bot.reply.request import Request
 
 LONGEST_SIDE = 1024
 MOST_BYTES = 20 << 20

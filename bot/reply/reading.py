@@ -12,9 +12,8 @@ from greenroom.bot.memory.turns import Audience
 from greenroom.bot.personas.names import named, opening
 from greenroom.bot.personas.roster import find
 from greenroom.bot.personas.schema import Persona
-from greenroom.bot.reply.commands import Command
+from greenroom.bot.reply.commands import Command, Intent
 from greenroom.bot.reply.feature import all_commands
-from greenroom.bot.reply.intent import Intent
 from greenroom.bot.reply.services import Services
 
 SLASH = re.compile(r"\s*/([A-Za-z][\w-]*)(?:\s+|$)")
@@ -43,7 +42,7 @@ def lane_of(message: Message) -> Lane:
     command, argument = slash_command(message)
     if not command or message.kind != "say" or message.fields or message.attachments:
         return "main"
-    return command.lane(argument)
+    return command.lane(argument) if callable(command.lane) else command.lane
 
 
 def prefixes(settings: Settings) -> dict[str, Command]:

@@ -9,13 +9,13 @@ from greenroom.bot.chats.usage import Payer
 from greenroom.bot.memory.turns import Audience, Turn
 from greenroom.bot.models.helper import Helper
 from greenroom.bot.personas.schema import Persona
+from greenroom.bot.reply.commands import Intent
 from greenroom.bot.reply.effects import Effects
-from greenroom.bot.reply.intent import Intent
 from greenroom.bot.reply.screen import Screen
 from greenroom.bot.reply.services import Services
 from greenroom.bot.reply.setup import ChatSetup
 from greenroom.bot.reply.stopping import Stopper
-from greenroom.bot.store.types import Transaction
+from greenroom.bot.store import Transaction
 
 
 @dataclass

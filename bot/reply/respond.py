@@ -15,11 +15,10 @@ from greenroom.bot.memory.turns import Turn
 from greenroom.bot.models.helper import Completion
 from greenroom.bot.models.quirks import CannotSee, ModelError, TooLong
 from greenroom.bot.personas.schema import Persona
-from greenroom.bot.reply.commands import Ask
+from greenroom.bot.reply.commands import Ask, Intent
 from greenroom.bot.reply.context import Shown, assemble, expander
 from greenroom.bot.reply.erasing import erase_turns
 from greenroom.bot.reply.feature import features
-from greenroom.bot.reply.intent import Intent
 from greenroom.bot.reply.lines import own_lines
 from greenroom.bot.reply.prompt import render
 from greenroom.bot.reply.request import Request

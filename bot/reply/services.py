@@ -19,9 +19,9 @@ from greenroom.bot.models.client import Call, Models
 from greenroom.bot.models.gate import BACKGROUND
 from greenroom.bot.models.helper import ChatMessage, Completion, Helper
 from greenroom.bot.personas.roster import Personas
-from greenroom.bot.speech import Speech
-from greenroom.bot.store.types import Store
-from greenroom.bot.tools import Tools
+from greenroom.bot.speech.speech import Speech
+from greenroom.bot.store import Store
+from greenroom.bot.tools.toolbox import Tools
 
 
 @dataclass

@@ -4,12 +4,10 @@ import logging
 from collections.abc import Awaitable, Callable, Sequence
 from typing import Any, TypeVar, cast
 
+from redis import exceptions
 from redis.asyncio import BlockingConnectionPool, Redis
 from redis.asyncio.retry import Retry
 from redis.backoff import NoBackoff
-from redis.exceptions import AuthenticationError, OutOfMemoryError, RedisError
-from redis.exceptions import ConnectionError as RedisUnreachable
-from redis.exceptions import TimeoutError as RedisTimeout
 from tenacity import wait_incrementing
 
 from greenroom.bot.base.messages import UserError
@@ -60,11 +58,11 @@ def describe_failure(error: BaseException) -> str:
     said = str(error)
     if "MISCONF" in said or "No space left" in said:
         return "Redis cannot write to its disk, which may be full. Messages wait until there is room."
-    if isinstance(error, OutOfMemoryError):
+    if isinstance(error, exceptions.OutOfMemoryError):
         return "Redis is at its memory limit. Messages wait until there is room."
-    if isinstance(error, AuthenticationError):
+    if isinstance(error, exceptions.AuthenticationError):
         return "Redis refused the password. Check REDIS_URL."
-    if isinstance(error, RedisUnreachable | RedisTimeout):
+    if isinstance(error, exceptions.ConnectionError | exceptions.TimeoutError):
         return "Redis does not answer. Check that it runs, and REDIS_URL if that is set."
     return f"The cause is {type(error).__name__}."
 
@@ -72,5 +70,8 @@ def describe_failure(error: BaseException) -> str:
 async def retry_redis(work: Callable[[], Awaitable[T]]) -> T:
     """Repeat work that is safe to repeat, for as long as Redis is away or cannot write."""
     return await with_retries(
-        work, RedisError, BACKOFF, report=lambda error: log.error("A message is held up. %s", describe_failure(error))
+        work,
+        exceptions.RedisError,
+        BACKOFF,
+        report=lambda error: log.error("A message is held up. %s", describe_failure(error)),
     )

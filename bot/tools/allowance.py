@@ -1,11 +1,16 @@
 """How much of the helper model one use of a tool may have."""
 
 import asyncio
+from collections.abc import Awaitable, Callable, Sequence
 from time import monotonic
+from typing import Any, TypeAlias
 
 from greenroom.bot.base.messages import UserError
 from greenroom.bot.models.helper import Helper, Shape
 
+# Gives a normalised row for each text, or None when there is no embedder.
+Embed: TypeAlias = Callable[[Sequence[str]], Awaitable[Any]]
+Progress: TypeAlias = Callable[[str], None]
 CALLS_A_QUESTION = 2  # `Helper.typed` asks once more after an invalid answer
 MAX_MISSES = 2
 

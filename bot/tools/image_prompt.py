@@ -9,8 +9,7 @@ from pydantic import BaseModel, Field
 from greenroom.bot.base.messages import UserError
 from greenroom.bot.base.text import did_you_mean, fold, listed
 from greenroom.bot.index import words as terms
-from greenroom.bot.tools import Progress
-from greenroom.bot.tools.allowance import Allowance
+from greenroom.bot.tools.allowance import Allowance, Progress
 
 MAX_CHARACTERS = 1000
 MAX_SEED = 2**32 - 1

@@ -16,8 +16,8 @@ from greenroom.bot.base.messages import Source, UserError
 from greenroom.bot.base.retries import outcome
 from greenroom.bot.base.settings import Settings
 from greenroom.bot.base.text import fold, shorten
-from greenroom.bot.tools import Progress, fetching
-from greenroom.bot.tools.allowance import Allowance
+from greenroom.bot.tools import fetching
+from greenroom.bot.tools.allowance import Allowance, Progress
 
 SERPAPI = "https://serpapi.com"
 MAX_CHARACTERS = 600

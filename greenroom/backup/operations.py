@@ -15,9 +15,9 @@ from greenroom.bot.base.text import listed, plural
 from greenroom.bot.index.state import queue_stale
 from greenroom.bot.memory.transcript import TURNS
 from greenroom.bot.personas.files import SUFFIXES
+from greenroom.bot.store import Store
 from greenroom.bot.store.connection import FORMAT, FORMAT_KEY
 from greenroom.bot.store.lease import in_use
-from greenroom.bot.store.types import Store
 from greenroom.files import written_privately
 
 PERSONA_FILES = (*SUFFIXES, ".png", ".jpg", ".jpeg", ".webp")

@@ -12,12 +12,12 @@ from greenroom.bot.base.messages import UserError
 from greenroom.bot.base.settings import Settings
 from greenroom.bot.chats.access import CLAIM
 from greenroom.bot.index import INDEX_KEYS
+from greenroom.bot.store import Store, Transaction
 from greenroom.bot.store.connection import FORMAT_KEY, connect
 from greenroom.bot.store.jobs import DUE
 from greenroom.bot.store.keys import PREFIX
 from greenroom.bot.store.lease import LEASE
 from greenroom.bot.store.redis_server import private_redis
-from greenroom.bot.store.types import Store, Transaction
 
 # These describe one installation, not its people: the index is rebuilt, and a lease belongs to a process.
 LOCAL = (INDEX_KEYS, LEASE(""))

@@ -23,7 +23,7 @@ def explained() -> Iterator[None]:
     from redis.exceptions import RedisError
 
     from greenroom.bot.base.messages import UserError
-    from greenroom.bot.store.connection import describe_failure
+    from greenroom.bot.store import describe_failure
 
     try:
         yield

@@ -17,7 +17,7 @@ from greenroom.bot.models.helper import Completion
 from greenroom.bot.personas.made import MADE
 from greenroom.bot.personas.schema import Persona
 from greenroom.bot.reply.services import Services
-from greenroom.bot.store.keys import pack
+from greenroom.bot.store import pack
 from greenroom.rehearsal.results import Shown
 from greenroom.wiring import open_services
 from greenroom.workers.runner import finish_jobs, running_jobs

@@ -3,8 +3,7 @@
 import re
 
 import pytest
-from hypothesis import given, settings
-from hypothesis import strategies as st
+from hypothesis import given, settings, strategies as st
 
 from greenroom.adapters.discord import markup
 from greenroom.adapters.discord.outbox import CAPACITY as DISCORD

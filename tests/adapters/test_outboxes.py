@@ -6,9 +6,9 @@ from dataclasses import replace
 
 import pytest
 
-from greenroom.adapters.discord import DiscordAdapter
+from greenroom.adapters.discord.adapter import DiscordAdapter
 from greenroom.adapters.streaming.pace import Limit, Pace, Window
-from greenroom.adapters.telegram import TelegramAdapter
+from greenroom.adapters.telegram.adapter import TelegramAdapter
 from greenroom.bot.base.messages import Button, Notice, Speaker
 from greenroom.bot.chats.inbox import cue_from
 from rig.discord_api import Discord

@@ -6,7 +6,7 @@ import pytest
 
 from greenroom.bot import features as folders
 from greenroom.bot.reply import feature
-from greenroom.bot.store.keys import Key
+from greenroom.bot.store import Key
 from tests import scan
 from tests.features.cast.samples import as_json, card
 from tests.features.transfer.exports import chatgpt

@@ -8,7 +8,7 @@ from redis.exceptions import ConnectionError
 
 from greenroom.adapters.streaming.failures import RateLimited, Unreachable, retry_until_answered
 from greenroom.bot.base.retries import with_retries
-from greenroom.bot.store.connection import retry_redis
+from greenroom.bot.store import retry_redis
 
 
 async def test_only_the_named_errors_are_retried():

@@ -14,7 +14,7 @@ from greenroom.bot.index import embedder, local_model, mark_stale, points, upkee
 from greenroom.bot.index.chunks import search_chunks
 from greenroom.bot.index.state import NO_KEYWORDS, NO_MEANING, read_state
 from greenroom.bot.index.vectors import Search
-from greenroom.bot.store.jobs import defer
+from greenroom.bot.store import defer
 from greenroom.bot.store.redis_server import private_redis
 from greenroom.wiring import open_services
 from greenroom.workers.runner import finish_jobs

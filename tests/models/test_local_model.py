@@ -19,8 +19,9 @@ from tokenizers import Regex, Tokenizer, decoders, models, pre_tokenizers, train
 from greenroom.bot.base.children import FileLock, is_locked, spawn, wait_until
 from greenroom.bot.base.messages import UserError
 from greenroom.bot.base.settings import Settings
-from greenroom.bot.models.local import local_server, weights
+from greenroom.bot.models.local import weights
 from greenroom.bot.models.local.convert import convert
+from greenroom.bot.models.local.server import local_server
 
 LLAMA_3 = r"(?i:'s|'t|'re|'ve|'m|'ll|'d)|[^\r\n\p{L}\p{N}]?\p{L}+|\p{N}{1,3}|"
 LLAMA_3 += r" ?[^\s\p{L}\p{N}]+[\r\n]*|\s*[\r\n]+|\s+(?!\S)|\s+"

@@ -4,8 +4,7 @@ import codecs
 from time import monotonic
 
 import pytest
-from hypothesis import given
-from hypothesis import strategies as st
+from hypothesis import given, strategies as st
 
 from greenroom.bot.base.messages import UserError
 from greenroom.bot.personas.files import parse_persona

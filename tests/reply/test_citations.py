@@ -1,8 +1,7 @@
 import re
 
 import pytest
-from hypothesis import given, settings
-from hypothesis import strategies as st
+from hypothesis import given, settings, strategies as st
 
 from greenroom.bot.base.messages import Source
 from greenroom.bot.reply.citations import QUOTE_CHARS, conclude, quotation

@@ -3,8 +3,7 @@
 from datetime import UTC, datetime
 from itertools import count
 
-from hypothesis import given, settings
-from hypothesis import strategies as st
+from hypothesis import given, settings, strategies as st
 
 from greenroom.bot.base.messages import Source
 from greenroom.bot.memory.turns import Turn

@@ -3,7 +3,8 @@
 import pytest
 
 from greenroom.bot.base.messages import UserError
-from greenroom.bot.store.connection import FORMAT, FORMAT_KEY, atomically, check_format
+from greenroom.bot.store import atomically
+from greenroom.bot.store.connection import FORMAT, FORMAT_KEY, check_format
 
 
 async def test_a_new_store_is_marked_and_a_later_format_is_refused_untouched(fake_redis):

@@ -7,7 +7,8 @@ import pytest
 
 from greenroom.bot.base.settings import Settings
 from greenroom.bot.reply.feature import all_jobs
-from greenroom.bot.store.jobs import DUE, defer, job
+from greenroom.bot.store import defer, job
+from greenroom.bot.store.jobs import DUE
 from greenroom.bot.store.redis_server import private_redis
 from greenroom.wiring import open_services
 from greenroom.workers import runner, tickets

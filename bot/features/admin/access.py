@@ -6,8 +6,7 @@ from typing import Literal
 from greenroom.bot.base.messages import Notice, UserError
 from greenroom.bot.base.text import listed
 from greenroom.bot.chats.access import RULES
-from greenroom.bot.reply.feature import command
-from greenroom.bot.reply.request import Request
+from greenroom.bot.reply import Request, command
 
 
 def require_admin(request: Request) -> None:

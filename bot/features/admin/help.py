@@ -4,9 +4,8 @@ from itertools import groupby
 
 from greenroom.bot.base.messages import Notice, UserError
 from greenroom.bot.base.text import did_you_mean, listed, shorten
-from greenroom.bot.reply.feature import command, menu
+from greenroom.bot.reply import Request, command, menu
 from greenroom.bot.reply.reading import prefixes
-from greenroom.bot.reply.request import Request
 from greenroom.bot.reply.respond import greet
 
 

@@ -5,9 +5,7 @@ import re
 from greenroom.bot.base.messages import Button, Notice, UserError
 from greenroom.bot.base.text import did_you_mean, listed, shorten, time_zone
 from greenroom.bot.memory.audiences import SHARED
-from greenroom.bot.reply.commands import reads_when_bare
-from greenroom.bot.reply.feature import command
-from greenroom.bot.reply.request import Request
+from greenroom.bot.reply import Request, command, reads_when_bare
 
 SWITCHES = {"streaming": "show replies as they are written", "recall": "recall from long-term memory"}
 GROUP_SWITCHES = {

@@ -5,9 +5,7 @@ from greenroom.bot.base.text import plural
 from greenroom.bot.chats.inbox import Lane
 from greenroom.bot.chats.usage import BUDGETS, DAYS_KEPT, NAMES, Budget, Spent
 from greenroom.bot.features.admin.access import id_of, require_admin
-from greenroom.bot.reply.commands import reads_when_bare
-from greenroom.bot.reply.feature import command
-from greenroom.bot.reply.request import Request
+from greenroom.bot.reply import Request, command, reads_when_bare
 
 SHOWN = 10
 

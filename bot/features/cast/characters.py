@@ -13,10 +13,8 @@ from greenroom.bot.features.cast.cards.writing import Shape
 from greenroom.bot.personas import made
 from greenroom.bot.personas.roster import choose, find
 from greenroom.bot.personas.schema import Persona
-from greenroom.bot.reply.confirming import ask_first
-from greenroom.bot.reply.feature import command
-from greenroom.bot.reply.request import Request
-from greenroom.bot.store.keys import HOUR, Key, pack, unpack
+from greenroom.bot.reply import Request, ask_first, command
+from greenroom.bot.store import HOUR, Key, pack, unpack
 
 OFFER = Key("chat:{chat}:offer:{code}", seconds=HOUR, holds_words=True)  # with the file's name
 FORM_CHARACTERS = 4000

@@ -8,9 +8,7 @@ from greenroom.bot.base.text import did_you_mean, fold, listed, shorten
 from greenroom.bot.personas.names import named
 from greenroom.bot.personas.roster import choose, find
 from greenroom.bot.personas.schema import Persona
-from greenroom.bot.reply.commands import Ask, Result, reads_when_bare
-from greenroom.bot.reply.feature import command
-from greenroom.bot.reply.request import Request
+from greenroom.bot.reply import Ask, Request, Result, command, reads_when_bare
 from greenroom.bot.reply.respond import greet
 
 MOST_INSTRUCTIONS = 16_000

@@ -5,11 +5,8 @@ from greenroom.bot.features.cast.characters import OFFER, card, create, offer_ca
 from greenroom.bot.features.cast.choosing import cast, ci, persona, system
 from greenroom.bot.personas import made
 from greenroom.bot.personas.schema import Persona
-from greenroom.bot.reply.feature import Feature
-from greenroom.bot.reply.personal_data import Found, PersonalData, Wanted, WholeKeys
-from greenroom.bot.reply.services import Services
-from greenroom.bot.store.keys import unpack
-from greenroom.bot.store.types import Transaction
+from greenroom.bot.reply import Feature, Found, PersonalData, Services, Wanted, WholeKeys
+from greenroom.bot.store import Transaction, unpack
 
 
 class PrivatePersonas(PersonalData[tuple[str, Persona]]):

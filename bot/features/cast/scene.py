@@ -5,11 +5,9 @@ from dataclasses import replace
 from greenroom.bot.base.messages import Notice, UserError
 from greenroom.bot.personas.names import named, opening
 from greenroom.bot.personas.schema import Persona
-from greenroom.bot.reply.commands import Ask
-from greenroom.bot.reply.feature import command
-from greenroom.bot.reply.request import Request
+from greenroom.bot.reply import Ask, Request, command
 from greenroom.bot.reply.respond import respond
-from greenroom.bot.store.keys import HOUR, Key
+from greenroom.bot.store import HOUR, Key
 
 SCENE = Key("chat:{chat}:scene", seconds=HOUR)  # the id of the message that began it, while one is on
 DIRECTION = (

@@ -11,9 +11,7 @@ from greenroom.bot.features.chains.installed import find_installed, installed
 from greenroom.bot.features.chains.playing import Play
 from greenroom.bot.features.chains.project import SLOT, Execution, Project, load_project
 from greenroom.bot.features.chains.steps import Progress
-from greenroom.bot.reply.commands import reads_when_bare
-from greenroom.bot.reply.feature import command
-from greenroom.bot.reply.request import Request
+from greenroom.bot.reply import Request, command, reads_when_bare
 
 log = logging.getLogger(__name__)
 

@@ -3,11 +3,8 @@ from collections.abc import Sequence
 from greenroom.bot.features.chains.commands import chain, stop, take_answer
 from greenroom.bot.features.chains.playing import PLAY, Play, end
 from greenroom.bot.memory.turns import Turn
-from greenroom.bot.reply.feature import Feature
-from greenroom.bot.reply.personal_data import Found, Wanted, WholeKeys
-from greenroom.bot.reply.services import Services
-from greenroom.bot.store.keys import unpack
-from greenroom.bot.store.types import Transaction
+from greenroom.bot.reply import Feature, Found, Services, Wanted, WholeKeys
+from greenroom.bot.store import Transaction, unpack
 
 
 class WaitingChains(WholeKeys):

@@ -7,11 +7,10 @@ from greenroom.bot.base.messages import Button, Notice
 from greenroom.bot.features.chains.project import Execution, Prompt
 from greenroom.bot.features.chains.steps import Progress, Reply, take_step
 from greenroom.bot.personas.schema import Persona
-from greenroom.bot.reply.commands import Ask
+from greenroom.bot.reply import Ask, Request
 from greenroom.bot.reply.context import expander
-from greenroom.bot.reply.request import Request
 from greenroom.bot.reply.respond import after_reply, respond, say
-from greenroom.bot.store.keys import HOUR, Key, pack, unpack
+from greenroom.bot.store import HOUR, Key, pack, unpack
 
 PLAY = Key("chat:{chat}:chain", seconds=HOUR, holds_words=True)
 

@@ -7,10 +7,7 @@ from greenroom.bot.base.messages import Button, Notice, UserError
 from greenroom.bot.base.text import plural, shorten
 from greenroom.bot.memory import buffer
 from greenroom.bot.memory.turns import Conversation, Turn
-from greenroom.bot.reply.commands import Ask, Result
-from greenroom.bot.reply.erasing import erase_turns
-from greenroom.bot.reply.feature import Feature, all_commands, command, features
-from greenroom.bot.reply.request import Request
+from greenroom.bot.reply import Ask, Feature, Request, Result, all_commands, command, erase_turns, features
 from greenroom.bot.reply.respond import greet, respond
 
 PAGE = 10

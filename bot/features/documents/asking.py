@@ -18,9 +18,8 @@ from greenroom.bot.index import words
 from greenroom.bot.index.scores import interleave
 from greenroom.bot.memory.turns import Turn
 from greenroom.bot.recall.search import recall
+from greenroom.bot.reply import Ask, Request
 from greenroom.bot.reply.citations import NOT_COVERED, conclude
-from greenroom.bot.reply.commands import Ask
-from greenroom.bot.reply.request import Request
 
 TALK_SHARE = 0.35  # of the prompt
 TURNS = 4

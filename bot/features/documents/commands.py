@@ -11,10 +11,7 @@ from greenroom.bot.features.documents import asking, naming, summary, uploads
 from greenroom.bot.features.documents.erasing import Files, replies_from
 from greenroom.bot.features.documents.library import LIBRARY, Document
 from greenroom.bot.memory.erase import scrub_disk
-from greenroom.bot.reply.commands import Result
-from greenroom.bot.reply.confirming import ask_first
-from greenroom.bot.reply.feature import command
-from greenroom.bot.reply.request import Request
+from greenroom.bot.reply import Request, Result, ask_first, command
 
 LISTED = 25
 DELETE = ("delete", "remove", "rm", "del")

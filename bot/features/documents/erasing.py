@@ -5,10 +5,8 @@ from collections.abc import Sequence
 from greenroom.bot.features.documents import library
 from greenroom.bot.features.documents.library import LIBRARY, Document
 from greenroom.bot.memory.turns import Turn
-from greenroom.bot.reply.erasing import erase_turns
-from greenroom.bot.reply.personal_data import Found, PersonalData, Wanted
-from greenroom.bot.reply.services import Services
-from greenroom.bot.store.types import Transaction
+from greenroom.bot.reply import Found, PersonalData, Services, Wanted, erase_turns
+from greenroom.bot.store import Transaction
 
 
 async def replies_from(services: Services, documents: Sequence[Document]) -> list[Turn]:

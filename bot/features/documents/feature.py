@@ -5,7 +5,7 @@ from greenroom.bot.features.documents.indexed import document_ids, indexed_chunk
 from greenroom.bot.features.documents.ingest import ingest_document
 from greenroom.bot.features.documents.summary import take_notes
 from greenroom.bot.index.state import Corpus
-from greenroom.bot.reply.feature import Feature
+from greenroom.bot.reply import Feature
 
 feature = Feature(
     commands=[qa, summarize, docs],

@@ -17,7 +17,7 @@ from greenroom.bot.features.documents.library import Document
 from greenroom.bot.features.documents.limits import Unreadable, Unsupported, check_size
 from greenroom.bot.features.documents.readers.detect import detect
 from greenroom.bot.features.documents.receipts import refusal
-from greenroom.bot.reply.services import Services
+from greenroom.bot.reply import Services
 
 Outcome = Literal["reading", "read", "unchanged", "skipped", "failed"]
 FILES_AT_ONCE = 4

@@ -10,8 +10,7 @@ from greenroom.bot.features.documents import asking, library, uploads
 from greenroom.bot.features.documents.naming import mentioned
 from greenroom.bot.features.documents.search import PASSAGES
 from greenroom.bot.index import IndexDown
-from greenroom.bot.reply.commands import Ask
-from greenroom.bot.reply.request import Request
+from greenroom.bot.reply import Ask, Request
 
 FRESH_SECONDS = 300  # for this long, "what do you think?" is taken to be about the file
 _ABOUT_A_FILE = re.compile(

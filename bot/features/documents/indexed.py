@@ -5,7 +5,7 @@ import re
 from greenroom.bot.features.documents import library
 from greenroom.bot.features.documents.chunks import Chunk
 from greenroom.bot.features.documents.library import Document
-from greenroom.bot.store.types import Store
+from greenroom.bot.store import Store
 
 
 def searchable_text(document: Document, chunk: Chunk) -> str:

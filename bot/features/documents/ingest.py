@@ -16,11 +16,8 @@ from greenroom.bot.features.documents.limits import MAX_SCANNED_PAGES, READ_SECO
 from greenroom.bot.features.documents.readers import ocr, read_within_memory
 from greenroom.bot.features.documents.receipts import numbered, receipt, refusal
 from greenroom.bot.index import IndexDown, reindex_document
-from greenroom.bot.reply.services import Services
-from greenroom.bot.store.connection import atomically
-from greenroom.bot.store.jobs import job
-from greenroom.bot.store.keys import Key, pack, unpack
-from greenroom.bot.store.types import Store, Transaction
+from greenroom.bot.reply import Services
+from greenroom.bot.store import Key, Store, Transaction, atomically, job, pack, unpack
 
 log = logging.getLogger(__name__)
 

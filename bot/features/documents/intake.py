@@ -12,9 +12,7 @@ from greenroom.bot.features.documents import library
 from greenroom.bot.features.documents.library import Document
 from greenroom.bot.features.documents.limits import MEGABYTE
 from greenroom.bot.features.documents.tidy import one_line
-from greenroom.bot.store.jobs import defer
-from greenroom.bot.store.keys import pack
-from greenroom.bot.store.types import Store, Transaction
+from greenroom.bot.store import Store, Transaction, defer, pack
 
 PIECE = 2 * MEGABYTE  # small enough not to hold up Redis or the event loop
 UNCLAIMED_SECONDS = 3600

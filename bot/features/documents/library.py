@@ -7,9 +7,7 @@ from typing import Literal
 
 from greenroom.bot.features.documents.chunks import Chunk
 from greenroom.bot.index import reindex_document
-from greenroom.bot.store.connection import atomically
-from greenroom.bot.store.keys import DAY, Key, pack, unpack
-from greenroom.bot.store.types import Store, Transaction
+from greenroom.bot.store import DAY, Key, Store, Transaction, atomically, pack, unpack
 
 ALL = Key("documents")  # id -> the time of upload
 IN_LIBRARY = Key("library")

@@ -13,11 +13,8 @@ from greenroom.bot.features.documents import library
 from greenroom.bot.features.documents.condense import Excerpt, condense, excerpts, fits, joined
 from greenroom.bot.features.documents.library import Document
 from greenroom.bot.features.documents.receipts import numbered, page_unit
-from greenroom.bot.reply.commands import Ask
-from greenroom.bot.reply.request import Request
-from greenroom.bot.reply.services import Services
-from greenroom.bot.store.jobs import defer, job
-from greenroom.bot.store.types import Store, Transaction
+from greenroom.bot.reply import Ask, Request, Services
+from greenroom.bot.store import Store, Transaction, defer, job
 
 PROGRESS_SECONDS = 3
 LOOK_SECONDS = 0.5

@@ -9,8 +9,8 @@ from greenroom.bot.features.documents.library import LIBRARY, Document
 from greenroom.bot.features.documents.limits import EMPTY, MAX_BYTES, Unreadable, check_size
 from greenroom.bot.features.documents.receipts import duplicate, refusal
 from greenroom.bot.personas.names import opening
-from greenroom.bot.reply.request import Request
-from greenroom.bot.store.keys import Key
+from greenroom.bot.reply import Request
+from greenroom.bot.store import Key
 
 SENT_WITH = "documents"  # the field in which a waiting message keeps the ids of its own files
 RECENT = Key("chat:{chat}:uploads", seconds=1800)  # the files that were sent lately, scored by time

@@ -5,10 +5,8 @@ from collections.abc import Collection, Sequence
 from functools import partial
 
 from greenroom.bot.base.messages import Button, Notice, Source
+from greenroom.bot.reply import Ask, Feature, Request, command
 from greenroom.bot.reply.citations import conclude
-from greenroom.bot.reply.commands import Ask
-from greenroom.bot.reply.feature import Feature, command
-from greenroom.bot.reply.request import Request
 
 FROM_SOURCES = (
     "Answer from the numbered sources alone, with no outside knowledge, in the language of the question. Cite them "

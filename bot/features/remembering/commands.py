@@ -15,12 +15,9 @@ from greenroom.bot.memory.strategies import RULES, short_term
 from greenroom.bot.memory.turns import Turn
 from greenroom.bot.personas.schema import STRATEGIES, Strategy
 from greenroom.bot.recall.search import recall
-from greenroom.bot.reply.commands import reads_when_bare
-from greenroom.bot.reply.feature import command
-from greenroom.bot.reply.personal_data import Found
-from greenroom.bot.reply.request import Request
+from greenroom.bot.reply import Found, Request, command, reads_when_bare
 from greenroom.bot.reply.respond import person_turn
-from greenroom.bot.store.keys import Key
+from greenroom.bot.store import Key
 
 NOTE_CHARACTERS, MOST_NOTES = 2000, 200
 SHOWN = 10

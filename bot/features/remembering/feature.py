@@ -1,6 +1,6 @@
 from greenroom.bot.features.remembering.commands import link, memories, memory, remember, why
 from greenroom.bot.features.remembering.forget import forget
 from greenroom.bot.features.remembering.summarising import summarise
-from greenroom.bot.reply.feature import Feature
+from greenroom.bot.reply import Feature
 
 feature = Feature(commands=[forget, memory, remember, memories, link, why], jobs=[summarise])

@@ -8,10 +8,7 @@ from greenroom.bot.base.text import listed, plural, shorten
 from greenroom.bot.features.remembering.commands import SHOWN, dated
 from greenroom.bot.memory.audiences import DMS, LINKS
 from greenroom.bot.memory.erase import scrub_disk
-from greenroom.bot.reply.confirming import ask_first
-from greenroom.bot.reply.feature import all_personal_data, command
-from greenroom.bot.reply.personal_data import Found, Wanted
-from greenroom.bot.reply.request import Request
+from greenroom.bot.reply import Found, Request, Wanted, all_personal_data, ask_first, command
 
 
 @command("Memory", example="my address", private=True)

@@ -15,10 +15,9 @@ from greenroom.bot.memory.transcript import CONVERSATIONS
 from greenroom.bot.memory.turns import Audience, Conversation, Turn
 from greenroom.bot.models.helper import Helper
 from greenroom.bot.personas.made import MADE
+from greenroom.bot.reply import Services
 from greenroom.bot.reply.prompt import TokenBudget, clip
-from greenroom.bot.reply.services import Services
-from greenroom.bot.store.jobs import job
-from greenroom.bot.store.keys import unpack
+from greenroom.bot.store import job, unpack
 
 log = logging.getLogger(__name__)
 

@@ -5,9 +5,7 @@ from zoneinfo import ZoneInfo
 
 from greenroom.bot.base.messages import Message
 from greenroom.bot.features.reminders.schedule import Schedule
-from greenroom.bot.store.jobs import defer
-from greenroom.bot.store.keys import Key, pack, unpack
-from greenroom.bot.store.types import Store, Transaction
+from greenroom.bot.store import Key, Store, Transaction, defer, pack, unpack
 
 PLAN = Key("chat:{chat}:checkin", holds_words=True)  # with the person's name
 SENT = Key("chat:{chat}:checkin:sent")

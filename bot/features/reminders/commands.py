@@ -11,11 +11,9 @@ from greenroom.bot.chats.state import LAST_SEEN
 from greenroom.bot.features.reminders import checkins
 from greenroom.bot.features.reminders.checkins import MOST_UNANSWERED, Plan, Sent
 from greenroom.bot.features.reminders.schedule import HOW, clock, names_times, parse
-from greenroom.bot.reply.commands import Ask, reads_when_bare
-from greenroom.bot.reply.feature import command
-from greenroom.bot.reply.request import Request
+from greenroom.bot.reply import Ask, Request, command, reads_when_bare
 from greenroom.bot.reply.respond import respond
-from greenroom.bot.store.keys import pack
+from greenroom.bot.store import pack
 
 log = logging.getLogger(__name__)
 

@@ -8,10 +8,8 @@ from greenroom.bot.base.text import time_zone
 from greenroom.bot.chats.inbox import cue_from
 from greenroom.bot.features.reminders import checkins
 from greenroom.bot.features.reminders.checkins import Plan
-from greenroom.bot.reply.services import Services
-from greenroom.bot.store.connection import atomically
-from greenroom.bot.store.jobs import job
-from greenroom.bot.store.types import Store, Transaction
+from greenroom.bot.reply import Services
+from greenroom.bot.store import Store, Transaction, atomically, job
 
 
 @job("check_in")

@@ -6,11 +6,12 @@ from datetime import datetime
 from greenroom.bot.base.messages import File, Notice, UserError
 from greenroom.bot.base.text import listed, shorten
 from greenroom.bot.features.transfer import limits
+from greenroom.bot.features.transfer.bundle import FORMATS, bundle, describe
+from greenroom.bot.features.transfer.formats.native import Exported
 from greenroom.bot.features.transfer.order import ImportOrder
 from greenroom.bot.features.transfer.pending import count_imports, queue_import
 from greenroom.bot.memory.turns import Audience, Conversation
-from greenroom.bot.reply.feature import command
-from greenroom.bot.reply.request import Request
+from greenroom.bot.reply import Request, command
 
 EXPORT_WORDS = ("json", "markdown", "current")
 
@@ -25,9 +26,6 @@ async def export(request: Request, what: str = "") -> Notice:
 
     Add `json` or `markdown` for one of the two, and `current` or a number from /conversations for one conversation.
     """
-    from greenroom.bot.features.transfer.bundle import FORMATS, bundle, describe
-    from greenroom.bot.features.transfer.formats.native import Exported
-
     await request.require_moderator("export conversations")
     words = what.lower().replace(",", " ").split()
     kinds = list(dict.fromkeys([FORMATS[word] for word in words if word in FORMATS] or FORMATS.values()))

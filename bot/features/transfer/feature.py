@@ -3,10 +3,8 @@ from collections.abc import Sequence
 from greenroom.bot.features.transfer.commands import export, import_
 from greenroom.bot.features.transfer.importing import import_upload
 from greenroom.bot.features.transfer.pending import cancel_imports
-from greenroom.bot.reply.feature import Feature
-from greenroom.bot.reply.personal_data import Found, PersonalData, Wanted
-from greenroom.bot.reply.services import Services
-from greenroom.bot.store.types import Transaction
+from greenroom.bot.reply import Feature, Found, PersonalData, Services, Wanted
+from greenroom.bot.store import Transaction
 
 
 class WaitingImports(PersonalData[str]):

@@ -15,9 +15,8 @@ from greenroom.bot.features.transfer.parse import parse, share_of
 from greenroom.bot.features.transfer.pending import Cancelled, Pending
 from greenroom.bot.features.transfer.searchable import until_searchable
 from greenroom.bot.features.transfer.store import store_archives
-from greenroom.bot.reply.services import Services
-from greenroom.bot.store.jobs import job
-from greenroom.bot.store.types import Transaction
+from greenroom.bot.reply import Services
+from greenroom.bot.store import Transaction, job
 
 log = logging.getLogger(__name__)
 

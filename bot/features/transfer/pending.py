@@ -6,10 +6,7 @@ from secrets import token_hex
 
 from greenroom.bot.base.messages import File, Message
 from greenroom.bot.features.transfer.order import ImportOrder
-from greenroom.bot.store.connection import atomically
-from greenroom.bot.store.jobs import defer
-from greenroom.bot.store.keys import Key, pack, unpack
-from greenroom.bot.store.types import Store, Transaction
+from greenroom.bot.store import Key, Store, Transaction, atomically, defer, pack, unpack
 
 IMPORT = Key("import:{id}", holds_words=True)
 FILES = Key("import:{id}:files", holds_words=True)

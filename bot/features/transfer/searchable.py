@@ -7,7 +7,7 @@ from time import monotonic
 from greenroom.bot.features.transfer.store import Progress
 from greenroom.bot.index import Index
 from greenroom.bot.index.state import NO_KEYWORDS, NO_MEANING
-from greenroom.bot.store.types import Store
+from greenroom.bot.store import Store
 
 PAGE = 1000
 POLL_SECONDS = 0.1

@@ -15,9 +15,9 @@ from greenroom.bot.features.transfer.senders import authors, chosen_senders
 from greenroom.bot.features.transfer.turns import NumberedThread, Renumbering, make_turns
 from greenroom.bot.memory.erase import note_readers
 from greenroom.bot.memory.turns import Conversation, Turn
-from greenroom.bot.reply.services import Services
+from greenroom.bot.reply import Services
+from greenroom.bot.store import Transaction
 from greenroom.bot.store.lease import Lease
-from greenroom.bot.store.types import Transaction
 
 BATCH = 100
 

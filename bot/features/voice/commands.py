@@ -9,11 +9,9 @@ from greenroom.bot.chats.inbox import cue_from
 from greenroom.bot.features.voice.hooks import meter
 from greenroom.bot.memory.transcript import SHOWN_BY, TURNS
 from greenroom.bot.memory.turns import Audience, Turn
-from greenroom.bot.reply.commands import reads_when_bare
-from greenroom.bot.reply.feature import command
-from greenroom.bot.reply.request import Request
+from greenroom.bot.reply import Request, command, reads_when_bare
 from greenroom.bot.speech.engine import Absent
-from greenroom.bot.store.keys import Key, pack
+from greenroom.bot.store import Key, pack
 
 MODES = {
     "on": "every reply is also read aloud",

@@ -9,8 +9,8 @@ from greenroom.bot.chats.usage import Payer
 from greenroom.bot.memory.turns import Turn
 from greenroom.bot.personas.names import opening
 from greenroom.bot.personas.schema import Persona
+from greenroom.bot.reply import Request
 from greenroom.bot.reply.reading import prefixes, read_message
-from greenroom.bot.reply.request import Request
 from greenroom.bot.speech.speech import MOST_BYTES, Meter, Spent, require_short
 
 MOST_NAMES = 20

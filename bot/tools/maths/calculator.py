@@ -9,8 +9,7 @@ from pydantic import BaseModel, Field, field_validator
 from greenroom.bot.base.messages import UserError
 from greenroom.bot.base.pool import Crashed, Pool
 from greenroom.bot.base.text import listed
-from greenroom.bot.tools import Progress
-from greenroom.bot.tools.allowance import Allowance
+from greenroom.bot.tools.allowance import Allowance, Progress
 from greenroom.bot.tools.maths import arithmetic
 from greenroom.bot.tools.maths.parser import Problem, parse
 from greenroom.bot.tools.maths.results import Worked

@@ -17,8 +17,7 @@ from greenroom.bot.base.messages import UserError
 from greenroom.bot.base.retries import outcome, with_retries
 from greenroom.bot.base.settings import Settings
 from greenroom.bot.base.text import plural
-from greenroom.bot.store.keys import DAY, Key
-from greenroom.bot.store.types import Store
+from greenroom.bot.store import DAY, Key, Store
 from greenroom.bot.tools import fetching
 
 ADDRESS = "https://{language}.wikipedia.org/w/api.php"

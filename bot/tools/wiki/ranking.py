@@ -10,7 +10,7 @@ import regex
 
 from greenroom.bot.base.text import fold
 from greenroom.bot.index import words as terms
-from greenroom.bot.tools import Embed
+from greenroom.bot.tools.allowance import Embed
 from greenroom.bot.tools.wiki.languages import SMALL_WORDS
 
 WORD = regex.compile(r"\w+")

@@ -10,8 +10,7 @@ from greenroom.bot.base.tasks import side_by_side
 from greenroom.bot.base.text import shorten
 from greenroom.bot.index import words as terms
 from greenroom.bot.index.scores import interleave
-from greenroom.bot.tools import Embed, Progress
-from greenroom.bot.tools.allowance import Allowance
+from greenroom.bot.tools.allowance import Allowance, Embed, Progress
 from greenroom.bot.tools.fetching import Unreachable
 from greenroom.bot.tools.maths.calculator import Calculator
 from greenroom.bot.tools.wiki import asking, languages

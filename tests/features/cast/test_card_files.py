@@ -3,8 +3,7 @@ import zlib
 from base64 import b64encode
 
 import pytest
-from hypothesis import given, settings
-from hypothesis import strategies as st
+from hypothesis import given, settings, strategies as st
 
 from greenroom.bot.base.messages import UserError
 from greenroom.bot.features.cast.cards.reading import looks_like_card, read_file

@@ -2,8 +2,7 @@ import json
 from datetime import date
 
 import pytest
-from hypothesis import given, settings
-from hypothesis import strategies as st
+from hypothesis import given, settings, strategies as st
 
 from greenroom.bot.features.documents.chunks import SIZE, code_lines, passages
 from greenroom.bot.features.documents.limits import MAX_BYTES, Unreadable

@@ -4,10 +4,10 @@ import socket
 from itertools import count
 
 import pytest
-from hypothesis import given
-from hypothesis import strategies as st
+from hypothesis import given, strategies as st
 
-from greenroom.bot.tools import RESEARCH_CALLS, fetching
+from greenroom.bot.tools import fetching
+from greenroom.bot.tools.toolbox import RESEARCH_CALLS
 from greenroom.bot.tools.wiki import languages
 from greenroom.bot.tools.wiki.api import Hit
 from greenroom.bot.tools.wiki.passages import LONGEST, cut

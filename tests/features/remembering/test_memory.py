@@ -249,7 +249,7 @@ async def test_anonymous_senders_have_nothing_personal(greenroom):
 async def test_retention_erases_old_turns_and_keeps_notes(greenroom):
     from time import time
 
-    from greenroom.bot.store.jobs import defer
+    from greenroom.bot.store import defer
 
     ana, long_ago = greenroom.person("Ana"), time() - 31 * 86400
     await ana.says("The secret word is florbix.", at=long_ago)

@@ -3,8 +3,7 @@ from datetime import datetime
 
 import pytest
 
-from greenroom.bot.features.reminders import commands as command
-from greenroom.bot.features.reminders import waking as worker
+from greenroom.bot.features.reminders import commands as command, waking as worker
 from greenroom.bot.store.jobs import DUE
 
 

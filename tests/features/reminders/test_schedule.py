@@ -2,8 +2,7 @@ from datetime import datetime
 from zoneinfo import ZoneInfo
 
 import pytest
-from hypothesis import given, settings
-from hypothesis import strategies as st
+from hypothesis import given, settings, strategies as st
 
 from greenroom.bot.base.messages import UserError
 from greenroom.bot.features.reminders.schedule import parse

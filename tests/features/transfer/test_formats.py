@@ -7,8 +7,7 @@ from time import time
 from zoneinfo import ZoneInfo
 
 import pytest
-from hypothesis import given, settings
-from hypothesis import strategies as st
+from hypothesis import given, settings, strategies as st
 
 from greenroom.bot.base.messages import File, UserError
 from greenroom.bot.features.transfer.limits import Limits

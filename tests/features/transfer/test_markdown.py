@@ -1,5 +1,4 @@
-from hypothesis import example, given, settings
-from hypothesis import strategies as st
+from hypothesis import example, given, settings, strategies as st
 from markdown_it import MarkdownIt
 
 from greenroom.bot.features.transfer.markdown import quote

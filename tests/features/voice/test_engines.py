@@ -4,9 +4,10 @@ import pytest
 
 from greenroom.bot.base.settings import Settings
 from greenroom.bot.personas.schema import Persona
-from greenroom.bot.speech import Speech, check
 from greenroom.bot.speech.casting import share_out
 from greenroom.bot.speech.engine import Voice
+from greenroom.bot.speech.health import check
+from greenroom.bot.speech.speech import Speech
 from tests.features.voice.sounds import played, sound
 
 NOTE = [("voice.oga", sound(), "audio")]

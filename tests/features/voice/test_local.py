@@ -10,8 +10,9 @@ import pytest
 
 from greenroom.bot.base.settings import Settings
 from greenroom.bot.personas.schema import Persona
-from greenroom.bot.speech import Speech, piper
+from greenroom.bot.speech import piper
 from greenroom.bot.speech.audio import encode
+from greenroom.bot.speech.speech import Speech
 from rig.base import eventually
 from rig.launch import launch
 from tests.features.voice.sounds import played, sound

@@ -14,7 +14,7 @@ from greenroom.bot.features.cast.cards.receipt import Receipt
 from greenroom.bot.personas.lore import MAX_ENTRIES, Entry, Lore
 from greenroom.bot.personas.made import is_made
 from greenroom.bot.personas.schema import Persona
-from greenroom.bot.store.keys import pack
+from greenroom.bot.store import pack
 
 MAX_PERSONAS = 50
 MAX_PERSONA_BYTES = 2 * 2**20

@@ -13,8 +13,8 @@ from greenroom.bot.features.cast.cards.reading import MAX_FILE, Found, read_file
 from greenroom.bot.features.cast.cards.writing import Shape, write_file
 from greenroom.bot.personas import made
 from greenroom.bot.personas.schema import Persona
+from greenroom.bot.reply import Request
 from greenroom.bot.reply.context import expander
-from greenroom.bot.reply.request import Request
 from greenroom.bot.reply.respond import say
 
 T = TypeVar("T")

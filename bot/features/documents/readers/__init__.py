@@ -8,15 +8,9 @@ from dataclasses import replace
 from importlib import import_module
 from pathlib import Path
 
+from greenroom.bot.features.documents import limits
 from greenroom.bot.features.documents.chunks import Contents
-from greenroom.bot.features.documents.limits import (
-    EMPTY,
-    READER_MEMORY,
-    Unreadable,
-    check_characters,
-    check_size,
-    damaged,
-)
+from greenroom.bot.features.documents.limits import Unreadable
 from greenroom.bot.features.documents.readers.detect import detect
 
 # kind -> its reader in this package, and what to call such a file
@@ -38,9 +32,9 @@ READERS = {
 
 def read(name: str, data: bytes) -> Contents:
     """Raises Unreadable. The result has no chunks only if it has scans, which OCR may yet read."""
-    check_size(len(data))
+    limits.check_size(len(data))
     if not data.strip():
-        raise Unreadable(EMPTY)
+        raise Unreadable(limits.EMPTY)
     where, called = READERS[detect(name, data)]
     module, _, function = where.partition(".")
     reader = getattr(import_module(f"{__name__}.{module}"), function)
@@ -49,9 +43,9 @@ def read(name: str, data: bytes) -> Contents:
     except (Unreadable, MemoryError, KeyboardInterrupt, SystemExit):
         raise
     except BaseException as error:  # each parser fails in ways of its own, and a Rust panic is no Exception
-        raise damaged(called) from error
+        raise limits.damaged(called) from error
     chunks = [chunk for chunk in reading.chunks if chunk.text.strip()]
-    check_characters(sum(len(chunk.text) for chunk in chunks))
+    limits.check_characters(sum(len(chunk.text) for chunk in chunks))
     if not chunks and not reading.scans:
         raise Unreadable("It is empty: there is no text in it.")
     return replace(reading, chunks=chunks)
@@ -63,7 +57,7 @@ def read_within_memory(name: str, data: bytes) -> Contents:
     if not usage.exists():
         return read(name, data)
     before = resource.getrlimit(resource.RLIMIT_DATA)
-    allowed = int(usage.read_text().split()[5]) * resource.getpagesize() + READER_MEMORY
+    allowed = int(usage.read_text().split()[5]) * resource.getpagesize() + limits.READER_MEMORY
     resource.setrlimit(resource.RLIMIT_DATA, (min(allowed, before[0]) if before[0] > 0 else allowed, before[1]))
     try:
         return read(name, data)
