@@ -16,9 +16,8 @@ from tests.features.voice.test_pictures import picture
 WORD, NAME = "marmalade", "Anastasia"
 DIARY = '''
 from greenroom.bot.base.messages import Notice
-from greenroom.bot.reply.feature import Feature, command
-from greenroom.bot.reply.personal_data import WholeKeys
-from greenroom.bot.store.keys import Key
+from greenroom.bot.reply import Feature, WholeKeys, command
+from greenroom.bot.store import Key
 
 DIARY = Key("diary:{account}", holds_words=True)
 
