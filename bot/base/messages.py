@@ -46,16 +46,47 @@ class Attachment:
     ref: str  # what the platform needs to fetch it
     size: int = 0
     seconds: float = 0
+    pasted: bool = False  # a long message that the sender's app turned into a file
+    origin: str = ""  # who it is from, if it was forwarded or replied to
+    # The core fills these in: the message that it came in, and that one's author if it is not the asker.
+    message: str = ""
+    sender: Person | None = None
+
+
+@dataclass(frozen=True, slots=True)
+class Part:
+    """Outside text that came with a message. It is never a command, a name being called, or the sender's statement.
+
+    A `forward` is someone else's message. A `preview` is an embed or a link's preview. What is `unseen` cannot be taken
+    in, and its text says what it is, such as "a video".
+    """
+
+    kind: Literal["forward", "preview", "unseen"]
+    text: str = ""
+    origin: str = ""  # the person, channel or site that it comes from
+    message: str = ""  # the id of the message that it came in; the core fills it in
+
+    @property
+    def heading(self) -> str:
+        if self.kind == "unseen":
+            return f"Sent with {self.text}, which cannot be seen or read here"
+        return ("Forwarded" if self.kind == "forward" else "Embedded") + f" from {self.origin}" * bool(self.origin)
+
+    def __str__(self) -> str:
+        return f"[{self.heading}]" + (f"\n{self.text}" if self.text and self.kind != "unseen" else "")
 
 
 @dataclass(frozen=True, slots=True)
 class Quoted:
-    """The message that another one replies to."""
+    """A message that another one points to."""
 
     id: str
     author: Person
     text: str = ""
     ours: bool = False  # posted by the bot or one of its personas
+    selection: str = ""  # the words of it that the reply picks out
+    parts: tuple[Part, ...] = ()
+    attachments: tuple[Attachment, ...] = ()
 
 
 @dataclass(frozen=True, slots=True)
@@ -63,19 +94,25 @@ class Message:
     """Anything that happens in a chat.
 
     A `say` is a person speaking: typed text, a slash command or a pressed button, the last two written as
-    `/name argument`. An `edit` or a `delete` carries the id of the message that changed. A `cue` comes from Greenroom
-    itself, and is the only kind that can run a hidden command.
+    `/name argument`. An `edit` or a `delete` carries the id of the message that changed, and `delete_chat` says that
+    the chat itself is gone. A `cue` comes from Greenroom itself, and is the only kind that can run a hidden command.
     """
 
     id: str  # unique within the platform
     chat: Chat
     author: Person
-    text: str = ""  # without the bot's own @mention, and with other mentions as names
-    kind: Literal["say", "edit", "delete", "cue"] = "say"
+    # The author's own words: without the bot's @mention, with other mentions as names, and quoted lines after `> `.
+    text: str = ""
+    kind: Literal["say", "edit", "delete", "delete_chat", "cue"] = "say"
     at: float = field(default_factory=time)
     mentioned: bool = False  # aimed at the bot itself: an @mention, a slash command or a button
     reply_to: Quoted | None = None
+    opening: Quoted | None = None  # the message that began this thread or forum post
+    parts: tuple[Part, ...] = ()
     attachments: tuple[Attachment, ...] = ()
+    unfinished: bool = False  # so long that the sender's app may have put the rest into another message
+    # Of the messages that were joined to this one: each id, and how many characters it added at the end.
+    pieces: tuple[tuple[str, int], ...] = ()
     album: str = ""  # shared by files that were sent together but arrive one by one
     proxied: bool = False  # posted for `author` by a proxy bot, under a character's name
     fields: dict[str, str] = field(default_factory=dict)  # a form's answers, or a cue's data

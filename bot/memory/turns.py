@@ -1,7 +1,10 @@
 """A stored message, and who may read it."""
 
-from dataclasses import dataclass
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
 from typing import Literal
+
+from greenroom.bot.base.messages import Part
 
 # A turn's id is its conversation's number, then its place there. Neighbours thus have neighbouring ids, and an id fits
 # both a Redis score and a Qdrant point.
@@ -23,7 +26,7 @@ class Turn:
     private: bool  # said in a DM
     author: str  # an account id, or a persona's id
     name: str
-    text: str
+    text: str  # the author's own words
     at: float
     witnesses: tuple[str, ...]  # the ids of the cast that was present
     role: Literal["person", "persona", "note"] = "person"
@@ -31,6 +34,8 @@ class Turn:
     command: str = ""  # the command that `text` was given to
     asks: tuple[str, ...] = ()  # the personas that it called on to answer
     pictures: tuple[str, ...] = ()
+    parts: tuple[Part, ...] = ()
+    pieces: tuple[tuple[str, int], ...] = ()  # as in Message
     importer: str = ""  # the account that imported it
     # Only on a persona's turn:
     asker: str = ""
@@ -43,8 +48,27 @@ class Turn:
         return conversation_of(self.id)
 
     @property
+    def whole_text(self) -> str:
+        """With the outside text that came with it: what is searched, and what erasure must reach."""
+        return "\n".join(filter(None, [self.text, *map(str, self.parts)])) if self.parts else self.text
+
+    @property
     def line(self) -> str:
-        return f"{self.name}: {self.text}"
+        return f"{self.name}: {self.whole_text}"
+
+    def edited(self, message: str, text: str, parts: Sequence[Part] = ()) -> "Turn":
+        """The turn once one of its messages says this. Messages that were joined to it keep their share."""
+        texts, rest = {}, self.text
+        for piece, size in reversed(self.pieces):
+            texts[piece], rest = rest[len(rest) - size :].removeprefix("\n"), rest[: len(rest) - size]
+        texts[message if message in texts else ""] = text
+        first, later = texts.get("", rest), [(piece, texts[piece] and f"\n{texts[piece]}") for piece, _ in self.pieces]
+        return replace(
+            self,
+            text=first + "".join(added for _, added in later),
+            pieces=tuple((piece, len(added)) for piece, added in later),
+            parts=(*(part for part in self.parts if part.message != message), *parts),
+        )
 
 
 @dataclass(frozen=True, slots=True)

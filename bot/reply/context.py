@@ -12,15 +12,14 @@ from greenroom.bot.memory.strategies import short_term
 from greenroom.bot.memory.turns import Audience, Turn, turn_id
 from greenroom.bot.personas import lore, macros
 from greenroom.bot.personas.schema import Persona
-from greenroom.bot.recall.search import recall
 from greenroom.bot.reply.commands import Ask
 from greenroom.bot.reply.prompt import Material, fit, with_recalled
 from greenroom.bot.reply.reading import in_character
+from greenroom.bot.reply.recalling import CHARACTERS_A_TOKEN, recall_characters, recall_for
 from greenroom.bot.reply.request import Request
 
 PICTURE_TURNS, MOST_PICTURES = 8, 10
 LORE_TURNS = 20
-CHARACTERS_A_TOKEN = 3  # only to size the request for recalled turns; real counts decide what fits
 
 
 @dataclass(frozen=True)
@@ -93,13 +92,13 @@ async def assemble(
         sources=ask.sources,
         pictures=await _pictures(request, [*history, *newest]) if sighted else {},
     )
-    wanted = _recall_characters(request, strategy, budget)
+    wanted = recall_characters(request, strategy, budget)
     fitted = fit(material, budget, count, wanted // CHARACTERS_A_TOKEN)
     if len(fitted.lore) < len(entries):  # choose again, so that priority decides what goes and not order
         entries = await _lore(persona, [*history, *newest], count, sum(map(count, fitted.lore)), expand)
         material = replace(material, lore=[expand(entry.content) for entry in entries])
         fitted = fit(material, budget, count, wanted // CHARACTERS_A_TOKEN)
-    if wanted and (recalled := await _recall(request, audience, fitted, wanted)):
+    if wanted and (recalled := await recall_for(request, audience, fitted, wanted)):
         fitted = with_recalled(fitted, recalled, budget, count)
     cited = await services.transcript.get(audience, [source.turn for source in fitted.sources if source.turn])
     speakers = {turn.name for turn in (*fitted.history, *newest)} | {other.name for other in request.cast}
@@ -166,23 +165,6 @@ async def _pictures(request: Request, turns: Sequence[Turn]) -> dict[int, Sequen
             found[turn.id] = await photos.data_urls(request.services.redis, turn.pictures[:room])
             room -= len(found[turn.id])
     return found
-
-
-def _recall_characters(request: Request, strategy: str, budget: int) -> int:
-    usual = request.services.settings.recall_chars if request.state.recall else 0
-    if strategy == "vector":
-        return min(4 * usual, budget * CHARACTERS_A_TOKEN * 2 // 3)
-    return min(usual, budget * CHARACTERS_A_TOKEN // 4)
-
-
-async def _recall(request: Request, audience: Audience, fitted: Material, characters: int) -> list[Turn]:
-    in_view = {turn.id for turn in (*fitted.history, *fitted.newest, *fitted.notes, *request.replacing)}
-    # With no question, as in a scene or a check-in, the last things said stand in for one.
-    question = "\n".join(turn.text for turn in fitted.newest or fitted.history[-2:])
-    if not question:
-        return []
-    index, zone = request.services.index, request.setup.zone
-    return await recall(index, audience, question, asker=request.author, zone=zone, chars=characters, exclude=in_view)
 
 
 def _remarks(material: Material, fitted: Material, sighted: bool) -> list[str]:

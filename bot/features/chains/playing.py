@@ -9,7 +9,8 @@ from greenroom.bot.features.chains.steps import Progress, Reply, take_step
 from greenroom.bot.personas.schema import Persona
 from greenroom.bot.reply import Ask, Request
 from greenroom.bot.reply.context import expander
-from greenroom.bot.reply.respond import after_reply, respond, say
+from greenroom.bot.reply.respond import respond, say
+from greenroom.bot.reply.writing import after_reply
 from greenroom.bot.store import HOUR, Key, pack, unpack
 
 PLAY = Key("chat:{chat}:chain", seconds=HOUR, holds_words=True)
