@@ -188,7 +188,8 @@ async def _publish(services: Services, document: Document, report: Report) -> No
             return
         for old in versions:
             library.remove(tx, old)
-        library.put(tx, replace(document, state="ready"))
+        earlier = tuple(found for old in versions for found in (*old.replaces, old.id))
+        library.put(tx, replace(document, state="ready", replaces=earlier))
         report.end(tx, receipt(document, replaced=bool(versions)))
         tx.incr(published).expire(published, PUBLISHED.seconds)
 

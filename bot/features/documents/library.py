@@ -44,6 +44,8 @@ class Document:
     blank: tuple[int, ...] = ()
     recognised: tuple[int, ...] = ()
     note: str = ""  # for the receipt
+    message: str = ""  # the id of the platform's message that it came in
+    replaces: tuple[str, ...] = ()  # the ids of all its earlier versions
 
     @property
     def ready(self) -> bool:
@@ -99,6 +101,11 @@ async def get(redis: Store, ids: Iterable[str | bytes]) -> list[Document]:
 async def in_chats(redis: Store, chats: Iterable[str]) -> list[Document]:
     """Oldest first."""
     return await get(redis, await redis.zunion([listing_key(chat) for chat in chats]))
+
+
+async def sent_in(redis: Store, chat: str, message: str) -> list[Document]:
+    """The chat's documents that came in this message."""
+    return [document for document in await in_chats(redis, [chat]) if message and document.message == message]
 
 
 async def owned_by(redis: Store, account: str) -> list[Document]:

@@ -47,12 +47,12 @@ def _distinct(name: str, others: Sequence[str]) -> str:
 
 async def _take(request: Request, attachment: Attachment, name: str, present: list[Document]) -> tuple[Document, bool]:
     """The document, and whether it is new."""
-    services, author = request.services, request.author
+    services, author = request.services, attachment.sender or request.author
     check_size(attachment.size)
     if not (data := await request.screen.download(attachment, MAX_BYTES)):
         raise Unreadable(EMPTY)
     document = await intake.describe(name, data, request.chat.id, author.id, author.name)
-    document = replace(document, anonymous=author.anonymous)
+    document = replace(document, anonymous=author.anonymous, message=attachment.message or request.message.id)
     if stored := intake.already_stored(document, present):
         return stored, False
     services.inbox.status(request.tx, request.message, document.ticket, f"Reading {name}…")
