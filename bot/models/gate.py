@@ -5,7 +5,7 @@ from collections import deque
 from collections.abc import AsyncIterator, Callable
 from contextlib import asynccontextmanager
 
-from greenroom.bot.base.messages import UserError
+from greenroom.bot.models.quirks import Outage
 
 BACKGROUND = ""  # the queue for work that nobody waits for
 NOTICE_AFTER = 5.0
@@ -31,7 +31,7 @@ class Gate:
 
     async def _wait(self, space: str, on_wait: Callable[[], None] | None) -> None:
         if self.waiting >= self._limit:
-            raise UserError("I have too many messages waiting just now. Please try again in a minute.")
+            raise Outage("I have too many messages waiting just now.")
         loop = asyncio.get_running_loop()
         place = loop.create_future()
         self._queues.setdefault(space, deque()).append(place)

@@ -21,6 +21,14 @@ ESSENTIAL = {"model", "messages", "stream"}
 class ModelError(UserError):
     """The model gave no answer."""
 
+    passing = False  # whether the same request may succeed later, with nobody changing anything
+
+
+class Outage(ModelError):
+    """The server is down, slow or busy."""
+
+    passing = True
+
 
 class TooLong(ModelError):
     """The prompt was over the server's window. The budget has been lowered, so a new prompt may fit."""
@@ -58,12 +66,12 @@ class Failure(Exception):
         if self.status == 403:
             return ModelError("The model's server would not take this request.")
         if self.status == 429:
-            return ModelError("The model's server is over its rate limit just now.")
+            return Outage("The model's server is over its rate limit just now.")
         if self.stalled:
-            return ModelError("The model took too long to answer.")
+            return Outage("The model took too long to answer.")
         if not self.status:
-            return ModelError("I could not reach the model, or it broke off its answer.")
-        return ModelError(f"The model's server answered with an error ({self.status}).")
+            return Outage("I could not reach the model, or it broke off its answer.")
+        return (Outage if self.passing else ModelError)(f"The model's server answered with an error ({self.status}).")
 
 
 @dataclass
