@@ -9,6 +9,7 @@ from greenroom.bot.base.messages import Part
 # A turn's id is its conversation's number, then its place there. Neighbours thus have neighbouring ids, and an id fits
 # both a Redis score and a Qdrant point.
 PLACE_BITS = 22
+CUT_MARK = " [cut off]"
 
 
 def turn_id(conversation: int, place: int) -> int:
@@ -42,6 +43,7 @@ class Turn:
     answers: tuple[int, ...] = ()
     drew_on: tuple[tuple[int, int], ...] = ()  # runs of turn ids, first to last
     documents: tuple[str, ...] = ()
+    cut: bool = False  # it ended early: by length, a filter or /stop
 
     @property
     def conversation(self) -> int:
@@ -54,7 +56,7 @@ class Turn:
 
     @property
     def line(self) -> str:
-        return f"{self.name}: {self.whole_text}"
+        return f"{self.name}: {self.whole_text}{CUT_MARK * self.cut}"
 
     def edited(self, message: str, text: str, parts: Sequence[Part] = ()) -> "Turn":
         """The turn once one of its messages says this. Messages that were joined to it keep their share."""
