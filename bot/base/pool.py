@@ -3,6 +3,7 @@
 import asyncio
 import multiprocessing
 import os
+import resource
 import signal
 import sys
 import threading
@@ -10,6 +11,7 @@ from collections.abc import Callable
 from concurrent.futures import TimeoutError as TookTooLong
 from importlib import import_module
 from multiprocessing.context import SpawnContext, SpawnProcess
+from pathlib import Path
 from types import ModuleType
 from typing import Any, TypeVar
 
@@ -17,10 +19,11 @@ from pebble import ProcessExpired, ProcessPool
 
 T = TypeVar("T")
 IDLE_SECONDS = 120
+MEMORY = 900 * 1024 * 1024  # with the process itself, under 1 GiB
 
 
 class Crashed(Exception):
-    """The process died while it worked."""
+    """The process died while it worked, or ran out of the memory that it may use."""
 
 
 class _Process(SpawnProcess):
@@ -50,6 +53,8 @@ CONTEXT: Any = _Context()
 def _prepare(modules: tuple[str, ...]) -> None:
     signal.signal(signal.SIGINT, signal.SIG_IGN)  # Ctrl-C is for the parent, which drains first
     threading.Thread(target=_die_with_parent, daemon=True).start()
+    # These would start a thread for each core, whose stacks and buffers count as used memory.
+    os.environ |= {"OPENBLAS_NUM_THREADS": "1", "OPENCV_FOR_THREADS_NUM": "1"}
     for module in modules:
         import_module(module)
 
@@ -58,6 +63,19 @@ def _die_with_parent() -> None:
     if parent := multiprocessing.parent_process():
         parent.join()
         os._exit(1)
+
+
+def _within(memory: int | None, function: Callable[..., T], *arguments: Any) -> T:
+    """Only Linux enforces such a limit."""
+    if memory is None or sys.platform != "linux":
+        return function(*arguments)
+    before = resource.getrlimit(resource.RLIMIT_DATA)
+    allowed = int(Path("/proc/self/statm").read_text().split()[5]) * resource.getpagesize() + memory
+    resource.setrlimit(resource.RLIMIT_DATA, (min(allowed, before[0]) if before[0] > 0 else allowed, before[1]))
+    try:
+        return function(*arguments)
+    finally:
+        resource.setrlimit(resource.RLIMIT_DATA, before)
 
 
 class Pool:
@@ -69,19 +87,23 @@ class Pool:
         self._running = 0
         self._idle: asyncio.TimerHandle | None = None
 
-    async def run(self, function: Callable[..., T], *arguments: Any, timeout: float) -> T:
-        """Raises TimeoutError or Crashed. A time-out or a cancellation kills the process."""
+    async def run(self, function: Callable[..., T], *arguments: Any, timeout: float, memory: int | None = MEMORY) -> T:
+        """Raises TimeoutError or Crashed. A time-out or a cancellation kills the process.
+
+        `memory` is how many bytes the call may add to its process. None is for work whose size the operator chose.
+        """
         if self._idle:
             self._idle.cancel()
         if not self._pool:
             self._pool = ProcessPool(self._size, initializer=_prepare, initargs=[self._preload], context=CONTEXT)
         self._running += 1
         try:
-            result: T = await asyncio.wrap_future(self._pool.schedule(function, list(arguments), timeout=timeout))
+            future = self._pool.schedule(_within, [memory, function, *arguments], timeout=timeout)
+            result: T = await asyncio.wrap_future(future)
             return result
         except TookTooLong:
             raise TimeoutError from None
-        except ProcessExpired as error:
+        except (ProcessExpired, MemoryError) as error:
             raise Crashed from error
         finally:
             self._running -= 1

@@ -38,7 +38,8 @@ class LocalEngine:
     async def _run(self, function: Callable[..., T], *arguments: Any, timeout: float) -> T:
         self.require()
         try:
-            return await self._pool.run(function, *arguments, timeout=timeout)
+            # The operator chose the model, and a large one needs gigabytes.
+            return await self._pool.run(function, *arguments, timeout=timeout, memory=None)
         except TimeoutError:
             raise UserError(f"{self.name} took too long, and was stopped.") from None
         except Crashed:

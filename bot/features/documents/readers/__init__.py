@@ -3,10 +3,8 @@
 To add a type, write `def read_x(data: bytes) -> Contents`, list it in READERS, and teach `detect` to recognise it.
 """
 
-import resource
 from dataclasses import replace
 from importlib import import_module
-from pathlib import Path
 
 from greenroom.bot.features.documents import limits
 from greenroom.bot.features.documents.chunks import Contents
@@ -51,15 +49,4 @@ def read(name: str, data: bytes) -> Contents:
     return replace(reading, chunks=chunks)
 
 
-def read_within_memory(name: str, data: bytes) -> Contents:
-    """For a pool process. A tiny sheet with one cell in its far corner asks for gigabytes, and must fail alone."""
-    usage = Path("/proc/self/statm")
-    if not usage.exists():
-        return read(name, data)
-    before = resource.getrlimit(resource.RLIMIT_DATA)
-    allowed = int(usage.read_text().split()[5]) * resource.getpagesize() + limits.READER_MEMORY
-    resource.setrlimit(resource.RLIMIT_DATA, (min(allowed, before[0]) if before[0] > 0 else allowed, before[1]))
-    try:
-        return read(name, data)
-    finally:
-        resource.setrlimit(resource.RLIMIT_DATA, before)
+read_within_memory = read
