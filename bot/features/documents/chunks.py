@@ -20,6 +20,21 @@ class Chunk:
     heading: str = ""  # the headings above it, which help to find it
 
 
+Value = int | float | str | None
+
+
+@dataclass(frozen=True)
+class Table:
+    """A table's plain values, to compute on. Dates are ISO 8601 text, and 7.5% is 0.075."""
+
+    name: str  # its sheet, title or heading; may be empty
+    place: str
+    header: tuple[str, ...]  # none is empty, and no two are the same in any case
+    units: tuple[str, ...]  # for each column: `%`, `€`, `hours`, or nothing
+    rows: Sequence[tuple[Value, ...]]  # each as wide as the header
+    totals: tuple[int, ...] = ()  # the numbers of the rows that were left out, because they sum up others
+
+
 @dataclass(frozen=True)
 class Contents:
     """All that a reader got from a file."""
@@ -31,6 +46,7 @@ class Contents:
     blank: tuple[int, ...] = ()  # pages with no text
     scans: tuple[tuple[int, str], ...] = ()  # pages that are pictures, with their places
     recognised: tuple[int, ...] = ()  # pages read by OCR
+    tables: Sequence[Table] = ()
 
 
 def span(unit: str, first: int, last: int) -> str:

@@ -9,7 +9,7 @@ MAX_PAGES = 2000
 MAX_CHARACTERS = 60_000_000
 MAX_SCANNED_PAGES = 300
 READ_SECONDS = 300
-READER_MEMORY = 2048 * MEGABYTE
+MAX_MEMBERS = 100  # files read from one zip
 
 FORMATS = "PDF, DOCX, XLSX, XLS, ODS, CSV, TSV, PPTX, HTML, EPUB, Markdown, text, JSON and source code"
 ENCRYPTED = "It is encrypted. Send a copy without the password or copy protection."
@@ -22,6 +22,10 @@ class Unreadable(UserError):
 
 class Unsupported(Unreadable):
     """It is no kind of file that has a reader."""
+
+
+class Archive(Unsupported):
+    """It is a zip of files, each of which is read by itself."""
 
 
 def damaged(kind: str) -> Unreadable:

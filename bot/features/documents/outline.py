@@ -7,7 +7,7 @@ from itertools import accumulate, groupby
 
 from greenroom.bot.base.text import shorten
 from greenroom.bot.features.documents.chunks import Chunk, passages, span
-from greenroom.bot.features.documents.tables import table
+from greenroom.bot.features.documents.tables import Found, table
 
 
 @dataclass(frozen=True, slots=True)
@@ -17,9 +17,9 @@ class Block:
     rows: list[list[str]] | None = None
 
 
-def outline(blocks: Iterable[Block], untitled: str = "") -> list[Chunk]:
+def outline(blocks: Iterable[Block], untitled: str = "") -> Found:
     """Text under no heading is placed by `untitled`, or else by its paragraphs."""
-    chunks: list[Chunk] = []
+    found = Found()
     tables = paragraphs = 0
     for titles, section in _sections(blocks):
         place = f"§ {shorten(titles[-1], 60)}" if titles else untitled
@@ -28,13 +28,13 @@ def outline(blocks: Iterable[Block], untitled: str = "") -> list[Chunk]:
             if tabular:
                 for block in run:
                     tables += 1
-                    chunks += table(block.rows or [], f"{place}, table {tables}".lstrip(", "), heading=heading)
+                    found.add(table(block.rows or [], f"{place}, table {tables}".lstrip(", "), heading=heading))
             else:
                 texts = [block.text for block in run]
-                found = _paragraphs(texts, paragraphs)
-                chunks += [replace(chunk, place=place or chunk.place, heading=heading) for chunk in found]
+                pieces = _paragraphs(texts, paragraphs)
+                found.chunks += [replace(chunk, place=place or chunk.place, heading=heading) for chunk in pieces]
                 paragraphs += len(texts)
-    return chunks
+    return found
 
 
 def _sections(blocks: Iterable[Block]) -> Iterator[tuple[list[str], list[Block]]]:

@@ -1,66 +1,69 @@
-"""Tables as passages that repeat their header."""
+"""Tables, as passages that repeat their header and as values to compute on."""
 
-import re
 from collections.abc import Iterator, Sequence
-from itertools import zip_longest
+from dataclasses import dataclass, field
 
-from greenroom.bot.features.documents.chunks import SIZE, Chunk, span, split
-from greenroom.bot.features.documents.tidy import one_line
-
-Row = tuple[int, list[str]]  # its number as a spreadsheet shows it, and its cells
-HEADER_SEARCH = 30
-_NUMBER = re.compile(r"[-+−(]?[$€£¥]?\s?\d[\d\s.,:/'-]*[%)€]?")
-_PERIOD = re.compile(r"(19|20)\d\d(-\d\d){0,2}")
+from greenroom.bot.features.documents.chunks import SIZE, Chunk, Table, span, split
+from greenroom.bot.features.documents.layout import Region, Row, regions
+from greenroom.bot.features.documents.values import plain_columns, total_rows
 
 
-def table(cells: Sequence[Sequence[str]], where: str = "", page: int = 0, heading: str = "") -> list[Chunk]:
-    """Chunks placed by `where` and their rows. Empty rows count, so that the numbers match the sheet's."""
-    titles, heads, body = _divide(_filled(cells))
-    header = [" ".join(filter(None, names)) for names in zip_longest(*(row for _, row in heads), fillvalue="")]
-    title = " ".join(cell for _, row in titles for cell in row if cell)
-    context = " › ".join(filter(None, [heading, title[:200]]))
-    if body and len(_line(header)) + len(_line(body[0][1])) >= SIZE:  # it may fit beside no row
-        titles += heads
-    return [
-        Chunk(text, ", ".join(filter(None, [where, span("row", first, last)])), page, context)
-        for text, first, last in [*_packed([], titles), *_packed(header, body)]
-    ]
+@dataclass
+class Found:
+    """What has been read so far."""
+
+    chunks: list[Chunk] = field(default_factory=list)
+    tables: list[Table] = field(default_factory=list)
+
+    def add(self, other: "Found") -> None:
+        self.chunks += other.chunks
+        self.tables += other.tables
 
 
-def _filled(cells: Sequence[Sequence[str]]) -> list[Row]:
-    """The rows and columns that hold anything."""
-    rows = [
-        (number, row) for number, raw in enumerate(cells, 1) if any(row := [cell and one_line(cell) for cell in raw])
-    ]
-    used = sorted({column for _, row in rows for column, cell in enumerate(row) if cell})
-    return [(number, [row[column] for column in used if column < len(row)]) for number, row in rows]
+def table(
+    cells: Sequence[Sequence[str]], where: str = "", page: int = 0, heading: str = "", decimal: str = "."
+) -> Found:
+    """Placed by `where` and their rows. Empty rows count, so that the numbers match the sheet's.
+
+    `decimal` is the decimal mark to assume if no number in the table settles it.
+    """
+
+    def place(first: int, last: int) -> str:
+        return ", ".join(filter(None, [where, span("row", first, last)]))
+
+    found = Found()
+    for region in regions(cells):
+        header, body = region.header, region.body
+        title = " ".join(cell for _, row in region.titles for cell in row if cell)
+        context = " › ".join(filter(None, [heading, title[:200]]))
+        crowded = body and len(_line(header)) + len(_line(body[0][1])) >= SIZE  # it may fit beside no row
+        above = region.titles + region.heads if crowded else region.titles
+        pieces = [*_packed([], above), *_packed(header, body)]
+        found.chunks += [Chunk(text, place(first, last), page, context) for text, first, last in pieces]
+        if rows := region.records():
+            found.tables.append(_values(region, rows, context, place(rows[0][0], rows[-1][0]), decimal))
+    return found
 
 
-def _divide(rows: list[Row]) -> tuple[list[Row], list[Row], list[Row]]:
-    """The titles, the header and the data."""
-    top = _header_index(rows)
-    if top is None or top + 1 == len(rows):
-        return [], [], rows
-    first, second, *rest = (row for _, row in rows[top : top + 3])
-    # Names under merged group names, or units under names, make a second row of header.
-    stacked = (not all(first[1:]) or not second[0]) and not any(map(_NUMBER.fullmatch, second))
-    end = top + (2 if stacked and rest and any(map(_NUMBER.fullmatch, rest[0])) else 1)
-    return rows[:top], rows[top:end], rows[end:]
+def _values(region: Region, rows: list[Row], name: str, place: str, decimal: str) -> Table:
+    width = max(len(region.header), *(len(row) for _, row in rows))
+    columns, units = plain_columns(
+        [[row[at] if at < len(row) else "" for _, row in rows] for at in range(width)], decimal
+    )
+    values = list(zip(*columns, strict=True))
+    totals = total_rows(values)
+    kept = [row for index, row in enumerate(values) if index not in totals]
+    return Table(name, place, _names(region.header, width), units, kept, tuple(rows[at][0] for at in sorted(totals)))
 
 
-def _header_index(rows: Sequence[Row]) -> int | None:
-    """The first row about as wide as the table, which skips titles; None if that row is already data."""
-    widths = [sum(map(bool, row)) for _, row in rows[:HEADER_SEARCH]]
-    if not widths:
-        return None
-    usual = sorted(widths)[len(widths) * 3 // 4]
-    for index, width in enumerate(widths):
-        # A table's corner is often empty; a line such as `Exported | 3 May` above it is not a header.
-        cornered = width == usual - 1 and not rows[index][1][0]
-        if width > usual * 0.7 or cornered:
-            numbers = [cell for cell in rows[index][1] if _NUMBER.fullmatch(cell) and not _PERIOD.fullmatch(cell)]
-            return None if (len(numbers) >= width / 2 and width <= 3) or len(numbers) == width else index
-    return None
+def _names(header: list[str], width: int) -> tuple[str, ...]:
+    names: dict[str, str] = {}
+    for number, name in enumerate([*header, *[""] * (width - len(header))], 1):
+        name = str(name) or f"column {number}"
+        while name.casefold() in names:
+            name = f"{name} {number}"
+        names[name.casefold()] = name
+    return tuple(names.values())
 
 
 def _line(row: Sequence[str]) -> str:

@@ -26,7 +26,7 @@ def tidy(text: str) -> str:
 
 
 def one_line(text: str) -> str:
-    return " ".join(tidy(text).split())
+    return " ".join((text if text.isascii() and text.isprintable() else tidy(text)).split())
 
 
 def word_mender(whole: str) -> Callable[[str], str]:

@@ -214,7 +214,11 @@ LOCKED = {"META-INF/encryption.xml": '<encryption><CipherReference URI="book/par
         ("a.exe", lambda: b"MZ" + bytes(range(256)), "cannot read"),
         ("a.txt", lambda: b"x" * (MAX_BYTES + 1), "limit is 50 MB"),
         ("a.pdf", lambda: files.pdf(*[""] * 2001), "2,001 pages, and the limit is 2,000"),
-        ("a.docx", lambda: files.zipped(dict.fromkeys(map("word/{}".format, range(21)), bytes(10**7))), "200 MB"),
+        (
+            "a.docx",
+            lambda: files.zipped(dict.fromkeys(["word/document.xml", *"abcdefghijklmnopqrst"], bytes(10**7))),
+            "200 MB",
+        ),
     ],
 )
 def test_each_bad_file_gets_its_own_reason(name, make, reason):
@@ -258,5 +262,5 @@ def test_a_chunk_is_on_the_lines_that_it_names(text):
 @given(st.lists(st.lists(st.sampled_from([0, 1, 5, 200]), max_size=6), max_size=30))
 def test_no_cell_of_a_table_is_lost(sizes):
     cells = [[f"r{top}c{left}x " * size for left, size in enumerate(row)] for top, row in enumerate(sizes)]
-    text = " ".join(chunk.text for chunk in table(cells))
+    text = " ".join(chunk.text for chunk in table(cells).chunks)
     assert all(cell.split()[0] in text for row in cells for cell in row if cell)

@@ -5,7 +5,15 @@ from io import BytesIO
 from zipfile import BadZipFile, ZipFile
 
 from greenroom.bot.base.text import NotText, decode_text, mime_type
-from greenroom.bot.features.documents.limits import ENCRYPTED, MAX_UNPACKED, MEGABYTE, Unreadable, damaged, unsupported
+from greenroom.bot.features.documents.limits import (
+    ENCRYPTED,
+    MAX_UNPACKED,
+    MEGABYTE,
+    Archive,
+    Unreadable,
+    damaged,
+    unsupported,
+)
 
 CODE = (
     "c h cc cpp hpp cs go rs java kt scala swift m js jsx mjs ts tsx vue svelte rb php pl lua r jl dart hs ex erl clj "
@@ -21,7 +29,12 @@ TEXT_KINDS = {
 }
 BINARY_NAMES = {"pdf": "a PDF", "docx": "a Word document", "pptx": "a PowerPoint file", "epub": "an EPUB book"}
 BINARY_NAMES |= dict.fromkeys(("xlsx", "xlsm", "ods"), "a spreadsheet")
-PACKAGES = {"word/": "docx", "ppt/": "pptx", "xl/": "workbook", "META-INF/container.xml": "epub"}
+PACKAGES = {
+    "word/document.xml": "docx",
+    "ppt/presentation.xml": "pptx",
+    "xl/workbook.xml": "workbook",
+    "META-INF/container.xml": "epub",
+}
 ZIP_BASED = r"\bzip$|officedocument|opendocument|-archive$"
 SMALLEST_ZIP = 22
 REFUSED = {"^image/": "a picture", "^(audio|video)/": "sound or video", "(zip2?|7z.*|[rt]ar|xz|zstd)$": "an archive"}
@@ -53,23 +66,31 @@ def detect(name: str, data: bytes) -> str:
     return TEXT_KINDS.get(extension) or _sniff(text, named_text=extension == "txt")
 
 
+def is_archive(name: str, data: bytes) -> bool:
+    """Whether it is a zip of files, and not one document that is stored as a zip."""
+    try:
+        detect(name, data)
+    except Unreadable as error:
+        return isinstance(error, Archive)
+    return False
+
+
 def _package(data: bytes, called: str) -> str:
     try:
         archive = ZipFile(BytesIO(data))
     except (BadZipFile, ValueError, NotImplementedError):
         raise damaged(called) from None
-    entries = archive.infolist()
+    entries, names = archive.infolist(), set(archive.namelist())
+    kind = next((kind for part, kind in PACKAGES.items() if part in names), None)
+    if not kind and "[Content_Types].xml" in names:  # the main part may have any name
+        kind = next((kind for part, kind in PACKAGES.items() if any(n.startswith(part[:3]) for n in names)), None)
+    if not kind and not {"content.xml", "mimetype"} <= names:
+        raise Archive("It is an archive, which I cannot read here. Unpack it and send the files.")
     if sum(entry.file_size for entry in entries) > MAX_UNPACKED:
         raise Unreadable(f"It unpacks to over {MAX_UNPACKED // MEGABYTE} MB, which is the limit. Split it up.")
     if any(entry.flag_bits & 1 for entry in entries):
         raise Unreadable(ENCRYPTED)
-    names = archive.namelist()
-    for prefix, kind in PACKAGES.items():
-        if any(name.startswith(prefix) for name in names):
-            return kind
-    if {"content.xml", "mimetype"} <= set(names):
-        return _open_document(archive)
-    raise unsupported("an archive", "Unpack it and send the files.")
+    return kind or _open_document(archive)
 
 
 def _open_document(archive: ZipFile) -> str:

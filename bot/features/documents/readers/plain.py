@@ -32,8 +32,10 @@ def read_code(data: bytes) -> Contents:
 def read_markdown(data: bytes) -> Contents:
     text = decode_text(data)
     blocks = list(_markdown_blocks(text))
-    structured = any(block.level or block.rows for block in blocks)
-    return Contents("Markdown", _lines(text), outline(blocks) if structured else prose_lines(text))
+    if not any(block.level or block.rows for block in blocks):
+        return Contents("Markdown", _lines(text), prose_lines(text))
+    found = outline(blocks)
+    return Contents("Markdown", _lines(text), found.chunks, tables=found.tables)
 
 
 def _markdown_blocks(text: str) -> Iterator[Block]:

@@ -8,9 +8,9 @@ from io import BytesIO, StringIO
 from itertools import islice
 
 from greenroom.bot.base.text import decode_text, plural
-from greenroom.bot.features.documents.chunks import Chunk, Contents
+from greenroom.bot.features.documents.chunks import Contents
 from greenroom.bot.features.documents.limits import ENCRYPTED, MAX_BYTES, Unreadable, check_characters
-from greenroom.bot.features.documents.tables import table
+from greenroom.bot.features.documents.tables import Found, table
 from greenroom.bot.features.documents.tidy import one_line
 
 DELIMITERS = "\t;,|"  # the first wins a tie: decimal commas are as regular as the semicolons between them
@@ -24,7 +24,7 @@ def read_workbook(data: bytes) -> Contents:
         book = CalamineWorkbook.from_filelike(BytesIO(data))
     except PasswordError:
         raise Unreadable(ENCRYPTED) from None
-    chunks: list[Chunk] = []
+    whole = Found()
     sheets = rows = size = 0
     for name in [sheet.name for sheet in book.sheets_metadata if sheet.typ == SheetTypeEnum.WorkSheet]:
         try:
@@ -39,10 +39,12 @@ def read_workbook(data: bytes) -> Contents:
         check_characters(size := size + sum(len(cell) for row in cells for cell in row))
         above: list[list[str]] = [[]] * (sheet.start or (0, 0))[0]  # the reader leaves out empty rows at the top
         found = table(above + cells, f"sheet {one_line(name)}", heading=one_line(name))
-        chunks += found
-        sheets += bool(found)
+        whole.add(found)
+        sheets += bool(found.chunks)
         rows += sum(map(any, cells))
-    return Contents("spreadsheet", f"{plural(sheets, 'sheet')}, {plural(rows, 'row')}", chunks)
+    return Contents(
+        "spreadsheet", f"{plural(sheets, 'sheet')}, {plural(rows, 'row')}", whole.chunks, tables=whole.tables
+    )
 
 
 def _shown(value: object) -> str:
@@ -59,8 +61,11 @@ def read_csv(data: bytes) -> Contents:
     text = decode_text(data)
     declared = re.match(r'"?sep=(.)"?\n', text, re.IGNORECASE)  # Excel's hint, which it does not count as a row
     text = text[declared.end() :] if declared else text
-    rows = _rows(text, declared[1] if declared else max(DELIMITERS, key=lambda mark: _regularity(text, mark)[0]))
-    return Contents("table", plural(sum(any(map(str.strip, row)) for row in rows), "row"), table(rows))
+    delimiter = declared[1] if declared else max(DELIMITERS, key=lambda mark: _regularity(text, mark)[0])
+    rows = _rows(text, delimiter)
+    found = table(rows, decimal="," if delimiter == ";" else ".")
+    extent = plural(sum(any(map(str.strip, row)) for row in rows), "row")
+    return Contents("table", extent, found.chunks, tables=found.tables)
 
 
 def looks_tabular(text: str) -> bool:

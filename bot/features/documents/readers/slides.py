@@ -42,7 +42,9 @@ def _slide(slide: Any, number: int) -> list[Chunk]:
     if slide.has_notes_slide and (notes := slide.notes_slide.notes_text_frame) and notes.text.strip():
         lines.append(f"Notes: {one_line(notes.text)}")
     heading = shorten(title, 200)
-    tables = [replace(chunk, place=place) for grid in grids for chunk in table(grid, page=number, heading=heading)]
+    tables = [
+        replace(chunk, place=place) for grid in grids for chunk in table(grid, page=number, heading=heading).chunks
+    ]
     return prose("\n".join(filter(None, lines)), place, number, heading) + tables
 
 

@@ -25,7 +25,7 @@ BLOCKS = {
 
 
 def read_html(data: bytes) -> Contents:
-    chunks = outline(html_blocks(decode_text(data)))
+    chunks = outline(html_blocks(decode_text(data))).chunks
     return Contents("web page", sections(chunks), chunks)
 
 
@@ -45,7 +45,9 @@ def read_epub(data: bytes) -> Contents:
         if {unquote(entry.get("URI", "")) for entry in locked} & set(paths):
             raise Unreadable(ENCRYPTED)
     parts = enumerate(dict.fromkeys(paths), 1)
-    chunks = [chunk for n, path in parts for chunk in outline(html_blocks(decode_text(book.read(path))), f"part {n}")]
+    chunks = [
+        chunk for n, path in parts for chunk in outline(html_blocks(decode_text(book.read(path))), f"part {n}").chunks
+    ]
     return Contents("EPUB book", sections(chunks), chunks)
 
 

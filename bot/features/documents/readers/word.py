@@ -25,7 +25,7 @@ def read_docx(data: bytes) -> Contents:
         include_embedded_style_map=False,
         convert_image=mammoth.images.img_element(lambda _: {}),
     )
-    chunks = outline(html_blocks(converted.value))
+    chunks = outline(html_blocks(converted.value)).chunks
     return Contents("Word document", sections(chunks), chunks + _margins(package))
 
 
