@@ -157,7 +157,7 @@ class Actor:
         self.dm = Chat(person.id, person.id, private=True)
 
     def message(self, text="", group=None, files=(), reply_to=None, **fields):
-        """`files` are (name, bytes) or (name, bytes, kind). `reply_to` is a post, an Answer or a Message."""
+        """`files` are (name, bytes) or (name, bytes, kind). `reply_to` is a post, an Answer, a Message or a Quoted."""
         chat = self.stage.group(group) if isinstance(group, str) else group or self.dm
         attachments = []
         for name, data, *kind in files:
@@ -167,10 +167,17 @@ class Actor:
             reply_to = reply_to.posts[-1]
         if isinstance(reply_to, Shown):
             reply_to = Quoted(reply_to.id, Person("test:0", reply_to.speaker), reply_to.text, ours=True)
-        elif reply_to:
-            reply_to = Quoted(reply_to.id, reply_to.author, reply_to.text)
+        elif isinstance(reply_to, Message):
+            reply_to = Quoted(
+                reply_to.id,
+                reply_to.author,
+                reply_to.text,
+                at=reply_to.at,
+                parts=reply_to.parts,
+                attachments=reply_to.attachments,
+            )
         message = Message(f"m{next(_ids)}", chat, self.person, text, reply_to=reply_to, route={"chat": chat.id})
-        return replace(message, attachments=tuple(attachments), **fields)
+        return replace(message, **{"attachments": tuple(attachments)} | fields)
 
     async def sends(self, *arguments, **options):
         """Send without waiting for the answer."""

@@ -6,22 +6,25 @@ from contextlib import suppress
 from dataclasses import replace
 from time import monotonic
 
+from cachetools import TTLCache
 from redis.exceptions import ConnectionError as RedisUnreachable, RedisError
 
 from greenroom.bot.app.admission import Admission
+from greenroom.bot.app.files import read_paste
 from greenroom.bot.app.intake import gather, open_request, withdrawn
+from greenroom.bot.app.pieces import goes_on
 from greenroom.bot.app.queues import Queues
+from greenroom.bot.app.suspects import is_hopeless, on_trial, set_aside
 from greenroom.bot.app.talk import talk
 from greenroom.bot.base.messages import Chat, Form, Message, Notice, Platform, Undeliverable, UserError
 from greenroom.bot.chats.inbox import QueueFront
 from greenroom.bot.reply import Request, Services, all_personal_data, features
-from greenroom.bot.reply.stopping import Stopped
+from greenroom.bot.reply.commands import Unanswered
+from greenroom.bot.reply.stopping import Overtaken, Stopped
 from greenroom.bot.store import Transaction, retry_redis
 
 log = logging.getLogger(__name__)
 
-MOST_ATTEMPTS = 3
-GAVE_UP = "Sorry, I tried three times to answer that and failed each time, so I have set it aside."
 WENT_WRONG = "Sorry, something went wrong on my side, and I could not deal with that. The bot's log has the details."
 
 
@@ -29,6 +32,8 @@ class Core:
     def __init__(self, services: Services) -> None:
         self.services = services
         self.running: dict[str, Request] = {}
+        self._trials = asyncio.Lock()
+        self._arrived: TTLCache[str, Message] = TTLCache(10_000, 5)  # by chat, until its request has looked
         self.queues = Queues(services.redis, services.inbox, self._handle)
         self._admission = Admission(services, self.queues)
 
@@ -41,6 +46,10 @@ class Core:
     async def receive(self, message: Message) -> None:
         """When this returns, the message is stored or was refused, and may be acknowledged."""
         await self._admission.receive(message)
+        chat = await self.services.chats.first_id(message.chat.id)
+        self._arrived[chat] = message
+        if (request := self.running.get(chat)) and self._is_overtaken(request):
+            request.stopper.overtake()
 
     async def settled(self, chat: Chat | None = None) -> None:
         """Wait until the chat, or every chat, has nothing left to answer."""
@@ -95,9 +104,21 @@ class Core:
 
     async def _handle(self, platform: Platform, front: QueueFront) -> None:
         """Deal with the front of a queue. Nothing is stored until the end, so a crash on the way replays it."""
-        if front.attempts >= MOST_ATTEMPTS:
-            await self._give_up(platform, front)
+        if is_hopeless(front):
+            await set_aside(self.services, platform, front)
             return
+        try:
+            async with on_trial(self.services, front, self._trials):
+                await self._attempt(platform, front)
+        except Overtaken:
+            await front.excuse(taken=-front.taken)
+        except RedisError:
+            raise
+        except Exception:
+            await front.add(faults=1)
+            raise
+
+    async def _attempt(self, platform: Platform, front: QueueFront) -> None:
         try:
             request = await open_request(self.services, platform, front, self.running)
             taken = await gather(request, front, platform)
@@ -137,6 +158,9 @@ class Core:
             if in_order:
                 running[request.chat.id] = request
                 self.services.answering.add(request.chat.id)
+            if in_order and self._is_overtaken(request):
+                raise Overtaken
+            await read_paste(request)
             if message.kind in ("edit", "delete"):
                 for data in all_personal_data():
                     await data.follow(request, request.intent.text if message.kind == "edit" else "")
@@ -146,9 +170,13 @@ class Core:
             return
         except Stopped:
             notice = None
+        except Unanswered as error:
+            request.effects.roll_back()
+            notice = await _about_unanswered(request, error)
+            request.effects.keep()
         except UserError as error:
             notice = Notice(str(error), buttons=error.buttons)
-        except (RedisError, Undeliverable):
+        except (RedisError, Undeliverable, Overtaken):
             raise
         except Exception:
             log.exception("A message in %s could not be answered", request.chat.id)
@@ -161,17 +189,19 @@ class Core:
         if notice:
             await request.screen.notify(notice)
 
-    async def _give_up(self, platform: Platform, front: QueueFront) -> None:
-        message = front.messages[: front.taken][-1]
-        log.error("A message in %s was started %d times, and is dropped", message.chat.id, front.attempts)
-        out = platform.outbox(message)
-        try:
-            if message.kind in ("say", "cue"):
-                await out.post(front.journal("1")).finish("", Notice(GAVE_UP))
-        except Exception as error:
-            log.error("The apology could not be sent either (%s)", type(error).__name__)
-        await front.commit(self.services.redis.pipeline())
-        await out.close()
+    def _is_overtaken(self, request: Request) -> bool:
+        """Replies begin at once, so one that has shown nothing yet begins again if a further piece comes."""
+        arrived, front = self._arrived.pop(request.chat.id, None), request.screen.front
+        if not arrived or request.screen.used or len(front.messages) > front.taken:
+            return False
+        return all(arrived.id != known.id for known in front.messages) and goes_on(front.messages[-1], arrived)
+
+
+async def _about_unanswered(request: Request, error: Unanswered) -> Notice | None:
+    for feature in features():
+        if feature.unanswered:
+            return await feature.unanswered(request, error)
+    return Notice(str(error))
 
 
 def _close_chat(tx: Transaction, chat: Chat) -> None:

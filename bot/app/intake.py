@@ -2,9 +2,9 @@
 
 import asyncio
 from collections.abc import Mapping
-from dataclasses import replace
 from time import time
 
+from greenroom.bot.app.pieces import count_pieces, joined
 from greenroom.bot.base.messages import Message, Platform
 from greenroom.bot.chats.access import ADMINS, OPERATOR
 from greenroom.bot.chats.inbox import QueueFront
@@ -20,7 +20,7 @@ from greenroom.bot.reply.screen import Screen
 from greenroom.bot.reply.setup import ChatSetup
 from greenroom.bot.reply.stopping import Stopper
 
-ALBUM_SECONDS = 0.7  # an album has no end marker
+PIECE_SECONDS = 0.7  # nothing marks the end of an album, or of a long paste
 PROXY_SECONDS = 2.5  # for a proxy bot to delete the original
 MOST_PILED_CHARACTERS = 2000
 
@@ -44,12 +44,13 @@ async def open_request(
 
 
 async def gather(request: Request, front: QueueFront, platform: Platform) -> int:
-    """Add the entries that belong with the first: an album's other files, or plain talk. Return how many in all."""
-    if request.message.album:
-        await _wait_for_album(request, front)
-        taken = front.taken or _album_size(front)
-        await _become(request, platform, _joined(front.messages[:taken]))
-        return taken
+    """Add the entries that belong with the first: its other pieces, or plain talk. Return how many in all."""
+    if not front.taken:
+        await _wait_for_pieces(request, front)
+    if (size := count_pieces(front.messages[: front.taken or None])) > 1:
+        pieces = front.messages[:size]
+        await _become(request, platform, joined([one for one in pieces if not withdrawn(front, one)] or pieces))
+        return size
     if request.state.proxies and _may_be_proxied(request):
         await asyncio.sleep(min(PROXY_SECONDS, request.message.at + PROXY_SECONDS - time()))
         await _look_again(request, front)
@@ -84,25 +85,13 @@ def _may_be_proxied(request: Request) -> bool:
     return message.kind == "say" and not (message.proxied or message.chat.private or message.text.startswith("/"))
 
 
-def _album_size(front: QueueFront) -> int:
-    album = front.messages[0].album
-    return next((place for place, message in enumerate(front.messages) if message.album != album), len(front.messages))
-
-
-async def _wait_for_album(request: Request, front: QueueFront) -> None:
+async def _wait_for_pieces(request: Request, front: QueueFront) -> None:
     size = 0
-    while not front.taken and size < (size := _album_size(front)):
-        await asyncio.sleep(ALBUM_SECONDS)
+    while size < (size := count_pieces(front.messages)) and (
+        (last := front.messages[size - 1]).album or last.unfinished
+    ):
+        await asyncio.sleep(PIECE_SECONDS)
         await _look_again(request, front)
-
-
-def _joined(parts: list[Message]) -> Message:
-    return replace(
-        next((part for part in parts if part.text), parts[0]),
-        text="\n".join(part.text for part in parts if part.text),
-        mentioned=any(part.mentioned for part in parts),
-        attachments=tuple(attachment for part in parts for attachment in part.attachments),
-    )
 
 
 async def _pile(request: Request, front: QueueFront) -> list[tuple[Message, Intent]]:
@@ -115,9 +104,11 @@ async def _pile(request: Request, front: QueueFront) -> list[tuple[Message, Inte
     if len(front.messages) == 1 or len(request.intent.speakers) != 1 or not await _may_join(request, front, *pile[0]):
         return pile
     size = len(request.message.text)
-    for message in front.messages[1:]:
+    for place, message in enumerate(front.messages[1:], 1):
+        if message.unfinished or count_pieces(front.messages[place : place + 2]) > 1:
+            break
         intent = await read_message(services, message, request.roster, request.state)
-        size += len(message.text)
+        size += len(message.text) + sum(len(part.text) for part in message.parts)
         same = list(intent.speakers) in ([], [request.persona]) and intent.cast == request.cast
         if not same or size > MOST_PILED_CHARACTERS or not await _may_join(request, front, message, intent):
             break
@@ -130,7 +121,7 @@ async def _pile(request: Request, front: QueueFront) -> list[tuple[Message, Inte
 async def _may_join(request: Request, front: QueueFront, message: Message, intent: Intent) -> bool:
     if message.kind != "say" or intent.command or intent.unknown or message.attachments or not intent.text:
         return False
-    quotes_someone = message.reply_to and not message.reply_to.ours
+    quotes_someone = message.reply_to and (message.reply_to.selection or not message.reply_to.ours)
     if quotes_someone or withdrawn(front, message):
         return False
     if not intent.speakers:

@@ -1,16 +1,16 @@
 """What a person's message leads to: hearing it, taking its files, running its command, and the reply."""
 
-from collections.abc import Sequence
 from dataclasses import replace
 
 from cachetools import TTLCache
 
-from greenroom.bot.base.messages import Attachment, Notice, UserError
+from greenroom.bot.app.files import borrow_files, take_files
+from greenroom.bot.base.messages import Notice, UserError
 from greenroom.bot.base.text import did_you_mean, shorten
 from greenroom.bot.memory import buffer
-from greenroom.bot.reply import Ask, Request, Result, features, menu, pictures
+from greenroom.bot.reply import Request, Result, features, menu
 from greenroom.bot.reply.commands import Command
-from greenroom.bot.reply.respond import person_turn, respond
+from greenroom.bot.reply.respond import person_turn, plain_talk, respond
 
 _told_to_slow_down: TTLCache[tuple[str, str], bool] = TTLCache(10_000, 20)
 
@@ -30,7 +30,8 @@ async def talk(request: Request) -> None:
         raise UserError(f"There is no command /{shorten(intent.unknown, 32)}.{hint or ' /help lists them.'}")
     if request.message.kind == "say":
         request.screen.out.typing()
-    if not (intent.command and intent.command.takes_file) and await _take_files(request):
+    await borrow_files(request)
+    if not (intent.command and intent.command.takes_file) and await take_files(request):
         return
     result = await run(request, intent.command, intent.text)
     await deliver(request, result)
@@ -39,7 +40,9 @@ async def talk(request: Request) -> None:
 async def run(request: Request, command: Command | None, text: str) -> Result:
     """A command's result."""
     if not command:
-        return await _plain_talk(request, text or ("[picture]" if request.pictures else request.persona.name))
+        if not (text or request.message.parts):
+            text = "[picture]" if request.pictures else request.persona.name
+        return await plain_talk(request, text)
     if command.required and not text and not request.message.fields:
         example = f" For example: /{command.name} {command.example}" if command.example else ""
         raise UserError(f"Write it as {command.usage}.{example}")
@@ -69,34 +72,10 @@ def _within_rate(request: Request) -> bool:
 
 
 async def _overhear(request: Request) -> None:
-    if not request.intent.text or request.intent.unknown or not request.cast:
+    if not (request.intent.text or request.message.parts) or request.intent.unknown or not request.cast:
         return
     turn = person_turn(request.message, request.intent, request.intent.text)
     if request.state.record:
         request.effects.store([replace(turn, id=(await request.effects.reserve(1))[0])])
     else:
         buffer.add(request.tx, turn)
-
-
-async def _plain_talk(request: Request, text: str) -> Result:
-    """A question with no sources, unless a feature makes more of it."""
-    for feature in features():
-        result = await feature.answer_talk(request, text) if feature.answer_talk else None
-        if request.effects.parked:
-            for message, _ in request.earlier:  # they were to be answered with it
-                request.services.inbox.put(request.tx, message)
-            return None
-        if result:
-            return result
-    return Ask(text)
-
-
-async def _take_files(request: Request) -> bool:
-    """Offer the files to the features, and keep pictures for the prompt. Return whether that settles the message."""
-    left: Sequence[Attachment] = request.message.attachments
-    for feature in features():
-        if left and feature.take_files:
-            left = await feature.take_files(request, left)
-    if photos := [attachment for attachment in left if attachment.kind == "picture"]:
-        request.pictures = await pictures.keep(request, photos)
-    return not photos and len(left) < len(request.message.attachments)

@@ -73,7 +73,9 @@ class Part:
         return ("Forwarded" if self.kind == "forward" else "Embedded") + f" from {self.origin}" * bool(self.origin)
 
     def __str__(self) -> str:
-        return f"[{self.heading}]" + (f"\n{self.text}" if self.text and self.kind != "unseen" else "")
+        """Each line is marked, so that none can pass for the sender's own, wherever it is shown."""
+        lines = [] if self.kind == "unseen" else self.text.splitlines()
+        return "\n> ".join([f"[{' '.join(self.heading.split())}]", *lines])
 
 
 @dataclass(frozen=True, slots=True)
@@ -84,6 +86,7 @@ class Quoted:
     author: Person
     text: str = ""
     ours: bool = False  # posted by the bot or one of its personas
+    at: float = 0  # when it was sent, if the platform says
     selection: str = ""  # the words of it that the reply picks out
     parts: tuple[Part, ...] = ()
     attachments: tuple[Attachment, ...] = ()

@@ -50,6 +50,12 @@ end
 redis.call('DEL', KEYS[1])
 redis.call('SREM', KEYS[4], KEYS[1])
 """
+ADD = """
+if redis.call('EXISTS', KEYS[1]) == 0 then return end
+for at = 1, #ARGV, 2 do
+  redis.call('HSET', KEYS[1], ARGV[at], math.max(0, (redis.call('HGET', KEYS[1], ARGV[at]) or 0) + ARGV[at + 1]))
+end
+"""
 UNPARK = """
 redis.call('LREM', KEYS[1], 1, ARGV[1])
 if redis.call('EXISTS', KEYS[1]) == 0 then redis.call('SREM', KEYS[2], KEYS[1]) end
@@ -100,9 +106,9 @@ class QueueFront:
     messages: list[Message]
     work: dict[str, bytes]
 
-    @property
-    def attempts(self) -> int:
-        return int(self.work.get("attempts", 0))
+    def count(self, name: Literal["attempts", "starts", "faults", "farewells"]) -> int:
+        """`starts` counts every try, `attempts` those since one got well under way, and `faults` those that raised."""
+        return int(self.work.get(name, 0))
 
     @property
     def taken(self) -> int:
@@ -117,16 +123,17 @@ class QueueFront:
         return StoredJournal(self.redis, WORK(self.queue), name, *orjson.loads(self.work.get(f"post {name}", b"[]")))
 
     async def start(self, taken: int) -> None:
-        self.work |= {"attempts": b"%d" % (self.attempts + 1), "taken": b"%d" % taken}
-        await self.redis.hset(WORK(self.queue), mapping={"attempts": self.attempts, "taken": taken})
+        counts = {"attempts": self.count("attempts") + 1, "starts": self.count("starts") + 1, "taken": taken}
+        self.work |= {name: b"%d" % number for name, number in counts.items()}
+        await self.redis.hset(WORK(self.queue), mapping=counts)
 
-    async def excuse(self) -> None:
+    async def add(self, **counts: int) -> None:
+        """Change the counts, unless the entry has been committed meanwhile."""
+        await self.redis.eval(ADD, 1, WORK(self.queue), *(item for pair in counts.items() for item in pair))
+
+    async def excuse(self, **counts: int) -> None:
         """An attempt that a shutdown or an outage ended does not count against the message."""
-        await self.redis.eval(
-            "if redis.call('EXISTS', KEYS[1]) == 1 then redis.call('HINCRBY', KEYS[1], 'attempts', -1) end",
-            1,
-            WORK(self.queue),
-        )
+        await self.add(attempts=-1, starts=-1, **counts)
 
     async def commit(self, tx: Transaction) -> None:
         """Apply the effects and remove the entries, together."""
@@ -189,6 +196,10 @@ class Inbox:
         # The job may have ended since the caller looked.
         self._release(tx, waiting_for, f"if redis.call('EXISTS', KEYS[2]) == 0 then return end {RELEASE}")
 
+    async def parked(self, waiting_for: str) -> list[Message]:
+        items = await self._redis.lrange(PARKED_FOR(waiting_for), 0, -1)
+        return [unpack(Message, orjson.loads(item)[2]) for item in items]
+
     async def first_parked(self, waiting_for: str) -> Message | None:
         item = await self._redis.lindex(PARKED_FOR(waiting_for), 0)
         return unpack(Message, orjson.loads(item)[2]) if item else None
@@ -203,8 +214,10 @@ class Inbox:
                     taken.append(message)
         return taken
 
-    def release(self, tx: Transaction, waiting_for: str) -> None:
-        tx.set(RELEASED(waiting_for), 1, ex=RELEASED.seconds)
+    def release(self, tx: Transaction, waiting_for: str, for_good: bool = True) -> None:
+        """Unless it is `for_good`, messages may wait under this name again."""
+        if for_good:
+            tx.set(RELEASED(waiting_for), 1, ex=RELEASED.seconds)
         self._release(tx, waiting_for, RELEASE)
 
     def _release(self, tx: Transaction, name: str, script: str) -> None:

@@ -22,6 +22,7 @@ class ChatState(BaseModel):
     conversation: int = 0  # 0 until the first turn after /new
     persona: str = ""
     cast: list[str] | None = None  # None is everyone
+    cast_since: float = 0
     instructions: dict[str, str] = {}  # by persona id
     presets: dict[str, dict[str, str]] = {}  # by persona id, then by name
     memory: Strategy | None = None

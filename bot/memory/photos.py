@@ -11,7 +11,11 @@ PHOTO = Key("photo:{id}", seconds=6 * HOUR, holds_words=True)
 async def data_urls(redis: Store, ids: Sequence[str]) -> list[str]:
     """Those that have not expired, as a model takes them."""
     found = await redis.mget([PHOTO(picture) for picture in ids]) if ids else []
-    return [f"data:image/jpeg;base64,{b64encode(data).decode()}" for data in found if data]
+    return [data_url(jpeg) for jpeg in found if jpeg]
+
+
+def data_url(jpeg: bytes) -> str:
+    return f"data:image/jpeg;base64,{b64encode(jpeg).decode()}"
 
 
 def forget(tx: Transaction, ids: Sequence[str]) -> None:

@@ -5,8 +5,10 @@ from collections.abc import Awaitable, Callable, Sequence
 from dataclasses import KW_ONLY, dataclass, replace
 from typing import Literal, TypeAlias
 
-from greenroom.bot.base.messages import Form, Notice, Source
+from greenroom.bot.base.messages import Form, Notice, Source, UserError
 from greenroom.bot.chats.inbox import Lane
+from greenroom.bot.memory.turns import Turn
+from greenroom.bot.models.quirks import ModelError
 from greenroom.bot.personas.schema import Persona
 
 Group = Literal["Personas", "Conversation", "Memory", "Tools", "Voice", "Running it"]
@@ -88,3 +90,11 @@ class Intent:
     speakers: Sequence[Persona] = ()  # who answers it; nobody if it is not addressed
     command: Command | None = None
     unknown: str = ""  # it names a command that there is not
+
+
+class Unanswered(UserError):
+    """The model failed on a question that is stored, and so can be answered later."""
+
+    def __init__(self, cause: ModelError, asked: Sequence[Turn], model: str) -> None:
+        super().__init__(str(cause))
+        self.cause, self.asked, self.model = cause, asked, model

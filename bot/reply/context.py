@@ -9,12 +9,12 @@ from functools import cached_property, partial
 from greenroom.bot.base.text import listed
 from greenroom.bot.memory import photos
 from greenroom.bot.memory.strategies import short_term
-from greenroom.bot.memory.turns import Audience, Turn, turn_id
+from greenroom.bot.memory.turns import Turn, turn_id
 from greenroom.bot.personas import lore, macros
 from greenroom.bot.personas.schema import Persona
 from greenroom.bot.reply.commands import Ask
+from greenroom.bot.reply.pointing import pointed_at
 from greenroom.bot.reply.prompt import Material, fit, with_recalled
-from greenroom.bot.reply.reading import in_character
 from greenroom.bot.reply.recalling import CHARACTERS_A_TOKEN, recall_characters, recall_for
 from greenroom.bot.reply.request import Request
 
@@ -65,10 +65,12 @@ async def assemble(
     newest = _newest(pending, asked, persona)
     skip = {turn.id for turn in (*request.replacing, *pending)}
     view = await short_term(services.transcript, audience, request.state.conversation, strategy, budget, count, skip)
-    history = sorted([*view.turns, *pending[: len(pending) - len(newest)]], key=lambda turn: turn.id)
+    earlier = [turn for turn in view.turns if not _overtakes(turn, request.repeating)]
+    history = sorted([*earlier, *pending[: len(pending) - len(newest)]], key=lambda turn: turn.id)
     expand = expander(request, persona)
     entries = await _lore(persona, [*history, *newest], count, budget // 5, expand)
-    quoted_turn, quoted = await _quoted(request, audience, history)
+    replied_to = await pointed_at(request, audience, request.message.reply_to)
+    opening = await pointed_at(request, audience, request.message.opening)
     sighted = sighted and not services.models.quirks(model).blind
     material = Material(
         persona=persona.id,
@@ -86,7 +88,8 @@ async def assemble(
         history=history,
         newest=newest,
         address=_address(request, persona, expand),
-        quoted=quoted,
+        quoted=replied_to.text([turn.id for turn in history[-1:]]) if replied_to else "",
+        opening=opening.text([turn.id for turn in (*history, *newest)]) if opening else "",
         lore=[expand(entry.content) for entry in entries],
         notes=await services.transcript.notes(audience),
         sources=ask.sources,
@@ -106,11 +109,21 @@ async def assemble(
         material=fitted,
         strategy=strategy,
         lore=[entry.label for entry in entries[: len(fitted.lore)]],
-        borrowed=[*fitted.notes, *fitted.recalled, *cited, *([quoted_turn] if quoted_turn else [])],
+        borrowed=[
+            *fitted.notes,
+            *fitted.recalled,
+            *cited,
+            *(one.turn for one in (replied_to, opening) if one and one.turn),
+        ],
         other_speakers=frozenset(speakers),
         summary_due=view.summary_due or (view.summarised and len(fitted.history) < len(history)),
-        remarks=_remarks(material, fitted, sighted),
+        remarks=_remarks(request, material, fitted, sighted),
     )
+
+
+def _overtakes(turn: Turn, question: Sequence[Turn]) -> bool:
+    """Whether the turn belongs to a later exchange than a question that is answered again."""
+    return bool(question) and max(turn.answers, default=turn.id) > question[-1].id
 
 
 def _newest(pending: Sequence[Turn], asked: Sequence[Turn], persona: Persona) -> list[Turn]:
@@ -138,23 +151,8 @@ async def _lore(
 ) -> list[lore.Entry]:
     if not persona.lore:
         return []
-    texts = [turn.text for turn in turns[-LORE_TURNS:]]
+    texts = [turn.whole_text for turn in turns[-LORE_TURNS:]]
     return await asyncio.to_thread(lore.select, persona.lore, texts, count, tokens, expand)
-
-
-async def _quoted(request: Request, audience: Audience, history: Sequence[Turn]) -> tuple[Turn | None, str]:
-    """The message replied to. One that is stored obeys the audience; any other the asker is showing on purpose."""
-    quoted = request.message.reply_to
-    if not quoted:
-        return None, ""
-    turn = next((turn for turn in request.effects.turns if quoted.id in turn.messages), None)
-    turn = turn or await request.services.transcript.shown_by(request.reach, request.chat.id, quoted.id)
-    if turn:
-        evident = bool(history) and history[-1].id == turn.id
-        return (turn, turn.line) if audience.admits(turn) and not evident else (None, "")
-    # With a narrowed cast there is no telling whether this persona was there.
-    text = "" if quoted.ours or request.state.cast is not None else in_character(quoted.text)
-    return None, text and f"{quoted.author.name}: {text}"
 
 
 async def _pictures(request: Request, turns: Sequence[Turn]) -> dict[int, Sequence[str]]:
@@ -164,14 +162,20 @@ async def _pictures(request: Request, turns: Sequence[Turn]) -> dict[int, Sequen
         if turn.pictures and room:
             found[turn.id] = await photos.data_urls(request.services.redis, turn.pictures[:room])
             room -= len(found[turn.id])
+    if turns and request.glimpsed:
+        found[turns[-1].id] = [*request.glimpsed, *found.get(turns[-1].id, ())][:MOST_PICTURES]
     return found
 
 
-def _remarks(material: Material, fitted: Material, sighted: bool) -> list[str]:
+def _remarks(request: Request, material: Material, fitted: Material, sighted: bool) -> list[str]:
     remarks = []
-    if not sighted and any(turn.pictures for turn in material.newest):
+    parts = [part for turn in material.newest for part in turn.parts]
+    parts += request.message.reply_to.parts if request.message.reply_to and material.quoted else ()
+    if unseen := list(dict.fromkeys(part.text for part in parts if part.kind == "unseen")):
+        remarks.append(f"{material.name} cannot see {listed(unseen, 'or')}, and was told only that it is there.")
+    if not sighted and (request.glimpsed or any(turn.pictures for turn in material.newest)):
         remarks.append("This model cannot see pictures, so it had only your text.")
-    if [turn.text for turn in fitted.newest] != [turn.text for turn in material.newest]:
+    if list(fitted.newest) != list(material.newest):
         remarks.append(
             "That was too long for the model, which saw only the beginning. Long texts are best sent as files."
         )

@@ -11,7 +11,7 @@ from greenroom.bot.base.messages import Attachment, Notice
 from greenroom.bot.index.state import Corpus
 from greenroom.bot.memory.turns import Turn
 from greenroom.bot.personas.schema import Persona
-from greenroom.bot.reply.commands import Command, Group, Result
+from greenroom.bot.reply.commands import Command, Group, Result, Unanswered
 from greenroom.bot.reply.personal_data import PersonalData
 from greenroom.bot.reply.request import Request
 from greenroom.bot.store import Transaction
@@ -33,6 +33,8 @@ class Feature:
     # May answer plain talk, give it sources or park it. None leaves it to the next.
     answer_talk: Callable[[Request, str], Awaitable[Result]] | None = None
     after_reply: Callable[[Request, Persona, Turn], None] | None = None
+    # The model failed on a stored question. Returns what to say, if anything.
+    unanswered: Callable[[Request, Unanswered], Awaitable[Notice | None]] | None = None
     # Ends what it has under way in the chat on /stop, and says so.
     stop: Callable[[Request], Awaitable[Notice | None]] | None = None
     leave_conversation: Callable[[Request], None] | None = None

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
+from contextlib import suppress
 from io import BytesIO
 from secrets import token_hex
 from typing import TYPE_CHECKING
@@ -10,7 +11,7 @@ from typing import TYPE_CHECKING
 from greenroom.bot.base.messages import Attachment, UserError
 from greenroom.bot.base.pool import Crashed
 from greenroom.bot.base.text import shorten
-from greenroom.bot.memory.photos import PHOTO
+from greenroom.bot.memory.photos import PHOTO, data_url
 from greenroom.bot.reply.request import Request
 
 if TYPE_CHECKING:
@@ -32,6 +33,15 @@ async def keep(request: Request, attachments: Sequence[Attachment]) -> tuple[str
     for picture, data in scaled.items():
         await request.services.redis.set(PHOTO(picture), data, ex=PHOTO.seconds)
     return tuple(scaled)
+
+
+async def glimpse(request: Request, attachments: Sequence[Attachment]) -> list[str]:
+    """Someone else's pictures, as a model takes them. One that is gone or damaged does not stop the reply."""
+    found = []
+    for attachment in attachments[:MOST_PICTURES]:
+        with suppress(UserError):
+            found.append(data_url(await _scaled(request, attachment)))
+    return found
 
 
 async def _scaled(request: Request, attachment: Attachment) -> bytes:

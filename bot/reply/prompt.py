@@ -8,7 +8,7 @@ from itertools import groupby
 from typing import TypeVar
 
 from greenroom.bot.base.messages import Source
-from greenroom.bot.memory.turns import Turn
+from greenroom.bot.memory.turns import CUT_MARK, Turn
 from greenroom.bot.models.helper import ChatMessage
 from greenroom.bot.personas.schema import TEMPLATE_SECTION, TEMPLATE_SLOT
 from greenroom.bot.reply.lines import label_pattern
@@ -24,6 +24,7 @@ OPENING, GO_ON = "(The conversation begins.)", "(It is {name}'s turn to speak.)"
 FRAME_TOKENS = 110  # tags, headings, the time and the first messages' own cost
 LINE_TOKENS = 7  # a line break, and the message that a turn may begin
 DATE_TOKENS = 12
+QUOTE_TOKENS = 10
 PICTURE_TOKENS = 800
 TRIM_STEP = 8
 TAG = re.compile(r"<(\s*/?\s*context)", re.I)
@@ -48,6 +49,7 @@ class Material:
     newest: Sequence[Turn] = ()  # what is answered now; none of it is the persona's own
     address: str = ""  # what the persona calls the asker
     quoted: str = ""  # the line that the newest message replies to
+    opening: str = ""  # the message that began this thread
     lore: Sequence[str] = ()
     notes: Sequence[Turn] = ()
     recalled: Sequence[Turn] = ()  # best first
@@ -95,7 +97,7 @@ class TokenBudget:
         return self.count(text) + LINE_TOKENS
 
     def turn(self, turn: Turn) -> int:
-        return self.line(turn.line) + turn.text.count("\n")
+        return self.line(turn.line) + turn.whole_text.count("\n") + QUOTE_TOKENS * bool(turn.parts)
 
     def dated(self, turn: Turn) -> int:
         return self.turn(turn) + DATE_TOKENS
@@ -117,7 +119,8 @@ def fit(material: Material, budget: int, count: Count, for_recall: int = 0) -> M
         newest=_fit_newest(m.newest, room, 0.4 if m.sources else 0.95),
         reminder=room.text(m.reminder, 0.25),
         sources=_fit_sources(m.sources, room),
-        quoted=room.text(m.quoted, 0.2),
+        quoted=room.text(m.quoted, 0.4),
+        opening=room.text(m.opening, 0.2),
         lore=room.items(m.lore, room.line, room.left * 0.7),
         notes=room.items(reversed(m.notes), room.dated, room.left * 0.3)[::-1],
         summary=room.text(m.summary, 0.4),
@@ -142,12 +145,23 @@ def _fit_newest(turns: Sequence[Turn], room: TokenBudget, share: float) -> list[
     kept: list[Turn] = []
     for turn in sorted(turns, key=room.turn):  # short ones stay whole, and long ones share the rest
         allowed = limit / (len(turns) - len(kept))
-        text = clip(turn.text, int(allowed) - room.line(f"{turn.name}: "), lambda t: room.count(t) + t.count("\n"))
-        kept.append(replace(turn, text=text))
-        if text:
+        kept.append(_clipped(turn, int(allowed), room.count))
+        if kept[-1].whole_text:
             limit -= room.turn(kept[-1])
             room.left -= room.turn(kept[-1])
-    return sorted((turn for turn in kept if turn.text), key=lambda turn: turn.id)
+    return sorted((turn for turn in kept if turn.whole_text), key=lambda turn: turn.id)
+
+
+def _clipped(turn: Turn, tokens: int, count: Count) -> Turn:
+    """The author's own words come first, but leave room for what they are about."""
+    tokens -= count(f"{turn.name}: ") + QUOTE_TOKENS * bool(turn.parts)
+    room = TokenBudget(tokens, lambda text: count(text) + text.count("\n"))
+    text, parts = room.text(turn.text, 0.7 if turn.parts else 1), []
+    for part in turn.parts:
+        room.left -= count(part.heading)
+        if room.left > 0:
+            parts.append(replace(part, text=room.text(part.text, 1)))
+    return replace(turn, text=text, parts=tuple(parts))
 
 
 def _fit_sources(sources: Sequence[Source], room: TokenBudget) -> list[Source]:
@@ -252,12 +266,17 @@ class _Lines:
                 self._labels[who] = f"{name} ({taken + 1})" if taken and here else name
         self._forged = label_pattern(frozenset(self._labels.values()))
 
-    def said(self, turn: Turn) -> str:
-        first, newline, rest = _defuse(turn.text).partition("\n")
+    def said(self, turn: Turn, quoted: bool = False) -> str:
+        """Outside text gets its own quotation, unless the whole turn is `quoted`."""
+        outside = "\n".join(str(part) for part in turn.parts)
+        text = "\n".join(
+            [_defuse(turn.text) + CUT_MARK * turn.cut, *([outside if quoted else _quote(outside)] if outside else [])]
+        )
+        first, newline, rest = text.partition("\n")
         return f"{self._labels[_who(turn)]}: {first}{newline}{self._forged.sub(lambda label: ' ' + label[0], rest)}"
 
     def dated(self, turn: Turn) -> str:
-        return f"[{datetime.fromtimestamp(turn.at, self._m.now.tzinfo):%Y-%m-%d %H:%M}] {self.said(turn)}"
+        return f"[{datetime.fromtimestamp(turn.at, self._m.now.tzinfo):%Y-%m-%d %H:%M}] {self.said(turn, quoted=True)}"
 
     def history(self) -> list[Part]:
         m, parts = self._m, []
@@ -265,7 +284,7 @@ class _Lines:
         day = today
         for turn in m.history:
             if turn.role == "persona" and turn.author == m.persona:
-                parts.append(("assistant", turn.text, m.pictures.get(turn.id, ())))
+                parts.append(("assistant", turn.text + CUT_MARK * turn.cut, m.pictures.get(turn.id, ())))
                 continue
             mark = f"[{_day(turn, m)}] " if _day(turn, m) != day else ""
             day = _day(turn, m)
@@ -289,6 +308,7 @@ def _context(m: Material, lines: _Lines) -> str:
         "Notes to remember": [lines.dated(note) for note in m.notes],
         "Said earlier, oldest first": [lines.dated(turn) for turn in recalled],
         "Sources": [_source(number, source) for number, source in enumerate(m.sources, 1)],
+        "This thread began with": [m.opening] if m.opening else [],
         "The newest message replies to": [m.quoted] if m.quoted else [],
     }
     now = f"Now: {m.now:%A %Y-%m-%d %H:%M} ({m.now.tzinfo}). {m.address}".strip()

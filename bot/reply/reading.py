@@ -18,6 +18,8 @@ from greenroom.bot.reply.services import Services
 
 SLASH = re.compile(r"\s*/([A-Za-z][\w-]*)(?:\s+|$)")
 PREFIX = re.compile(r"\s*(\w+) ?[:：](?!//)\s*")
+LABELLED_LINE = re.compile(r"^[ \t]*\w[\w -]{0,24}(?::(?:\s|$)|：)", re.M)
+QUOTED_LINE = re.compile(r"^[ \t]*> .*", re.M)
 # Double brackets are an aside if they hold words, and are not part of a call, a formula or a condition.
 _ASIDE = r"(?<![\w)\]=])(?<!= )\(\((?=[^()\n]*?[^\W\d_]{2})[^(=<>*+]*?\)\)+"
 ASIDES = re.compile(rf"(```.*?```|`[^`\n]*`)|{_ASIDE} ?", re.S)
@@ -85,16 +87,19 @@ def read(
         cast = [current, *(persona for persona in opened if persona.id != current.id)]
     else:
         answered = [persona for persona in cast if persona.id == replied_to]
-        speakers = [] if command else named(text, cast)
+        speakers = [] if command else named(QUOTED_LINE.sub("", text), cast)
         speakers = speakers if opened else list({persona.id: persona for persona in answered + speakers}.values())
         if not speakers and (command or message.mentioned or replied_to is not None):
             speakers = [current]
     if speakers and not command:
         command, argument, _ = _slash(rest, message)
-        if not command and (match := PREFIX.match(rest)):
+        # Several `Label:` lines are a pasted report or form.
+        if not command and (match := PREFIX.match(rest)) and not LABELLED_LINE.search(rest.strip().partition("\n")[2]):
             command, argument = prefixed.get(match[1].lower()), rest[match.end() :].strip()
         text = argument if command else text
-    if not (command or text or message.attachments or (message.mentioned and not message.text.strip())):
+    if not (
+        command or text or message.parts or message.attachments or (message.mentioned and not message.text.strip())
+    ):
         speakers = []
     return Intent(text, speakers[0] if speakers else current, cast, speakers, command, unknown)
 

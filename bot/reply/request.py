@@ -34,6 +34,7 @@ class Request:
     overheard: list[Turn]  # the group's buffer; these have no ids yet
     earlier: list[tuple[Message, Intent]] = field(default_factory=list)  # piled up, and answered with this one
     pictures: tuple[str, ...] = ()
+    glimpsed: Sequence[str] = ()  # the pictures of a message that it points to, which are shown and not stored
     heard: bool = False  # the words were spoken
     confirmed: bool = False
     repeating: Sequence[Turn] = ()  # /retry: the stored question that is answered again

@@ -8,8 +8,9 @@ from greenroom.bot.chats.usage import NAMES
 from greenroom.bot.memory import buffer
 from greenroom.bot.memory.turns import Turn
 from greenroom.bot.personas.schema import Persona
-from greenroom.bot.reply.commands import Ask, Intent
+from greenroom.bot.reply.commands import Ask, Intent, Result
 from greenroom.bot.reply.context import expander
+from greenroom.bot.reply.feature import features
 from greenroom.bot.reply.request import Request
 from greenroom.bot.reply.writing import Reply, persona_turn
 
@@ -82,3 +83,16 @@ async def _store_question(request: Request, ask: Ask, speakers: Sequence[Persona
     request.tx.hset(NAMES, request.author.id, request.author.name)
     request.effects.store(turns)
     return [turn for turn in turns if turn.asks], ids[len(turns) :]
+
+
+async def plain_talk(request: Request, text: str) -> Result:
+    """A question with no sources, unless a feature makes more of it."""
+    for feature in features():
+        result = await feature.answer_talk(request, text) if feature.answer_talk else None
+        if request.effects.parked:
+            for message, _ in request.earlier:  # they were to be answered with it
+                request.services.inbox.put(request.tx, message)
+            return None
+        if result:
+            return result
+    return Ask(text)

@@ -1,5 +1,7 @@
 """What one request shows in its chat."""
 
+from dataclasses import dataclass
+
 from greenroom.bot.base.messages import Attachment, Notice, Outbox, Post, Speaker
 from greenroom.bot.chats.inbox import QueueFront
 from greenroom.bot.reply.stopping import Stopper
@@ -9,17 +11,19 @@ class Screen:
     """Posts are journalled by their order, so that a replay after a crash replaces them."""
 
     def __init__(self, out: Outbox, front: QueueFront, stopper: Stopper) -> None:
-        self.out, self._front, self._stopper = out, front, stopper
+        self.out, self.front, self._stopper = out, front, stopper
+        self.used = False  # something may have been shown
         self._posts = 0
         self._status: Post | None = None
         self._downloads: dict[str, bytes] = {}
 
     def post(self, speaker: Speaker | None = None) -> Post:
         self._posts += 1
-        return self.out.post(self._front.journal(str(self._posts)), speaker)
+        return _Watched(self, self.out.post(self.front.journal(str(self._posts)), speaker))
 
     async def finish(self, post: Post, words: str = "", notice: Notice | None = None) -> list[str]:
         """Complete a post. /stop does not break into this, since it would leave half an answer."""
+        self.used = True
         with self._stopper.put_off():
             await self.end_progress()
             return await post.finish(words, notice)
@@ -29,8 +33,9 @@ class Screen:
 
     def progress(self, text: str) -> None:
         """Show a status line, which goes away when the answer comes."""
-        self._status = self._status or self.out.post(self._front.journal("status"))
+        self._status = self._status or self.out.post(self.front.journal("status"))
         self._status.preview(text)
+        self.used = True
 
     async def end_progress(self) -> None:
         status, self._status = self._status, None
@@ -40,12 +45,28 @@ class Screen:
     async def clear_leftovers(self) -> None:
         """Remove the status line, and what an attempt before a crash posted that this one did not replace."""
         await self.end_progress()
-        for name in self._front.posts:
+        for name in self.front.posts:
             if name == "status" or int(name) > self._posts:
-                await self.out.post(self._front.journal(name)).discard()
+                await self.out.post(self.front.journal(name)).discard()
 
     async def download(self, attachment: Attachment, limit: int) -> bytes:
         known = self._downloads.get(attachment.ref)
         if known is None or len(known) > limit:
             known = self._downloads[attachment.ref] = await self.out.download(attachment, limit)
         return known
+
+
+@dataclass
+class _Watched:
+    screen: Screen
+    post: Post
+
+    def preview(self, text: str) -> None:
+        self.screen.used = True
+        self.post.preview(text)
+
+    async def finish(self, words: str = "", notice: Notice | None = None) -> list[str]:
+        return await self.post.finish(words, notice)
+
+    async def discard(self) -> None:
+        await self.post.discard()

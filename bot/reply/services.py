@@ -1,7 +1,8 @@
 """Everything that commands and jobs work with, wired once at start-up."""
 
 from collections import defaultdict
-from collections.abc import Callable, Sequence
+from collections.abc import Awaitable, Callable, Sequence
+from contextvars import ContextVar
 from dataclasses import dataclass, field
 from typing import Any
 
@@ -22,6 +23,9 @@ from greenroom.bot.personas.roster import Personas
 from greenroom.bot.speech.speech import Speech
 from greenroom.bot.store import Store
 from greenroom.bot.tools.toolbox import Tools
+
+# What the task that calls a model wants done first.
+before_model_call: ContextVar[Callable[[], Awaitable[None]] | None] = ContextVar("before_model_call", default=None)
 
 
 @dataclass
@@ -63,6 +67,8 @@ class Services:
                 self.counts[name] += amount
             await self.usage.add(payer, model, tokens=tokens, cost=cost, estimated=done.estimated)
 
+        if first := before_model_call.get():
+            await first()
         space = BACKGROUND if background else payer.space or "operator"
         return await self.models.complete(Call(model, messages, options, meter, space, on_text, on_wait))
 

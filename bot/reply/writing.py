@@ -6,7 +6,7 @@ from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, replace
 from time import time
 
-from greenroom.bot.base.messages import Button, Notice, Post, UserError
+from greenroom.bot.base.messages import Notice, Post, UserError
 from greenroom.bot.memory import summaries, traces
 from greenroom.bot.memory.erase import note_readers
 from greenroom.bot.memory.traces import Trace
@@ -14,7 +14,7 @@ from greenroom.bot.memory.turns import Turn
 from greenroom.bot.models.helper import Completion
 from greenroom.bot.models.quirks import CannotSee, ModelError, TooLong
 from greenroom.bot.personas.schema import Persona
-from greenroom.bot.reply.commands import Ask
+from greenroom.bot.reply.commands import Ask, Unanswered
 from greenroom.bot.reply.context import Shown, assemble
 from greenroom.bot.reply.erasing import erase_turns
 from greenroom.bot.reply.feature import features
@@ -25,15 +25,6 @@ from greenroom.bot.reply.request import Request
 PROMPT_ATTEMPTS = 6
 INSTRUCTIONS_KEPT = 1500  # characters, for /why
 BUSY = "I am answering many people just now. You are in the queue, and your reply will come."
-
-
-class Unanswered(UserError):
-    """The model failed on a question that is stored, and so can be answered later."""
-
-    def __init__(self, cause: ModelError, asked: Sequence[Turn], model: str) -> None:
-        super().__init__(f"{cause} Send /retry to try again.")
-        self.cause, self.asked, self.model = cause, asked, model
-        self.offering(Button("Retry", "/retry"))
 
 
 def after_reply(request: Request, persona: Persona, turn: Turn) -> None:

@@ -1,9 +1,11 @@
 """No message is lost, and none blocks its chat."""
 
+import asyncio
+
 import pytest
 import redis
 
-from greenroom.bot.app import core
+from greenroom.bot.app import core, suspects
 from greenroom.bot.chats.inbox import QueueFront
 
 
@@ -49,7 +51,7 @@ async def test_a_message_that_fails_three_times_is_dropped_with_an_apology(green
         await answer(self, request, front)
 
     monkeypatch.setattr(core.Core, "_answer", poisoned)
-    assert await ana.says("poison") == core.GAVE_UP
+    assert await ana.says("poison") == suspects.GAVE_UP
     assert len(attempts) == 3
     assert await ana.says("hello") == "Noted."
 
@@ -90,3 +92,47 @@ async def test_outages_of_redis_do_not_count_against_a_message(greenroom, monkey
 
     monkeypatch.setattr(QueueFront, "commit", unreachable_at_first)
     assert await ana.says("hello") == "Noted."
+
+
+async def killed(greenroom, monkeypatch, times, once):
+    """As kill -9 leaves it: nothing is excused."""
+
+    async def nothing(*_, **__):
+        pass
+
+    monkeypatch.setattr(QueueFront, "excuse", nothing)
+    for count in range(1, times + 1):
+        await greenroom.until(lambda count=count: once() >= count)
+        await greenroom.restart()
+
+
+async def test_a_message_that_was_only_in_flight_during_many_kills_is_answered(greenroom, monkeypatch):
+    ana, model = greenroom.person("Ana"), greenroom.model
+    model.fault_for = lambda _: "hang" if len(model.chats) <= 7 else None
+    await ana.sends("a story, please")
+    await killed(greenroom, monkeypatch, 7, lambda: len(model.chats))
+    await greenroom.core.settled()
+    assert [post.text for post in greenroom.screen(ana.dm)] == ["Noted."]
+
+
+@pytest.mark.logs_errors("is dropped")
+async def test_one_that_brings_the_process_down_is_kept_and_leaves_nothing_half_written(greenroom, monkeypatch):
+    ana, talk, crashes = greenroom.person("Ana"), core.talk, []
+    monkeypatch.setattr(suspects, "TRIAL_SECONDS", 60)
+
+    async def crashing(request):
+        if "poison" not in request.message.text:
+            return await talk(request)
+        for half in ("Once upon", "And then"):
+            await request.screen.finish(request.screen.post(request.persona.speaker), half)
+        crashes.append(request)
+        await asyncio.Event().wait()
+
+    monkeypatch.setattr(core, "talk", crashing)
+    await ana.sends("poison")
+    await killed(greenroom, monkeypatch, 3, lambda: len(crashes))
+    await greenroom.core.settled()
+
+    assert [post.text for post in greenroom.screen(ana.dm)] == [suspects.GAVE_UP]
+    await ana.says("hello")
+    assert "Ana: poison" in greenroom.model.last_prompt

@@ -146,7 +146,7 @@ async def cast(request: Request, names: str = "") -> Notice:
         await request.require_moderator("change the cast")
         everyone = fold(names) in ("all", "everyone", "reset")
         chosen = request.roster if everyone else _new_cast(request, names)
-        request.effects.change(cast=None if everyone else [one.id for one in chosen])
+        request.effects.change(cast=None if everyone else [one.id for one in chosen], cast_since=request.message.at)
     else:
         chosen = list(request.cast)
     absent = [one.name for one in request.roster if one not in chosen]

@@ -1,44 +1,18 @@
 """Beginning, redoing, stopping and returning to conversations."""
 
-from dataclasses import dataclass, replace
 from datetime import datetime
 
 from greenroom.bot.base.messages import Button, Notice, UserError
 from greenroom.bot.base.text import plural, shorten
+from greenroom.bot.features.conversation.exchanges import retry, undo
+from greenroom.bot.features.conversation.outages import answer_now, probe_model, wait_for_model
 from greenroom.bot.memory import buffer
-from greenroom.bot.memory.turns import Conversation, Turn
-from greenroom.bot.reply import Ask, Feature, Request, Result, all_commands, command, erase_turns, features
-from greenroom.bot.reply.respond import greet, respond
+from greenroom.bot.memory.turns import Conversation
+from greenroom.bot.reply import Feature, Request, Result, command, features
+from greenroom.bot.reply.respond import greet
 
 PAGE = 10
-LOOK_BACK = 200
 NOT_YOURS = "Only the person who asked, or a moderator, can stop that."
-
-
-@dataclass(frozen=True)
-class Exchange:
-    asked: list[Turn]
-    replies: list[Turn]
-
-    @property
-    def askers(self) -> set[str]:
-        return {turn.author for turn in self.asked} | {turn.asker for turn in self.replies}
-
-
-async def last_exchange(request: Request, verb: str) -> Exchange:
-    """The last question and its replies, if the person may change them."""
-    turns = await request.services.transcript.latest(request.reach, request.state.conversation, LOOK_BACK)
-    last = next((turn for turn in reversed(turns) if turn.role == "persona" or turn.asks), None)
-    if not last:
-        raise UserError(f"There is nothing to {verb} in this conversation.")
-    if last.role != "persona":
-        exchange = Exchange([last], [])
-    else:
-        replies = [turn for turn in turns if turn.answers == last.answers] if last.answers else [last]
-        exchange = Exchange([turn for turn in turns if turn.id in last.answers], replies)
-    if not any(map(request.is_own, exchange.askers)) and not await request.is_moderator():
-        raise UserError(f"Only the person who asked, or a moderator, can {verb} that.")
-    return exchange
 
 
 async def _leave_conversation(request: Request, next_one: int) -> None:
@@ -62,40 +36,6 @@ async def new(request: Request) -> Result:
         return notice
     await greet(request, request.persona, notice)  # a card's greeting sets its scene
     return None
-
-
-@command("Conversation")
-async def retry(request: Request) -> Result:
-    """Answer the last message again, in place of the last reply."""
-    exchange = await last_exchange(request, "retry")
-    asked, replies = exchange.asked, exchange.replies
-    wanted = [turn.author for turn in replies] or asked[-1].asks
-    heard = (replies or asked)[-1].witnesses
-    cast = [one for one in request.roster if one.id in heard] if request.chat.private else request.cast
-    speakers = [persona for id in dict.fromkeys(wanted) for persona in cast if persona.id == id]
-    if not speakers:
-        raise UserError("The persona that was asked is no longer here.")
-    request.intent = replace(request.intent, persona=speakers[0], cast=cast)
-    request.repeating, request.replacing = asked, replies
-    tool = all_commands().get(asked[-1].command) if asked else None
-    # A look-up is done again. A scene or a chain would start over, so there only the words are.
-    rerun = tool and tool.group == "Tools" and tool.argument and tool.name != "chain"
-    result = await tool.run(request, asked[-1].text) if tool and rerun else Ask("")
-    if not isinstance(result, Ask):
-        return result
-    await respond(request, result if asked else Ask(""), speakers)
-    return None
-
-
-@command("Conversation")
-async def undo(request: Request) -> Notice:
-    """Take back the last message and its reply."""
-    exchange = await last_exchange(request, "undo")
-    moderator = await request.is_moderator()
-    asked = [turn for turn in exchange.asked if moderator or request.is_own(turn.author)]
-    await erase_turns(request.services, request.tx, asked + exchange.replies)
-    await request.screen.out.delete([message for reply in exchange.replies for message in reply.messages])
-    return Notice("Undone: the last exchange is no longer remembered.")
 
 
 @command("Conversation", lane="quick")
@@ -174,4 +114,6 @@ async def load(request: Request, number: str) -> Notice:
     return Notice(text)
 
 
-feature = Feature(commands=[new, retry, undo, stop, conversations, load])
+feature = Feature(
+    commands=[new, retry, undo, stop, conversations, load, answer_now], jobs=[probe_model], unanswered=wait_for_model
+)

@@ -1,23 +1,23 @@
 """Where speech meets a chat: what the core calls before and after a reply."""
 
+from contextlib import suppress
 from dataclasses import replace
 
 import regex
 
-from greenroom.bot.base.messages import Attachment, Notice, UserError
+from greenroom.bot.base.messages import Attachment, Notice, Part, UserError
 from greenroom.bot.chats.usage import Payer
 from greenroom.bot.memory.turns import Turn
 from greenroom.bot.personas.names import opening
 from greenroom.bot.personas.schema import Persona
 from greenroom.bot.reply import Request
+from greenroom.bot.reply.pointing import pointed_at
 from greenroom.bot.reply.reading import prefixes, read_message
 from greenroom.bot.speech.speech import MOST_BYTES, Meter, Spent, require_short
 
 MOST_NAMES = 20
-# Nobody pronounces a colon: an engine writes the pause after a prefix as some other mark.
-SPOKEN_PREFIX = regex.compile(
-    r"(\w+)(?:(?P<said>[\s,.-]+colon\b[\s,.:-]*)|[,;!，、。]\s*|\.\s+| [–—-] )(?=\w)", regex.I
-)
+# A pause is no colon: "Google, Apple and Meta raised prices" is talk.
+SPOKEN_PREFIX = regex.compile(r"(\w+)[\s,.-]+colon\b[\s,.:-]*(?=\w)", regex.I)
 
 
 def meter(request: Request, payer: Payer) -> Meter:
@@ -29,8 +29,9 @@ def meter(request: Request, payer: Payer) -> Meter:
 
 async def listen(request: Request) -> bool:
     """Turn speech into the message's text. Return whether there is anything to go on with."""
+    await _hear_others(request)
     message, intent = request.message, request.intent
-    spoken = [attachment for attachment in message.attachments if attachment.kind == "audio"]
+    spoken = [attachment for attachment in message.attachments if attachment.kind == "audio" and not attachment.origin]
     if not spoken or (intent.command and intent.command.takes_file):
         return True
     # A voice note in a group can only name a persona aloud, so it is heard first, and failures stay quiet.
@@ -56,6 +57,32 @@ async def listen(request: Request) -> bool:
     return True
 
 
+async def _hear_others(request: Request) -> None:
+    """A recording that is forwarded or replied to is outside text."""
+    message, command = request.message, request.intent.command
+    if not request.intent.speakers or (command and (command.takes_file or command.group != "Tools")):
+        return
+    forwarded = [file for file in message.attachments if file.kind == "audio" and file.origin]
+    parts = [await _as_part(request, file) for file in forwarded]
+    others = tuple(file for file in message.attachments if file not in forwarded)
+    quoted = message.reply_to
+    if quoted and not quoted.ours and any(file.kind == "audio" for file in quoted.attachments):
+        pointed = await pointed_at(request, request.audience, quoted)
+        if pointed and not pointed.turn:
+            heard = [await _as_part(request, file) for file in pointed.attachments if file.kind == "audio"]
+            words = [quoted.text, *(part.text for part in heard if part.kind == "forward")]
+            unheard = [part for part in heard if part.kind == "unseen"]
+            quoted = replace(quoted, text="\n".join(words).strip(), parts=(*quoted.parts, *unheard), attachments=())
+    request.message = replace(message, parts=(*message.parts, *parts), attachments=others, reply_to=quoted)
+
+
+async def _as_part(request: Request, recording: Attachment) -> Part:
+    with suppress(UserError):
+        if words := await _hear(request, recording):
+            return Part("forward", words, recording.origin, recording.message)
+    return Part("unseen", "a recording", message=recording.message)
+
+
 async def _hear(request: Request, attachment: Attachment) -> str:
     """The words of a recording as they would be typed; empty for silence."""
     services = request.services
@@ -68,15 +95,14 @@ async def _hear(request: Request, attachment: Attachment) -> str:
     personas = request.roster if request.chat.private else request.cast
     names = [persona.name for persona in personas[:MOST_NAMES]]
     words = await services.speech.hear(data, attachment.name, names, meter(request, request.payer))
-    return words if request.intent.command else _with_prefix(request, words)
+    return words if request.intent.command or attachment.origin else _with_prefix(request, words)
 
 
 def _with_prefix(request: Request, words: str) -> str:
-    """`Wiki, Ada Lovelace` becomes `Wiki: Ada Lovelace`. A prefix that changes the chat needs the word `colon`."""
+    """`Wiki colon Ada Lovelace` becomes `Wiki: Ada Lovelace`."""
     rest = opening(words, request.roster)[1]
     found = SPOKEN_PREFIX.match(rest)
-    command = found and prefixes(request.services.settings).get(found[1].lower())
-    if not (found and command and (command.group == "Tools" or found["said"])):
+    if not (found and found[1].lower() in prefixes(request.services.settings)):
         return words
     return f"{words.removesuffix(rest)}{found[1]}: {rest[found.end() :]}"
 

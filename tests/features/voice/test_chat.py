@@ -43,7 +43,8 @@ async def test_spoken_prefixes_work_and_ordinary_words_stay(greenroom, vendors):
     ana = greenroom.person("Ana")
     vendors.articles = {"Ada Lovelace": "Ada Lovelace wrote the first published program."}
     for said, looked_up in [
-        ("Wiki, Ada Lovelace.", True),
+        ("Wiki, Apple and Meta all raised prices. Why?", False),
+        ("Math, art and music were my best subjects.", False),
         ("Tobiah. Wiki colon Ada Lovelace.", True),
         ("Wiki pages are long.", False),
     ]:
