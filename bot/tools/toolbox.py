@@ -27,8 +27,9 @@ class Tools:
     def _allow(self, helper: Helper, calls: int) -> Allowance:
         return Allowance(helper, calls, LOCAL_MODEL_SECONDS if self._settings.local_model else MODEL_SECONDS)
 
-    async def calculate(self, problem: str, helper: Helper, progress: Progress) -> Worked:
-        return await self.calculator.solve(problem, self._allow(helper, 2), progress)
+    async def calculate(self, problem: str, helper: Helper, progress: Progress, earlier: str = "") -> Worked:
+        """`earlier` is the last exchanges, in which each line of a result begins with `Calculator: `."""
+        return await self.calculator.solve(problem, self._allow(helper, 2), progress, earlier)
 
     async def research(self, question: str, helper: Helper, progress: Progress) -> Research:
         model = self._allow(helper, RESEARCH_CALLS)

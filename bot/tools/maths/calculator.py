@@ -113,7 +113,7 @@ class Calculator:
         except TimeoutError:
             raise UserError("The calculator is too busy just now. Try again in a minute.") from None
 
-    async def solve(self, text: str, model: Allowance, progress: Progress) -> Worked:
+    async def solve(self, text: str, model: Allowance, progress: Progress, earlier: str = "") -> Worked:
         """Evaluate an expression directly, and a word problem through the model."""
         try:
             return await self.evaluate(text, progress)
@@ -122,7 +122,8 @@ class Calculator:
                 raise
             problem = error
         progress("Turning that into a calculation…")
-        translation = await model.typed(Translation, TRANSLATE, text, max_tokens=250)
+        material = f"Earlier, for reference only:\n{earlier}\n\nThe problem: {text}" if earlier else text
+        translation = await model.typed(Translation, TRANSLATE, material, max_tokens=250)
         expressions = "; ".join(translation.expressions) if translation else ""
         if expressions and (caveat := _doubts(text, expressions)) is not None:
             return replace(await self.evaluate(expressions, progress), caveat=caveat)
