@@ -136,6 +136,14 @@ class Settings(
     """What one person may spend a day: dollars, such as `$0.50`, or tokens, such as `200000`."""
     space_budget: str = ""
     """The same for one server or group."""
+    person_files: int = Field(200, ge=0)
+    """The most files that one person may keep, over all chats; 0 is unlimited."""
+    person_megabytes: int = Field(200, ge=0)
+    """The most that those files may come to, in MB; 0 is unlimited."""
+    chat_files: int = Field(500, ge=0)
+    """The most files that people may keep in one chat; 0 is unlimited."""
+    chat_megabytes: int = Field(1000, ge=0)
+    """The most that those files may come to, in MB; 0 is unlimited."""
 
     data_dir: Folder = Field(default_factory=lambda: user_data_path("greenroom"))
     """Where the private Redis and the index keep their files; the user's data folder if unset."""
