@@ -154,7 +154,7 @@ class Settings(
     qdrant_api_key: SecretStr = UNSET
     """The key for that server."""
     embedding_model: str = ""
-    """A fastembed model, a folder, or `openai:NAME`; the quantised all-MiniLM-L6-v2 if unset."""
+    """A fastembed model, a folder, or `openai:NAME`; IBM's multilingual Granite if unset."""
     recall_chars: int = Field(6000, ge=0)
     """How much recalled `Speaker: text` goes into a prompt; less in a small window."""
     retention_days: int = Field(0, ge=0)

@@ -74,6 +74,11 @@ class Embedder:
     def working(self) -> bool:
         return bool(self.space) and not self.problem
 
+    @property
+    def multilingual(self) -> bool:
+        """Whether it finds a text like its translation. False until it has loaded."""
+        return self._multilingual
+
     def start(self) -> None:
         if self._loading is None:
             self._loading, self._began = asyncio.create_task(self._load()), monotonic()

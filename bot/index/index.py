@@ -15,7 +15,7 @@ from greenroom.bot.index import points
 from greenroom.bot.index.borrowed import HolderGone
 from greenroom.bot.index.embedder import Embedder, Rows
 from greenroom.bot.index.keeper import IndexKeeper
-from greenroom.bot.index.state import DOCUMENTS, NO_KEYWORDS, NO_MEANING, UNEMBEDDED_DOCUMENTS
+from greenroom.bot.index.state import DOCUMENTS, NO_KEYWORDS, NO_MEANING, STATE, UNEMBEDDED_DOCUMENTS
 from greenroom.bot.index.vectors import Dense, Hit, IndexDown, Point, Scope, Search, Vectors
 from greenroom.bot.store import Store, defer
 
@@ -173,6 +173,13 @@ class Index:
         if await NO_KEYWORDS.holds_any(self.redis, turns):
             return True
         return not self.embedder.problem and await NO_MEANING.holds_any(self.redis, turns)
+
+    async def lacks_documents(self) -> bool:
+        """Whether a search may miss stored documents: they are being indexed again, or given new dense vectors."""
+        await self.keeper.checked()
+        tx = self.redis.pipeline(transaction=False).hexists(STATE, "rebuilding").exists(UNEMBEDDED_DOCUMENTS)
+        rebuilding, unembedded = await tx.execute()
+        return bool(rebuilding or (unembedded and self.embedder.working) or await DOCUMENTS.size(self.redis))
 
     async def settle(self) -> None:
         """Wait for the embedder's first try at loading, and notice now whatever would be noticed in a moment."""

@@ -1,31 +1,38 @@
-"""An embedding model on this machine, through fastembed."""
+"""An embedding model on this machine: the default one, or any other through fastembed."""
 
 import json
 import os
 import threading
 from collections.abc import Sequence
+from contextlib import suppress
 from functools import cache
 from hashlib import blake2b
 from pathlib import Path
-from typing import Any, cast
+from typing import Any, Protocol, cast
 
 import numpy as np
 from numpy.typing import NDArray
 
-DEFAULT = "Xenova/all-MiniLM-L6-v2"
+DEFAULT = "ibm-granite/granite-embedding-107m-multilingual"
+DEFAULT_FILES = ["config.json", "sentencepiece.bpe.model", "model.safetensors"]
+SMALL_ENGLISH = "Xenova/all-MiniLM-L6-v2"
 # In the order tried, for a folder or a Hugging Face repository that fastembed does not list.
 MODEL_FILES = ("onnx/model_quantized.onnx", "model_quantized.onnx", "onnx/model.onnx", "model.onnx")
-DEFAULT_TOKENS = 256  # what that model was made for, though its tokenizer allows twice as many
+SMALL_ENGLISH_TOKENS = 256  # what that model was made for, though its tokenizer allows twice as many
 # Long texts go one at a time: padding and cache misses cost them more than a batch saves.
 BATCH, LONG = 8, 300
 
 _loading = threading.Lock()
 
 
-class LocalModel:
+class LocalModel(Protocol):
+    identity: str  # changes whenever its vectors do
+
+    def embed(self, texts: Sequence[str], questions: bool) -> NDArray[np.float32]: ...
+
+
+class FastEmbedded:
     def __init__(self, name: str) -> None:
-        os.environ["ORT_DISABLE_TELEMETRY"] = "1"
-        os.environ.setdefault("HF_HUB_DISABLE_TELEMETRY", "1")
         os.environ.setdefault("TOKENIZERS_PARALLELISM", "false")
         from fastembed import TextEmbedding
         from huggingface_hub.constants import HF_HUB_CACHE
@@ -41,8 +48,8 @@ class LocalModel:
             options["specific_model_path"] = str(folder)
         # One thread, so there is no pool to spin; no arena, so a long text leaves no memory behind.
         self._model = TextEmbedding(self.identity, HF_HUB_CACHE, threads=1, enable_cpu_mem_arena=False, **options)
-        if name == DEFAULT:
-            cast(Any, self._model.model).tokenizer.enable_truncation(DEFAULT_TOKENS)
+        if name == SMALL_ENGLISH:
+            cast(Any, self._model.model).tokenizer.enable_truncation(SMALL_ENGLISH_TOKENS)
         # The E5 family was trained with these prefixes, and fastembed does not add them.
         self._prefixes = ("query: ", "passage: ") if "e5-" in Path(name).name.lower() else ("", "")
 
@@ -57,13 +64,36 @@ class LocalModel:
         return np.array([rows[text] for text in texts], dtype=np.float32)
 
 
-_load_once = cache(LocalModel)
-
-
 def load(name: str) -> LocalModel:
     """Slow, and may download. A named model is loaded once in a process; a folder's files may change."""
+    os.environ["ORT_DISABLE_TELEMETRY"] = "1"
+    os.environ.setdefault("HF_HUB_DISABLE_TELEMETRY", "1")
+    open_model = _open if is_folder(name) else _open_once
     with _loading:
-        return LocalModel(name) if is_folder(name) else _load_once(name)
+        # Python 3.11 can fail an import with this if another thread parses code at the same moment.
+        with suppress(SystemError):
+            return open_model(name)
+        return open_model(name)
+
+
+def _open(name: str) -> LocalModel:
+    if not _is_granite(name):
+        return FastEmbedded(name)
+    from greenroom.bot.index.granite import Granite
+
+    folder = Path(name).expanduser() if is_folder(name) else download(DEFAULT)
+    return Granite(folder, _fingerprint(folder / "model.safetensors"))
+
+
+_open_once = cache(_open)
+
+
+def _is_granite(name: str) -> bool:
+    """The default model, or a folder with a copy of its files."""
+    if not is_folder(name):
+        return name.lower() == DEFAULT
+    present = {file for file in (*DEFAULT_FILES, *MODEL_FILES) if Path(name, file).expanduser().is_file()}
+    return present == set(DEFAULT_FILES)
 
 
 def is_folder(name: str) -> bool:
@@ -76,18 +106,26 @@ def download(repository: str) -> Path:
     from huggingface_hub.utils import disable_progress_bars  # type: ignore[attr-defined]
 
     for cached in (True, False):
-        for model_file in (file for file in MODEL_FILES if "/" in file):
-            wanted = ["config.json", "tokenizer*.json", "special_tokens_map.json", "1_Pooling/*", f"{model_file}*"]
+        for needed, optional in _file_sets(repository):
             try:
                 with disable_progress_bars():
-                    folder = Path(snapshot_download(repository, allow_patterns=wanted, local_files_only=cached))
+                    folder = snapshot_download(repository, allow_patterns=needed + optional, local_files_only=cached)
             except LocalEntryNotFoundError:
                 if not cached:
                     raise ValueError("it is not in the Hugging Face cache, and cannot be downloaded") from None
                 continue
-            if all((folder / file).is_file() for file in (model_file, "tokenizer.json", "tokenizer_config.json")):
-                return folder
-    raise ValueError("the repository has no onnx/model.onnx and tokenizer.json")
+            if all(Path(folder, file).is_file() for file in needed):
+                return Path(folder)
+    raise ValueError(f"the repository lacks one of {', '.join(needed)}")
+
+
+def _file_sets(repository: str) -> list[tuple[list[str], list[str]]]:
+    """The files that a model needs and those that it may have, for each way in which it can be published."""
+    if repository == DEFAULT:
+        return [(DEFAULT_FILES, [])]
+    optional = ["config.json", "special_tokens_map.json", "1_Pooling/*"]
+    models = [file for file in MODEL_FILES if "/" in file]
+    return [([file, "tokenizer.json", "tokenizer_config.json"], [*optional, f"{file}*"]) for file in models]
 
 
 def _register(folder: Path, listed: set[str]) -> str:
