@@ -177,7 +177,7 @@ class Index:
     async def lacks_documents(self) -> bool:
         """Whether a search may miss stored documents: they are being indexed again, or given new dense vectors."""
         await self.keeper.checked()
-        tx = self.redis.pipeline(transaction=False).hexists(STATE, "rebuilding").exists(UNEMBEDDED_DOCUMENTS)
+        tx = self.redis.pipeline(transaction=False).hget(STATE, "rebuilding").exists(UNEMBEDDED_DOCUMENTS)
         rebuilding, unembedded = await tx.execute()
         return bool(rebuilding or (unembedded and self.embedder.working) or await DOCUMENTS.size(self.redis))
 

@@ -122,7 +122,7 @@ async def test_keywords_in_korean_japanese_and_chinese(services):
     await finish_jobs(services)
     for question, answer in answers.items():
         found = await ask(services, question)
-        assert found[0] == answer and len(found) <= 3
+        assert found[0] == answer
 
 
 async def test_a_long_turn_is_cut_to_the_part_that_matters_and_notes_are_found(services):

@@ -182,7 +182,7 @@ async def test_redirects_disambiguation_and_paging(greenroom, ana):
     vendors.redirects |= {"Ringed One": "Saturn", "The fifth planet": "Jupiter"}
 
     answer = await ana.says("/wiki Jove")
-    assert "sank off Malta" in greenroom.model.last_prompt and "wiki/Jupiter" in answer
+    assert "Zeta" in read_in_full(vendors) and "wiki/Jupiter" in answer
     assert "may refer to" not in greenroom.model.last_prompt and "wiki/Jove" not in answer
 
     await ana.says("/new")
