@@ -19,14 +19,16 @@ from greenroom.bot.store import Transaction
 
 log = logging.getLogger(__name__)
 
-MOST_ATTEMPTS = 3
-MOST_STARTS = 20  # for a message that does its harm only after it has been cleared
+MOST_FAULTS = 3
+MOST_ATTEMPTS = 8  # with fewer, a run of kills from outside now and then lands in one message's trials
+MOST_STARTS = 30  # for a message that does its harm only after it has been cleared
 TRIAL_SECONDS = 0.5
 GAVE_UP = "Sorry, I tried several times to answer that and failed each time, so I have set it aside."
 
 
 def is_hopeless(front: QueueFront) -> bool:
-    return max(front.count("attempts"), front.count("faults")) >= MOST_ATTEMPTS or front.count("starts") >= MOST_STARTS
+    crashes = front.count("attempts") >= MOST_ATTEMPTS or front.count("starts") >= MOST_STARTS
+    return crashes or front.count("faults") >= MOST_FAULTS
 
 
 @asynccontextmanager
@@ -66,13 +68,13 @@ async def set_aside(services: Services, platform: Platform, front: QueueFront) -
     await front.add(farewells=1)
     out = platform.outbox(message)
     try:
-        if front.count("farewells") <= MOST_ATTEMPTS:
+        if front.count("farewells") <= MOST_FAULTS:
             apologising = message.kind in ("say", "cue")
             for name in set(front.posts) - ({"1"} if apologising else set()):
                 await out.post(front.journal(name)).discard()
             if apologising:
                 await out.post(front.journal("1")).finish("", Notice(GAVE_UP))
-        if front.count("farewells") < MOST_ATTEMPTS:  # or else even reading it does harm
+        if front.count("farewells") < MOST_FAULTS:  # or else even reading it does harm
             tx = await _keep_words(services, platform, front)
     except RedisError:
         raise

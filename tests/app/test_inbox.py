@@ -108,9 +108,9 @@ async def killed(greenroom, monkeypatch, times, once):
 
 async def test_a_message_that_was_only_in_flight_during_many_kills_is_answered(greenroom, monkeypatch):
     ana, model = greenroom.person("Ana"), greenroom.model
-    model.fault_for = lambda _: "hang" if len(model.chats) <= 7 else None
+    model.fault_for = lambda _: "hang" if len(model.chats) <= 9 else None
     await ana.sends("a story, please")
-    await killed(greenroom, monkeypatch, 7, lambda: len(model.chats))
+    await killed(greenroom, monkeypatch, 9, lambda: len(model.chats))
     await greenroom.core.settled()
     assert [post.text for post in greenroom.screen(ana.dm)] == ["Noted."]
 
@@ -119,6 +119,7 @@ async def test_a_message_that_was_only_in_flight_during_many_kills_is_answered(g
 async def test_one_that_brings_the_process_down_is_kept_and_leaves_nothing_half_written(greenroom, monkeypatch):
     ana, talk, crashes = greenroom.person("Ana"), core.talk, []
     monkeypatch.setattr(suspects, "TRIAL_SECONDS", 60)
+    monkeypatch.setattr(suspects, "MOST_ATTEMPTS", 3)
 
     async def crashing(request):
         if "poison" not in request.message.text:
