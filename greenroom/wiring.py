@@ -40,11 +40,11 @@ async def open_redis(settings: Settings) -> AsyncIterator[Store]:
 
 
 @asynccontextmanager
-async def open_models(settings: Settings, start: bool = True) -> AsyncIterator[Models]:
+async def open_models(settings: Settings, start: bool = True, redis: Store | None = None) -> AsyncIterator[Models]:
     """With `start` false nothing is downloaded, started or asked, and no model can be called."""
     async with AsyncExitStack() as stack:
         local = await stack.enter_async_context(local_server(settings)) if start and settings.local_model else None
-        models = Models(settings, local, ready=start)
+        models = Models(settings, local, ready=start, store=redis)
         stack.push_async_callback(models.close)
         if start:
             await models.choose_default()
@@ -73,7 +73,7 @@ async def open_services(settings: Settings, model: bool = True) -> AsyncIterator
             redis=redis,
             http=http,
             pool=pool,
-            models=await stack.enter_async_context(open_models(settings, model)),
+            models=await stack.enter_async_context(open_models(settings, model, redis)),
             personas=personas,
             transcript=Transcript(redis),
             chats=Chats(redis),

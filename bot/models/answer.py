@@ -1,6 +1,7 @@
 """A model's answer, as it comes in."""
 
 import json
+import re
 from collections.abc import Callable
 from dataclasses import dataclass, field
 from typing import Any
@@ -9,28 +10,42 @@ import orjson
 
 from greenroom.bot.base.text import well_formed
 from greenroom.bot.models.quirks import Failure
-from greenroom.bot.models.reasoning import opens_unmarked, without_reasoning
+from greenroom.bot.models.reasoning import first_mark, may_be_reasoning, without_reasoning
 
 LONGEST_ANSWER = 200_000  # characters; a model in a loop would otherwise never end
+# Servers have their own words for how an answer ended. Any word that is not here is taken for a proper end.
+ENDINGS = {
+    "length": re.compile(r"length|max.*tokens|context|token.limit", re.I),
+    "content_filter": re.compile(r"filter|safety|sensitive|recitation|refusal|block|prohibited|guardrail|spii", re.I),
+    "error": re.compile(r"error|abort|cancel|fail|time.?out|interrupt|insufficient|overload|malformed", re.I),
+}
 
 
 @dataclass
 class Answer:
     on_text: Callable[[str], bool] | None
-    held_back: bool  # this model's last answer began in mid-reasoning
+    wary: int | None  # as in Quirks
     raw: str = ""
     finish_reason: str = ""
     usage: dict[str, Any] = field(default_factory=dict)
     id: str = ""
     enough: bool = False
+    reasoned_apart: bool = False  # the server sent reasoning in a field of its own, so the text has none
+    _released: bool = False
 
     @property
     def text(self) -> str:
+        if self.wary and self.finish_reason != "stop" and not self.reasoned:
+            return ""  # it ended before its reasoning did
         return well_formed(without_reasoning(self.raw).strip())
 
     @property
+    def reasoned(self) -> bool:
+        return self.reasoned_apart or bool(first_mark(self.raw))
+
+    @property
     def unmarked_reasoning(self) -> bool:
-        return opens_unmarked(self.raw)
+        return first_mark(self.raw) == "closer"
 
     def add(self, data: bytes) -> None:
         """Take a streamed chunk, or a whole response."""
@@ -44,8 +59,12 @@ class Answer:
         self.id = chunk.get("id") or self.id
         self.usage = chunk.get("usage") or self.usage
         for choice in (chunk.get("choices") or ())[:1]:
-            self.finish_reason = choice.get("finish_reason") or self.finish_reason
+            if said := choice.get("finish_reason"):
+                self.finish_reason = next((name for name, words in ENDINGS.items() if words.search(said)), "stop")
+            if self.finish_reason == "error":
+                raise Failure(0)
             part = choice.get("delta") or choice.get("message") or {}
+            self.reasoned_apart = self.reasoned_apart or bool(part.get("reasoning_content") or part.get("reasoning"))
             if content := part.get("content") or part.get("refusal"):
                 self._extend(content if isinstance(content, str) else "".join(p.get("text", "") for p in content))
 
@@ -53,6 +72,11 @@ class Answer:
         self.raw += content
         if len(self.raw) > LONGEST_ANSWER:
             self.enough, self.finish_reason = True, "length"
-        self.held_back = self.held_back and not self.unmarked_reasoning
-        if self.on_text and not self.held_back and self.on_text(without_reasoning(self.raw, finished=False)):
+        if self.on_text and not self._held_back() and self.on_text(without_reasoning(self.raw, finished=False)):
             self.enough, self.finish_reason = True, "stop"
+
+    def _held_back(self) -> bool:
+        """Whether the text may be reasoning that had no opening tag. Only the closing tag would show that."""
+        suspect = may_be_reasoning(self.raw) if self.wary is None else self.wary > 0
+        self._released = self._released or (suspect and self.reasoned)
+        return suspect and not self._released

@@ -6,6 +6,7 @@ import random
 from collections.abc import Awaitable, Callable, Sequence
 from contextlib import suppress
 from dataclasses import dataclass
+from pathlib import Path
 from typing import Any
 from urllib.parse import urlsplit
 
@@ -18,17 +19,27 @@ from greenroom.bot.models.answer import Answer
 from greenroom.bot.models.gate import BACKGROUND, Gate
 from greenroom.bot.models.helper import ChatMessage, Completion
 from greenroom.bot.models.local.server import LocalServer
-from greenroom.bot.models.quirks import BLIND, TOO_LONG, CannotSee, Failure, ModelError, Quirks, TooLong
+from greenroom.bot.models.quirks import BLIND, CannotSee, Failure, ModelError, Quirks, TooLong
+from greenroom.bot.models.reasoning import named_as_reasoner
 from greenroom.bot.models.server import Server
 from greenroom.bot.models.tokens import count_openai, count_unknown, remembering
+from greenroom.bot.store import Key, Store
 
 log = logging.getLogger(__name__)
+
+UNMARKED = Key("models:unmarked")  # a set of the models whose answers begin in mid-reasoning
 
 OPENAI_URL = "https://api.openai.com/v1"
 OPENAI_DEFAULT = "gpt-6-luna"
 OLLAMA_PORT, OLLAMA_WINDOW = 11434, 4096  # it drops old turns silently past this, instead of refusing
 PAUSES = (0.3, 1.0, 2.0, 4.0)
+LONGEST_PAUSE = 30
 STALLS = 2
+CONTAINER_SIGNS = (Path("/.dockerenv"), Path("/run/.containerenv"))
+IN_A_CONTAINER = (
+    "Inside a container, localhost is the container itself: to reach its host, put host.docker.internal in "
+    "OPENAI_BASE_URL."
+)
 MESSAGE_TOKENS = 5  # what a chat template adds around each message
 
 
@@ -45,7 +56,10 @@ class Call:
 
 
 class Models:
-    def __init__(self, settings: Settings, local: LocalServer | None = None, ready: bool = True) -> None:
+    def __init__(
+        self, settings: Settings, local: LocalServer | None = None, ready: bool = True, store: Store | None = None
+    ) -> None:
+        self._store = store
         self._settings, self._local, self.ready = settings, local, ready
         self.base_url = local.base_url if local else settings.openai_base_url or OPENAI_URL
         self._official = self.base_url == OPENAI_URL
@@ -53,8 +67,9 @@ class Models:
         self.count = remembering(local.count if local else count_openai if self._official else count_unknown)
         self.reply_tokens = settings.reply_tokens or (300 if local else 0)
         self.gate = Gate(settings.model_concurrency or (1 if local else 256), settings.queue_limit)
-        self._timeout = settings.model_timeout or (180 if local else 40)
+        self._timeout = settings.model_timeout or (180 if local else 60)
         self._quirks: dict[str, Quirks] = {}
+        self._recalled: set[str] = set()
         self._loading: asyncio.Task[Server] | None = None
 
     async def server(self) -> Server:
@@ -68,7 +83,11 @@ class Models:
         self.count("")
         key = self._local.api_key if self._local else self._settings.openai_api_key.get_secret_value()
         # llama.cpp closes a connection after a stream without saying so, and the next call would fail on it.
-        return Server(self.base_url, key, keep_alive=not self._local)
+        return Server(self.base_url, key, keep_alive=not self._local, advice=self._advice())
+
+    def _advice(self) -> str:
+        loopback = not self._local and urlsplit(self.base_url).hostname in ("localhost", "127.0.0.1", "::1")
+        return IN_A_CONTAINER if loopback and any(sign.exists() for sign in CONTAINER_SIGNS) else ""
 
     async def choose_default(self) -> None:
         """With only a base URL, take the first chat model that the server lists."""
@@ -77,7 +96,7 @@ class Models:
         if not (listed := await (await self.server()).models()):
             raise UserError(
                 "The server at OPENAI_BASE_URL lists no models. Check that it runs, that the address ends in /v1 "
-                "and that OPENAI_API_KEY is right, or set GREENROOM_MODEL."
+                f"and that OPENAI_API_KEY is right, or set GREENROOM_MODEL. {self._advice()}".strip()
             )
         self.default = next((name for name in listed if "embed" not in name.lower()), listed[0])
 
@@ -100,13 +119,12 @@ class Models:
                 self._settings.context_tokens or usual,
                 "max_completion_tokens" if self._official else "max_tokens",
                 blind=self._local is not None,
+                wary=0 if self._official else 1 if named_as_reasoner(model) else None,
             )
         return self._quirks[model]
 
     def budget(self, model: str, reply_tokens: int = 0) -> int:
-        """What a prompt may hold. Some room is kept for the reply, as operators often give the whole window."""
-        window = self.quirks(model).context_tokens
-        return window - min(reply_tokens or self.reply_tokens or 1000, window // 4)
+        return self.quirks(model).budget(reply_tokens or self.reply_tokens or 1000)
 
     def measure(self, messages: Sequence[ChatMessage]) -> int:
         return sum(MESSAGE_TOKENS + self.count(text_of(message)) for message in messages)
@@ -115,6 +133,7 @@ class Models:
         """The model's whole answer, or a ModelError once waiting and trying again cannot help."""
         if not self.ready:
             raise ModelError("This command started no model.")
+        await self._recall_beginning(call.model)
         while True:
             async with self.gate.turn(call.space, call.on_wait):
                 if call.space != BACKGROUND:
@@ -125,6 +144,24 @@ class Models:
     async def close(self) -> None:
         if self._loading:
             await (await self._loading).close()
+
+    async def _recall_beginning(self, model: str) -> None:
+        """What an earlier run learnt, so that not even the first preview after a start shows reasoning."""
+        if self._store and model not in self._recalled:
+            if await self._store.sismember(UNMARKED, model):
+                self.quirks(model).note_beginning(unmarked=True)
+            self._recalled.add(model)
+
+    async def _note_beginning(self, model: str, answer: Answer) -> None:
+        quirks = self.quirks(model)
+        before = quirks.wary
+        if before == 1 and not answer.reasoned:
+            quirks.reasons = False  # what was taken for unfinished reasoning was a long answer
+        quirks.note_beginning(answer.unmarked_reasoning)
+        if self._store and quirks.wary and quirks.wary > (before or 0):
+            await self._store.sadd(UNMARKED, model)
+        elif self._store and before and not quirks.wary:
+            await self._store.srem(UNMARKED, model)
 
     async def _unless_wanted(self, call: Call) -> Completion | None:
         work, wanted = asyncio.create_task(self._with_retries(call)), asyncio.create_task(self.gate.wanted.wait())
@@ -154,35 +191,49 @@ class Models:
         """Ask again at once, in another form, whenever the answer shows a quirk of the model."""
         quirks, usage = self.quirks(call.model), {"include_usage": True} if self._settings.streaming else None
         while True:
-            body = quirks.shape({"stream_options": usage, **call.options})
+            body = quirks.shape({"stream_options": usage, **call.options}, lambda: self.measure(call.messages))
+            limit, had_room = body.get(quirks.limit_field, 0), quirks.reasons
+            answer = Answer(call.on_text, quirks.wary)
             try:
-                completion = await self._attempt(call, body, timeout)
+                completion = await self._attempt(call, body, timeout, answer)
             except Failure as failure:
                 log.warning("A call to %s failed: %s", call.model, failure.explain(call.model))
-                self._raise_if_prompt_must_change(call, failure)
+                if failure.too_long and self._lower_limit(call, failure, limit):
+                    continue
+                self._raise_if_blind(call, failure)
                 if quirks.adapt(failure, body):
                     continue
                 if failure.status in (400, 422) and _has_pictures(call):
                     raise CannotSee("This model cannot see pictures.") from None
                 raise
-            starved = not completion.text and completion.finish_reason == "length"
-            if not starved or quirks.reasons:
+            if completion.finish_reason == "stop" and "response_format" not in body:  # a schema forbids reasoning
+                await self._note_beginning(call.model, answer)
+            starved = completion.finish_reason == "length" and (answer.reasoned or not completion.text)
+            if not starved or had_room or not limit:
                 return completion
             quirks.reasons = True
 
-    def _raise_if_prompt_must_change(self, call: Call, failure: Failure) -> None:
-        quirks = self.quirks(call.model)
-        if failure.status == 413 or (failure.status != 429 and TOO_LONG.search(failure.text)):
-            quirks.shrink(failure, self.measure(call.messages) + (call.options.get("max_tokens") or 0))
-            log.warning("The budget for %s is now %d tokens", call.model, quirks.context_tokens)
-            raise TooLong("That is more than the model can read at once.")
-        if _has_pictures(call) and (BLIND.search(failure.text) or failure.status == 415):
-            quirks.blind = not any(word in failure.text.lower() for word in ("too large", "corrupt", "parse"))
+    def _lower_limit(self, call: Call, failure: Failure, limit: int) -> bool:
+        """Learn from a refusal for length. True if a shorter reply will do; raises if the prompt must change."""
+        quirks, prompt = self.quirks(call.model), self.measure(call.messages)
+        if _has_pictures(call) and (failure.status == 413 or prompt + limit < failure.window / 2):
+            raise CannotSee("The pictures are more than the model can take at once.")
+        if not quirks.shrink(failure, prompt + limit):
+            return False
+        log.warning("The window of %s is taken to be %d tokens for now", call.model, quirks.window)
+        if prompt <= self.budget(call.model, limit) and prompt + limit > quirks.window:
+            return True
+        raise TooLong("That is more than the model can read at once.")
+
+    def _raise_if_blind(self, call: Call, failure: Failure) -> None:
+        # A rate limit or a gateway's error may name the model, and a model's name may have `vision` in it.
+        refused = failure.status in (400, 404, 422, 500) and BLIND.search(failure.text)
+        if _has_pictures(call) and (refused or failure.status == 415):
+            about_one = any(word in failure.text.lower() for word in ("too large", "corrupt", "parse"))
+            self.quirks(call.model).blind = not about_one
             raise CannotSee("This model cannot see pictures.")
 
-    async def _attempt(self, call: Call, body: dict[str, Any], timeout: float) -> Completion:
-        quirks = self.quirks(call.model)
-        answer = Answer(call.on_text, quirks.unmarked_reasoning)
+    async def _attempt(self, call: Call, body: dict[str, Any], timeout: float, answer: Answer) -> Completion:
         sent = {"model": self._local.model if self._local else call.model, "messages": call.messages, **body}
         try:
             await (await self.server()).fetch(sent, self._settings.streaming, timeout, answer)
@@ -191,7 +242,6 @@ class Models:
                 with suppress(Exception):
                     await call.meter(self._completion(call, answer))
             raise
-        quirks.unmarked_reasoning = answer.unmarked_reasoning
         completion = self._completion(call, answer)
         await call.meter(completion)
         if not completion.text and completion.finish_reason == "content_filter":
@@ -214,7 +264,7 @@ class Models:
 
 def _pause(state: RetryCallState) -> float:
     failure: Failure = outcome(state)
-    return min(failure.retry_after, 30) or PAUSES[state.attempt_number - 1] * random.uniform(0.8, 1.2)
+    return min(failure.wait, LONGEST_PAUSE) or PAUSES[state.attempt_number - 1] * random.uniform(0.8, 1.2)
 
 
 def _has_pictures(call: Call) -> bool:

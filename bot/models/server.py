@@ -1,5 +1,7 @@
 """Requests to a model's server. The SDK takes a second to import, so `Models` imports this in a thread."""
 
+from email.utils import parsedate_to_datetime
+from time import time
 from typing import Any
 
 import aiohttp
@@ -11,7 +13,8 @@ from greenroom.bot.models.quirks import Failure
 
 
 class Server:
-    def __init__(self, base_url: str, api_key: str, keep_alive: bool) -> None:
+    def __init__(self, base_url: str, api_key: str, keep_alive: bool, advice: str = "") -> None:
+        self._advice = advice
         self._sdk = openai.AsyncOpenAI(
             api_key=api_key or "none",
             base_url=base_url,
@@ -47,16 +50,24 @@ class Server:
             finally:
                 await response.aclose()
         except openai.APIStatusError as error:
-            wait = error.response.headers.get("retry-after", "")
-            seconds = float(wait) if wait.replace(".", "", 1).isdigit() else 0
-            raise Failure(error.status_code, str(error.body or error.message), seconds) from None
+            wait = _retry_after(error.response.headers.get("retry-after", ""))
+            raise Failure(error.status_code, str(error.body or error.message), wait) from None
         except (openai.APIConnectionError, httpx2.HTTPError, aiohttp.ClientError, OSError) as error:
             stalled = isinstance(error, httpx2.ReadTimeout) or isinstance(error.__cause__, httpx2.ReadTimeout)
-            raise Failure(0, stalled=stalled) from None
+            raise Failure(0, stalled=stalled, advice="" if answer.raw else self._advice) from None
         except (ValueError, AttributeError, TypeError):
             raise Failure(502) from None  # not the protocol at all, such as a proxy's page
         if not answer.finish_reason:
             raise Failure(0)
+
+
+def _retry_after(header: str) -> float:
+    """The header holds seconds or a date."""
+    try:
+        seconds = float(header) if header[:1].isdigit() else parsedate_to_datetime(header).timestamp() - time()
+    except ValueError:
+        return 0
+    return max(seconds, 0)
 
 
 async def _read(response: httpx2.Response, answer: Answer) -> None:

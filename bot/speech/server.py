@@ -10,7 +10,7 @@ from urllib.parse import urlsplit
 
 from greenroom.bot.base.messages import UserError
 from greenroom.bot.base.settings import Settings
-from greenroom.bot.models.quirks import NO_CREDIT, NO_MODEL
+from greenroom.bot.models.quirks import NO_MODEL, out_of_credit
 from greenroom.bot.speech.engine import Absent, NoSuchVoice, Recording, Voice, refusal
 
 OPENAI = "https://api.openai.com/v1"
@@ -101,7 +101,7 @@ class _Server:
             return Absent(
                 f"The model server cannot {self.task} with {self.model}; {self.model_variable} names another."
             )
-        return refusal("the speech service", status, self._address.variable, bool(NO_CREDIT.search(said)))
+        return refusal("the speech service", status, self._address.variable, out_of_credit(said))
 
     async def close(self) -> None:
         if self._sdk:

@@ -2,11 +2,12 @@
 
 import asyncio
 import json
+import socket
 
 import pytest
 from aiohttp import web
 
-from greenroom.bot.models import client
+from greenroom.bot.models import client, quirks
 from greenroom.bot.models.gate import BACKGROUND, Gate
 from greenroom.bot.models.reasoning import without_reasoning
 from rig.base import json_response
@@ -32,8 +33,8 @@ def refusal(text, status=400, **fields):
     return json_response({"error": {"message": text, **fields}}, status)
 
 
-def events(*deltas):
-    chunks = [{"choices": [{"delta": delta}]} for delta in deltas] + [{"choices": [{"finish_reason": "stop"}]}]
+def events(*deltas, finish="stop"):
+    chunks = [{"choices": [{"delta": delta}]} for delta in deltas] + [{"choices": [{"finish_reason": finish}]}]
     return web.Response(
         text="".join(f"data: {json.dumps(c)}\r\n\r\n" for c in chunks), content_type="text/event-stream"
     )
@@ -161,6 +162,75 @@ async def test_the_budget_is_lowered_when_the_server_refuses(greenroom):
         assert await ana.says(f"Part {number}. " + "All work and no play. " * 30) == "Noted."
     assert [chat.fault for chat in model.chats].count(400) == 1
     assert "too long for the model" in await ana.says("word " * 5000)
+
+
+@pytest.mark.parametrize(
+    ("text", "status"), [("Context size has been exceeded.", 500), ("context length exceeded", 400)]
+)
+async def test_an_error_that_is_not_about_this_prompt_leaves_the_budget(greenroom, text, status):
+    ana, errors = greenroom.person("Ana"), [refusal(text, status)]
+    intercept(greenroom.model, lambda _: errors.pop() if errors else None)
+    assert (await ana.says("hi") == "Noted.") == (status == 500)
+    await ana.says(long := "All work and no play. " * 300 + "Why?")
+    assert long in greenroom.model.last_prompt
+
+
+async def test_a_lowered_budget_recovers(greenroom, monkeypatch):
+    ana, model = greenroom.person("Ana"), greenroom.model
+    model.context_limit, long = 1000, "All work and no play. " * 300 + "Why?"
+    await ana.says(long)
+    assert long not in model.last_prompt
+    model.context_limit, later = 0, quirks.monotonic() + quirks.LOWERED_SECONDS
+    monkeypatch.setattr(quirks, "monotonic", lambda: later)
+    await ana.says(long)
+    assert long in model.last_prompt
+
+
+@pytest.mark.settings(reply_tokens=200)
+@pytest.mark.parametrize("thoughts", [600, 197])
+async def test_the_room_to_reason_fits_the_window(greenroom, thoughts):
+    ana, model = greenroom.person("Ana"), greenroom.model
+    model.context_limit = 4000
+    model.reply = lambda _: "<think>" + "hm " * thoughts + "</think> It is forty and two."
+    assert await ana.says("hi") == "It is forty and two."
+    assert await ana.says(long := "All work and no play. " * 200 + "Why?") == "It is forty and two."
+    assert long in model.last_prompt and [chat.fault for chat in model.chats].count(400) <= 1
+
+
+@pytest.mark.parametrize(
+    ("text", "wait"),
+    [
+        ("Rate limit reached. Please try again in 4.5s. Upgrade at https://example.org/settings/billing", 4.5),
+        ("You exceeded your current quota, please check your plan and billing details. Please retry in 20s.", 20),
+        ("{'message': 'check your plan and billing details', 'retryDelay': '36s'}", 36),
+        ("Please try again in 1m2s. See billing.", 62),
+        ("Please try again in 250ms.", 0.25),
+        ("Please retry after 7 seconds.", 7),
+        ("You exceeded your current quota, please check your plan and billing details.", None),
+        ("Your project has exceeded its monthly spending cap.", None),
+    ],
+)
+def test_a_rate_limit_is_told_from_an_empty_account(text, wait):
+    failure = quirks.Failure(429, text)
+    assert (failure.wait, failure.explain("m").passing) == (wait or 0, wait is not None)
+    assert ("out of credit" in str(failure.explain("m"))) == (wait is None)
+
+
+async def test_a_rate_limit_is_waited_out_for_as_long_as_its_text_says(greenroom):
+    errors = [refusal("Please try again in 300ms. More at /billing", 429)]
+    intercept(greenroom.model, lambda _: errors.pop() if errors else None)
+    assert await greenroom.person("Ana").says("hi") == "Noted."
+    assert greenroom.model.chats[1].at - greenroom.model.chats[0].at >= 0.29
+
+
+@pytest.mark.parametrize("contained", [True, False])
+async def test_localhost_in_a_container_names_the_host(greenroom, monkeypatch, tmp_path, contained):
+    monkeypatch.setattr(client, "CONTAINER_SIGNS", [tmp_path if contained else tmp_path / "absent"])
+    with socket.socket() as deaf:
+        deaf.bind(("127.0.0.1", 0))
+        await greenroom.restart(openai_base_url=f"http://127.0.0.1:{deaf.getsockname()[1]}/v1")
+        answer = await greenroom.person("Ana").says("hi")
+    assert "could not reach" in answer and ("host.docker.internal" in answer) == contained
 
 
 @pytest.mark.settings(model="", models="big,small")
