@@ -1,26 +1,22 @@
 """Turning a model's answer into citations that code can vouch for."""
 
 import re
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 
 from greenroom.bot.base.messages import Notice, Source
 from greenroom.bot.index import words
+from greenroom.bot.reply.invented import SEAL, carry_numbers
+from greenroom.bot.reply.references import CODE, MARK, MARKS, Known, is_notation, numbers
+from greenroom.bot.reply.source_lists import without_source_lists
 
 NOT_COVERED = "[none]"
 QUOTE_CHARS = 200
 SUPPORT = 0.5  # the share of a sentence's new words that a source must hold to be credited without a number
 CLOSEST = 2
 
-_CODE = r"```.*?(?:```|\Z)|~~~.*?(?:~~~|\Z)|`[^`\n]+`|\$\$.*?\$\$"
-_NUMBER = r"(?:\^|(?i:source) ?)?\d{1,3}"
-_MARK = rf"[\[【]{_NUMBER}(?: ?[-–,，;] ?{_NUMBER})*[\]】]"
-_MARKS = re.compile(rf"{_CODE}|(?P<space>[ \t]?)(?P<marks>(?:{_MARK})+)(?!\()", re.DOTALL)
-_NONE = re.compile(rf"{_CODE}|(?P<none>(?:\s|(?<![\w\]]))(?i:{re.escape(NOT_COVERED)}))", re.DOTALL)
-_OWN_LIST = re.compile(
-    r"\n[\s*#_]*(?:sources?|references?|citations?)[*_]*(?::|(?=\n))[*_]*(?P<rest>.*(?:\n+[ \t]*[-*•\[\d].*)*)\s*\Z",
-    re.IGNORECASE,
-)
-_SENTENCE = re.compile(rf"\S.*?(?:(?:[.!?]+[\"'”’)]*(?=\s|$|\[)|[。！？])(?: ?{_MARK})*|$)", re.MULTILINE)
+_NONE = re.compile(rf"{CODE}|(?P<none>(?:\s|(?<![\w\]]))(?i:{re.escape(NOT_COVERED)}))", re.DOTALL)
+_CHOICE = re.compile(r"^\W{0,4}?(\[\d+\])\W{0,3} \w", re.MULTILINE)
+_SENTENCE = re.compile(rf"\S.*?(?:(?:[.!?]+[\"'”’)]*(?=\s|$|\[)|[。！？])(?: ?{MARK})*|$)", re.MULTILINE)
 _MID_SENTENCE_BREAK = re.compile(r"(?<=[^\W\d_]|,)\n(?=[a-zà-ÿа-я]\w*[ .,])")
 _MATERIAL = r"(?:files?|documents?|sources?|passages?|excerpts?|texts?|context|materials?|notes|pages)"
 _DENIAL = re.compile(
@@ -39,7 +35,9 @@ def conclude(answer: str, sources: Sequence[Source], question: str, asked: bool 
     `asked` is false for ordinary talk, which may have nothing to do with the sources that it was shown.
     """
     marked = _NONE.sub(lambda found: "" if found["none"] else found[0], answer)
-    text, claims = _check_numbers(_without_own_list(marked), sources, question)
+    known = Known(sources, question)
+    unlisted = without_source_lists(marked, known)
+    text, claims = _check_numbers(carry_numbers(unlisted.text, unlisted, known), sources, question)
     if claims:
         return text, _listing("Sources", claims, sources, question)
     if marked != answer or any(_denies(sentence, sources) for sentence in _SENTENCE.findall(text)):
@@ -50,48 +48,25 @@ def conclude(answer: str, sources: Sequence[Source], question: str, asked: bool 
     return text, _listing("Closest passages (the answer cites none)", closest, sources, question)
 
 
-def _without_own_list(answer: str) -> str:
-    """A list that the model wrote could name any file and page. Only its numbers are kept."""
-    found = _OWN_LIST.search(answer)
-    if not found or answer.count("```", 0, found.start()) % 2 or not (body := answer[: found.start()].rstrip()):
-        return answer
-    return body if re.search(_MARK, body) else f"{body} {''.join(re.findall(_MARK, found['rest']))}".rstrip()
-
-
 def _check_numbers(answer: str, sources: Sequence[Source], question: str) -> tuple[str, dict[int, str]]:
     """The answer with only its true citations, and for each source the sentences that cite it."""
     material = "\n".join([question, *(source.text for source in sources)])
     sentences = list(_SENTENCE.finditer(answer))
     claims: dict[int, str] = {}
+    choices = {found.start(1) for found in _CHOICE.finditer(answer)}
 
     def check(found: re.Match[str]) -> str:
-        if not found["marks"] or _is_notation(found, material):
+        if not found["marks"] or is_notation(found, material) or (len(choices) > 1 and found.start("marks") in choices):
             return found[0]
         sentence = next((s[0] for s in sentences if s.end() > found.start("marks")), "")
-        numbers = [number for number in dict.fromkeys(_numbers(found["marks"])) if 1 <= number <= len(sources)]
+        cited = [number for number in dict.fromkeys(numbers(found["marks"])) if 1 <= number <= len(sources)]
         if _denies(sentence, sources):
             return ""
-        for number in numbers:
-            claims[number] = f"{claims.get(number, '')} {re.sub(_MARK, '', sentence)}"
-        return found["space"] + "".join(f"[{number}]" for number in numbers) if numbers else ""
+        for number in cited:
+            claims[number] = f"{claims.get(number, '')} {re.sub(MARK, '', sentence)}"
+        return found["space"] + "".join(f"[{number}]" for number in cited) if cited else ""
 
-    return _MARKS.sub(check, answer).strip(), claims
-
-
-def _numbers(marks: str) -> Iterator[int]:
-    for first, last in re.findall(r"(\d+)(?: ?[-–] ?(\d+))?", marks):
-        yield from range(int(first), int(last or first) + 1)
-
-
-def _is_notation(found: re.Match[str], material: str) -> bool:
-    """Whether the brackets are an index, a list or an interval that was written outside a code span."""
-    marks, before, after = found["marks"], found.string[: found.start("marks")], found.string[found.end() :]
-    if re.search(r"[=∈] ?$", before[-2:]) or ("," in marks and (marks in material or 0 in _numbers(marks))):
-        return True
-    if not (name := re.search(r"[A-Za-z_][\w.]*(?<=\w)$", before[-80:], re.ASCII)):
-        return False
-    in_code = "_" in name[0] or re.search(rf"{re.escape(name[0])}\[", material) or re.match(r"\.\w| ?=|\[", after)
-    return bool(in_code or marks == "[0]" or (name[0][0].islower() and re.match(r" [a-z]", after)))
+    return MARKS.sub(check, answer).strip(), claims
 
 
 def _denies(sentence: str, sources: Sequence[Source]) -> bool:
@@ -141,4 +116,4 @@ def _listing(title: str, claims: dict[int, str], sources: Sequence[Source], ques
         quoted = quotation(source, claim, question)
         label = f"[{number}] {', '.join(filter(None, [source.title, source.place]))}"
         lines.append(f"{label}: “{quoted}”" if quoted and quoted in " ".join(source.text.split()) else label)
-    return Notice("\n".join([f"{title}:", *lines])) if lines else None
+    return Notice("\n".join([f"{SEAL} {title}:", *lines])) if lines else None

@@ -10,7 +10,7 @@ from greenroom.bot.base.messages import Notice, Post, UserError
 from greenroom.bot.memory import summaries, traces
 from greenroom.bot.memory.erase import note_readers
 from greenroom.bot.memory.traces import Trace
-from greenroom.bot.memory.turns import Turn
+from greenroom.bot.memory.turns import CUT_MARK, Turn
 from greenroom.bot.models.helper import Completion
 from greenroom.bot.models.quirks import CannotSee, ModelError, TooLong
 from greenroom.bot.personas.schema import Persona
@@ -18,13 +18,20 @@ from greenroom.bot.reply.commands import Ask, Unanswered
 from greenroom.bot.reply.context import Shown, assemble
 from greenroom.bot.reply.erasing import erase_turns
 from greenroom.bot.reply.feature import features
+from greenroom.bot.reply.invented import UNCHECKED, without_invented
 from greenroom.bot.reply.lines import own_lines
 from greenroom.bot.reply.prompt import render
+from greenroom.bot.reply.references import Known
 from greenroom.bot.reply.request import Request
 
 PROMPT_ATTEMPTS = 6
 INSTRUCTIONS_KEPT = 1500  # characters, for /why
 BUSY = "I am answering many people just now. You are in the queue, and your reply will come."
+CUT_BY = {
+    "length": "This reply reached its length limit, and was cut off.",
+    "content_filter": "The model's provider stopped this reply with its content filter, so it is cut off.",
+    "stopped": "This reply was stopped before its end.",
+}
 
 
 def after_reply(request: Request, persona: Persona, turn: Turn) -> None:
@@ -81,14 +88,19 @@ class Reply:
         request, persona, services = self.request, self.persona, self.request.services
         options = {"temperature": persona.temperature, "max_tokens": persona.max_tokens or services.models.reply_tokens}
         streaming, payer = request.setup.streaming, replace(request.payer, persona=persona.id)
-        sighted, failure = True, ModelError("The model gave an empty answer.")
-        for attempt in range(PROMPT_ATTEMPTS):
+        sighted, was_empty, failure = True, False, ModelError("The model gave an empty answer.")
+        for _ in range(PROMPT_ATTEMPTS):
             self.shown = shown = await assemble(request, persona, self.ask, self.asked, model, sighted)
+            known, previewed = _known(shown), 0
 
-            def on_text(text: str, shown: Shown = shown) -> bool:
+            def on_text(text: str, shown: Shown = shown, known: Known = known) -> bool:
+                nonlocal previewed
                 self.words, cut = own_lines(text, persona.name, shown.other_speakers, shown.turns, finished=False)
-                if streaming and self.words:
-                    post.preview(self.words)
+                # Checking reads the whole text, so a long one is not checked again for every token.
+                if streaming and abs(len(self.words) - previewed) > previewed // 100:
+                    previewed = len(self.words)
+                    if words := without_invented(self.words, known, finished=False)[0]:
+                        post.preview(words)
                 return cut
 
             try:
@@ -106,20 +118,28 @@ class Reply:
             self.words = own_lines(completion.text, persona.name, shown.other_speakers, shown.turns)[0]
             if self.words:
                 return completion
-            if attempt:
+            if was_empty and completion.finish_reason == "length":
+                raise ModelError("The model used up the length of its reply on reasoning, and gave no answer.")
+            if was_empty:
                 raise ModelError("The model gave an empty answer.")
+            was_empty = True
         raise failure
 
     async def _conclude(self, post: Post, model: str, completion: Completion | None) -> Turn:
         request, ask, shown = self.request, self.ask, self.shown
         assert shown
         services, material = request.services, shown.material
-        words, under = ask.conclude(self.words, material.sources) if ask.conclude else (self.words, None)
-        on_screen = await request.screen.finish(post, words, self._footer(under, shown.remarks))
+        words, unchecked = without_invented(self.words.removesuffix(CUT_MARK), _known(shown))
+        unchecked = unchecked or not words
+        words, under = ask.conclude(words, material.sources) if ask.conclude else (words, None)
+        words, cut = words or "…", CUT_BY.get(completion.finish_reason if completion else "stopped", "")
+        footer = self._footer(cut, under, [*([UNCHECKED] if unchecked else []), *shown.remarks])
+        on_screen = await request.screen.finish(post, words, footer)
         turn = replace(
             persona_turn(request, self.persona, self.turn_id, words, on_screen),
             answers=tuple(question.id for question in self.asked),
             drew_on=shown.drew_on,
+            cut=bool(cut),
             documents=tuple(sorted({source.document for source in material.sources} - {""})),
         )
         if replaced := request.replacing:
@@ -135,8 +155,8 @@ class Reply:
         request.effects.store([turn])
         return turn
 
-    def _footer(self, under: Notice | None, remarks: Sequence[str]) -> Notice | None:
-        if not under and not remarks:
+    def _footer(self, cut: str, under: Notice | None, remarks: Sequence[str]) -> Notice | None:
+        if not (cut or under or remarks):
             return None
         under = under or Notice()
         # A /why button must still mean this reply after later ones.
@@ -146,7 +166,14 @@ class Reply:
             else button
             for button in under.buttons
         ]
-        return replace(under, text="\n".join(filter(None, [under.text, *remarks])), buttons=buttons)
+        return replace(under, text="\n".join(filter(None, [cut, under.text, *remarks])), buttons=buttons)
+
+
+def _known(shown: Shown) -> Known:
+    m = shown.material
+    earlier = [turn.whole_text for turn in (*m.history, *m.notes, *m.recalled) if turn.role != "persona"]
+    question = "\n".join(turn.whole_text for turn in m.newest)
+    return Known(m.sources, question, [m.instructions, *m.lore, m.quoted, *earlier])
 
 
 def _trace(shown: Shown, model: str, ask: Ask, done: Completion | None) -> Trace:

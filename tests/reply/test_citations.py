@@ -5,6 +5,7 @@ from hypothesis import given, settings, strategies as st
 
 from greenroom.bot.base.messages import Source
 from greenroom.bot.reply.citations import QUOTE_CHARS, conclude, quotation
+from greenroom.bot.reply.invented import SEAL
 
 QUESTION = "When does the ferry leave?"
 SOURCES = [
@@ -16,7 +17,7 @@ FERRY = "[1] trip.pdf, p. 6: “The ferry leaves at 07:40 from berth nine.”"
 
 def concluded(answer, **options):
     text, notice = conclude(answer, SOURCES, QUESTION, **options)
-    return text, notice.text if notice else ""
+    return text, notice.text.removeprefix(f"{SEAL} ") if notice else ""
 
 
 @pytest.mark.parametrize(

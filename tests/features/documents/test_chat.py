@@ -50,7 +50,7 @@ async def test_an_answer_cites_the_page_and_the_words(greenroom):
 
     model.will_say("At 07:40 [1], or so I dream [9].")
     answer = await ana.says("qa: when does the ferry leave?")
-    assert answer == f"At 07:40 [1], or so I dream.\n\nSources:\n[1] trip.pdf, p. 3: “{FERRY}”"
+    assert answer == f"At 07:40 [1], or so I dream.\n\n📎 Sources:\n[1] trip.pdf, p. 3: “{FERRY}”"
     assert answer.speakers and model.chats[-1].body["model"] == "careful-model"
     system, *_, user = model.chats[-1].body["messages"]
     assert FERRY not in system["content"] and re.search(f"(?s)<context>.*{FERRY}.*</context>", user["content"])
