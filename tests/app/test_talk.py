@@ -224,7 +224,7 @@ async def test_stop_skips_the_queue_and_keeps_what_was_written(greenroom):
     story = greenroom.screen(club)[0]
     assert story.finished and story.words.startswith("Once") and len(story.words) < 8000
     await ana.says("Juniper, go on", club)
-    assert story.words in model.chats[-1].texts
+    assert "stopped" in story.notice.text and f"{story.words} [cut off]" in model.chats[-1].texts
 
 
 async def test_a_scene_is_bounded_and_people_can_join_in_or_stop_it(greenroom):
