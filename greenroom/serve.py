@@ -11,13 +11,15 @@ from typing import Any
 
 from redis.exceptions import RedisError
 
+from greenroom.bot.app import upkeep
 from greenroom.bot.app.core import Core
+from greenroom.bot.app.migrations import migrate
 from greenroom.bot.base.messages import UserError
 from greenroom.bot.base.settings import Settings
 from greenroom.bot.base.text import listed
 from greenroom.bot.chats.state import Chats
 from greenroom.bot.reply.services import Services
-from greenroom.bot.store import defer
+from greenroom.bot.store import retry_redis
 from greenroom.bot.store.lease import Lease
 from greenroom.console import console, errors
 from greenroom.signals import on_stop_signal
@@ -68,7 +70,7 @@ async def serve(settings: Settings, platforms: Sequence[str]) -> None:
 async def _serve(settings: Settings, platforms: Sequence[str], hurry: asyncio.Event) -> None:
     roles = dict.fromkeys(platforms, "starting")
     async with open_services(settings) as services, _health(services, roles):
-        await _start_retention(services)
+        await upkeep.start(services)
         if code := await services.access.claim_code():
             console.print(f"This bot has no admin yet. To become one, send it this in a private chat: /claim {code}")
         serving = asyncio.create_task(_first(*(_serve_platform(services, name, roles, hurry) for name in platforms)))
@@ -95,6 +97,7 @@ async def _serve_platform(services: Services, name: str, roles: dict[str, str], 
     """Serve while this process holds the platform's lease, and stand by while another does."""
 
     async def term(lease: Lease) -> None:
+        await retry_redis(lambda: migrate(services.redis, taking_over=True))
         async with _adapter(name, core := Core(services)) as adapter:
             roles[name] = "serving"
             try:
@@ -123,7 +126,7 @@ async def _chat(settings: Settings) -> None:
     from greenroom.adapters.terminal.adapter import TerminalAdapter
 
     async with open_services(settings) as services, running_jobs(services):
-        await _start_retention(services)
+        await upkeep.start(services)
         core = Core(services)
         terminal = TerminalAdapter(core, partial(finish_jobs, services))
         async with terminal, Lease(services.redis, terminal.lease) as lease:
@@ -162,12 +165,6 @@ def _health(services: Services, roles: dict[str, str]) -> AbstractAsyncContextMa
     from greenroom.health import endpoints
 
     return endpoints(services, roles)
-
-
-async def _start_retention(services: Services) -> None:
-    if services.settings.retention_days:
-        defer(tx := services.redis.pipeline(), "expire")
-        await tx.execute()
 
 
 async def _first(*work: Awaitable[object]) -> None:

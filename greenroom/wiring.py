@@ -6,6 +6,7 @@ from contextlib import AsyncExitStack, asynccontextmanager
 from aiohttp import ClientSession
 from redis.exceptions import RedisError
 
+from greenroom.bot.app.migrations import migrate
 from greenroom.bot.base.messages import UserError
 from greenroom.bot.base.pool import Pool
 from greenroom.bot.base.settings import Settings, variable
@@ -21,19 +22,19 @@ from greenroom.bot.personas.roster import Personas
 from greenroom.bot.reply.services import Services
 from greenroom.bot.speech.speech import Speech
 from greenroom.bot.store import Store, describe_failure
-from greenroom.bot.store.connection import check_format, connect
+from greenroom.bot.store.connection import connect
 from greenroom.bot.store.redis_server import private_redis
 from greenroom.bot.tools.toolbox import Tools
 
 
 @asynccontextmanager
 async def open_redis(settings: Settings) -> AsyncIterator[Store]:
-    """The operator's server, or the private one, with its format checked."""
+    """The operator's server, or the private one, in the current format."""
     async with AsyncExitStack() as stack:
         url = settings.redis_url.get_secret_value() or await stack.enter_async_context(private_redis(settings.data_dir))
         redis = await stack.enter_async_context(connect(url))
         try:
-            await check_format(redis)
+            await migrate(redis)
         except RedisError as error:
             raise UserError(describe_failure(error)) from None
         yield redis

@@ -4,18 +4,22 @@ import asyncio
 import logging
 from contextlib import suppress
 from dataclasses import dataclass, field, replace
+from typing import TypeVar
 
 from greenroom.bot.app.queues import Queues
-from greenroom.bot.base.messages import Message, Notice, Platform, Undeliverable
+from greenroom.bot.app.waiting import is_only_speech
+from greenroom.bot.base.messages import Chat, Message, Notice, Platform, Quoted, Undeliverable
 from greenroom.bot.base.text import well_formed
 from greenroom.bot.chats.state import KNOWN
-from greenroom.bot.memory.transcript import TURNS_OF
+from greenroom.bot.memory.turns import Audience
 from greenroom.bot.personas.names import named
-from greenroom.bot.reply import Services
+from greenroom.bot.reply import Services, all_personal_data
 from greenroom.bot.reply.reading import lane_of, slash_command
 from greenroom.bot.store import retry_redis
 
 log = logging.getLogger(__name__)
+
+Body = TypeVar("Body", Message, Quoted)
 
 
 @dataclass
@@ -58,19 +62,50 @@ class Admission:
     async def _admit(self, message: Message) -> None:
         services = self._services
         chat = await services.chats.settled(message.chat)
-        if message.kind == "delete":  # it has no author to judge
-            welcome = await services.redis.hexists(KNOWN, chat.id)
-        else:
-            welcome = await self.may_speak(message) or await self._open_to_strangers(message)
-        if not welcome:
+        if not (admitted := await self._admitted(message, chat)):
             await self._refuse(message)
             return
-        quoted = message.reply_to and replace(message.reply_to, text=self._clean(message.reply_to.text))
-        message = replace(message, chat=chat, text=self._clean(message.text), reply_to=quoted)
+        message = self._cleaned(replace(admitted, chat=chat))
         if queue := await services.inbox.append(message, lane_of(message)):
             self._queues.wake(queue)
         else:
             log.debug("A message in %s was seen before", chat.id)
+
+    async def _admitted(self, message: Message, chat: Chat) -> Message | None:
+        """As much of the message as may come in. Taking words back is open to everyone."""
+        if message.kind == "delete_chat":  # even of a chat that is not known, since its threads may be
+            return message
+        if message.kind != "delete" and (await self.may_speak(message) or await self._open_to_strangers(message)):
+            return message
+        if message.kind not in ("edit", "delete") or not await self._services.redis.hexists(KNOWN, chat.id):
+            return None
+        if message.kind == "edit" and await self._takes_nothing_back(message, chat):
+            return None
+        return Message(message.id, chat, message.author, kind=message.kind, at=message.at, route=message.route)
+
+    async def _takes_nothing_back(self, edit: Message, chat: Chat) -> bool:
+        """Platforms also report an edit when a message is pinned, or its link gets a preview."""
+        turn = await self._services.transcript.shown_by(Audience(frozenset([chat.id])), chat.id, edit.id)
+        return bool(turn and (turn.text in self._clean(edit.text) or is_only_speech(edit)))
+
+    def _cleaned(self, message: Message) -> Message:
+        return replace(
+            self._cleaned_body(message),
+            reply_to=self._cleaned_quote(message.reply_to),
+            opening=self._cleaned_quote(message.opening),
+            fields={name: self._clean(value) for name, value in message.fields.items()},
+        )
+
+    def _cleaned_quote(self, quoted: Quoted | None) -> Quoted | None:
+        return quoted and replace(self._cleaned_body(quoted), selection=self._clean(quoted.selection))
+
+    def _cleaned_body(self, body: Body) -> Body:
+        """Also stamps what came with it, so that it can be told apart once messages are joined."""
+        clean = self._clean
+        parts = (replace(p, text=clean(p.text), origin=clean(p.origin), message=body.id) for p in body.parts)
+        files = (replace(a, name=clean(a.name), origin=clean(a.origin), message=body.id) for a in body.attachments)
+        author = replace(body.author, name=clean(body.author.name))
+        return replace(body, author=author, text=clean(body.text), parts=tuple(parts), attachments=tuple(files))
 
     def _clean(self, text: str) -> str:
         for secret in self._secrets:
@@ -79,13 +114,14 @@ class Admission:
 
     async def _open_to_strangers(self, message: Message) -> bool:
         """Claiming a bot that has no admin, and erasing what one said before being denied."""
-        command, argument = slash_command(message)
+        command, _ = slash_command(message)
         if not command or message.kind != "say" or not message.chat.private:
             return False
         if command.name == "claim":
             return await self._services.access.claim_code() is not None
-        erasing = (command.name, argument.lower()) == ("forget", "me") or command.name == "confirm"
-        return erasing and bool(await self._services.redis.exists(TURNS_OF(message.author.id)))
+        if command.name not in ("forget", "confirm") or message.attachments:
+            return False
+        return any([await data.knows(self._services, message.author.id) for data in all_personal_data()])
 
     async def _refuse(self, message: Message) -> None:
         chat, platform = message.chat, self._queues.platforms.get(message.chat.platform)

@@ -6,6 +6,7 @@ import orjson
 
 from greenroom.bot.app import index_jobs, upkeep
 from greenroom.bot.app.personal_data import Accounts, Overheard, Turns
+from greenroom.bot.app.waiting import Waiting
 from greenroom.bot.base.messages import Notice, UserError
 from greenroom.bot.chats.inbox import STATUS_JOURNAL
 from greenroom.bot.reply import Feature, Request, Result, WholeKeys, all_commands, command
@@ -42,6 +43,6 @@ async def status_line(request: Request) -> None:
 confirmations = WholeKeys(lambda wanted: [CONFIRMATION("*", account) for account in wanted.accounts])
 feature = Feature(
     commands=[confirm, status_line],
-    jobs=[upkeep.scrub, upkeep.expire, *index_jobs.JOBS],
-    data=[Turns(), Overheard(), Accounts(), confirmations],
+    jobs=[upkeep.scrub, upkeep.expire, upkeep.sieve, *index_jobs.JOBS],
+    data=[Waiting(), Overheard(), Turns(), Accounts(), confirmations],
 )

@@ -6,15 +6,30 @@ from time import time
 
 from redis.exceptions import ResponseError
 
-from greenroom.bot.memory.erase import scrub_disk
+from greenroom.bot.memory.erase import GONE, scrub_disk
+from greenroom.bot.memory.search import make_sieves
 from greenroom.bot.reply import Services, all_personal_data
-from greenroom.bot.store import DAY, Store, defer, job
+from greenroom.bot.store import DAY, HOUR, Store, defer, job
 
 log = logging.getLogger(__name__)
 
-EXPIRE_EVERY = 6 * 3600
+EXPIRE_EVERY = 6 * HOUR
+SCRUB_EVERY = DAY - HOUR  # for text that has expired, or was never kept
 BATCH = 500
 SCRUB_DELAY = 2  # lets one rewrite take several batches
+
+
+async def start(services: Services) -> None:
+    """Ask for the recurring jobs. One that is due sooner stays so: a restart puts nothing off."""
+    defer(tx := services.redis.pipeline(), "scrub", delay=SCRUB_EVERY)
+    if services.settings.retention_days:
+        defer(tx, "expire")
+    await tx.execute()
+
+
+@job("sieve")
+async def sieve(services: Services) -> None:
+    await make_sieves(services.transcript)
 
 
 @job("scrub")
@@ -35,6 +50,8 @@ async def scrub(services: Services) -> None:
         if "in progress" in str(error):
             raise  # another job began one before our erasure ended; the runner tries again
         log.warning("This Redis does not let Greenroom rewrite its files, so erased text stays until it does so itself")
+    defer(tx := redis.pipeline(), "scrub", delay=SCRUB_EVERY)
+    await tx.execute()
 
 
 async def _idle(redis: Store) -> dict[str, object]:
@@ -52,11 +69,14 @@ async def expire(services: Services) -> None:
     """Apply GREENROOM_RETENTION_DAYS, now and every few hours."""
     if not (days := services.settings.retention_days):
         return
+    before = time() - days * DAY
     for data in all_personal_data():
-        old = await data.expired(services, time() - days * DAY)
+        old = await data.expired(services, before)
         for start in range(0, len(old), BATCH):
             await data.erase(services, tx := services.redis.pipeline(), old[start : start + BATCH])
             scrub_disk(tx, SCRUB_DELAY)
             await tx.execute()
     defer(tx := services.redis.pipeline(), "expire", delay=EXPIRE_EVERY)
+    async for noted in services.redis.scan_iter(GONE("*"), 5000):  # whatever drew on these has expired too
+        tx.zremrangebyscore(noted, "-inf", before)
     await tx.execute()

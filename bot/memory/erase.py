@@ -2,16 +2,23 @@
 
 import asyncio
 from collections.abc import Iterable, Sequence
-from dataclasses import replace
+from dataclasses import dataclass, replace
+from time import time
 
-from greenroom.bot.memory import photos, summaries, traces
-from greenroom.bot.memory.echoes import echoes
-from greenroom.bot.memory.transcript import CONVERSATIONS, Transcript
+from greenroom.bot.memory import erasures, photos, sieves, summaries, traces
+from greenroom.bot.memory.echoes import Echoes, Embed
+from greenroom.bot.memory.erasures import Erasure
+from greenroom.bot.memory.search import Search
+from greenroom.bot.memory.transcript import CONVERSATIONS, ERASED, Transcript, owners
 from greenroom.bot.memory.turns import Conversation, Turn
-from greenroom.bot.store import Key, Transaction, defer, pack, unpack
+from greenroom.bot.store import HOUR, Key, Store, Transaction, defer, pack, unpack
 
 # The conversations whose replies drew on this chat's turns from outside their window.
 READERS = Key("chat:{chat}:readers")
+# The account's turns that were erased or rewritten, as `id chat` by time, so that /forget still finds their replies.
+GONE = Key("person:{account}:gone")
+LAZY_SCRUB = HOUR  # for edits and deletions: they are frequent, and each rewrite of Redis's files takes all of them
+MOST_SIFTED = 300  # terms; with more, nearly every block would get through
 
 
 def note_readers(tx: Transaction, reply: Turn, borrowed: Iterable[Turn]) -> None:
@@ -22,14 +29,38 @@ def note_readers(tx: Transaction, reply: Turn, borrowed: Iterable[Turn]) -> None
 async def erase(transcript: Transcript, tx: Transaction, turns: Sequence[Turn]) -> None:
     """The transcript, summaries, traces and pictures follow at once, and the index by a job."""
     transcript.remove(tx, turns)
-    traces.forget(tx, turns)
     photos.forget(tx, [picture for turn in turns for picture in turn.pictures])
+    for turn in turns:
+        if turn.role != "persona" and turn.messages:
+            tx.sadd(ERASED(turn.chat), *turn.messages)
+    note_gone(tx, turns)
+    await outdate(transcript.redis, tx, turns)
+
+
+async def outdate(redis: Store, tx: Transaction, turns: Sequence[Turn]) -> None:
+    """Drop what was made from these turns' words."""
+    if not turns:
+        return
+    erasures.record(tx, Erasure(tuple(turn.id for turn in turns)))
+    traces.forget(tx, turns)
     earliest = {turn.conversation: turn.id for turn in sorted(turns, key=lambda turn: -turn.id)}
     for number, turn in earliest.items():
-        await summaries.outdate(transcript.redis, tx, number, turn)
+        await summaries.outdate(redis, tx, number, turn)
         # An imported title is made of the conversation's words.
-        if (raw := await transcript.redis.hget(CONVERSATIONS, number)) and (found := unpack(Conversation, raw)).title:
+        if (raw := await redis.hget(CONVERSATIONS, number)) and (found := unpack(Conversation, raw)).title:
             tx.hset(CONVERSATIONS, number, pack(replace(found, title="")))
+
+
+def note_gone(tx: Transaction, turns: Iterable[Turn]) -> None:
+    for turn in turns:
+        for account in owners(turn) if turn.role != "persona" else ():
+            tx.zadd(GONE(account), {f"{turn.id} {turn.chat}": time()})
+
+
+async def gone(redis: Store, account: str, private_chats: Sequence[str]) -> list[Turn]:
+    """The account's turns that are no more, with no words."""
+    noted = [entry.decode().partition(" ") for entry in await redis.zrange(GONE(account), 0, -1)]
+    return [Turn(int(turn), chat, chat in private_chats, account, "", "", 0, ()) for turn, _, chat in noted]
 
 
 def scrub_disk(tx: Transaction, delay: float = 0) -> None:
@@ -38,17 +69,70 @@ def scrub_disk(tx: Transaction, delay: float = 0) -> None:
     defer(tx, "compact_index", delay=delay + 60)
 
 
-async def with_replies(transcript: Transcript, turns: Sequence[Turn], words: str = "") -> list[Turn]:
-    """The turns, the replies to them, and later replies anywhere that drew on them and repeat them."""
-    found = {turn.id: turn for turn in turns}
-    nearby: dict[int, list[Turn]] = {}
-    fresh = list(turns)
+@dataclass(frozen=True)
+class Reach:
+    """Which replies go with a turn, besides those that drew on it and repeat it."""
+
+    words: str = ""  # those that drew on it and mention these
+    answers: bool = False  # those that answer it
+    embed: Embed | None = None  # those that may tell of it in other words
+    staying: Sequence[Turn] = ()  # new versions of the turns: what these still say is not being erased
+
+
+async def replies_to(
+    transcript: Transcript, sources: Sequence[Turn], reach: Reach, tx: Transaction | None = None
+) -> list[Turn]:
+    """The replies, in any chat, that would keep the sources' words alive.
+
+    Pass the transaction that will erase them, and replies that are being written meanwhile are not stored.
+    """
+    search, found, fresh = Search(transcript), {turn.id: turn for turn in sources}, list(sources)
+    echoes = await asyncio.to_thread(Echoes, sources, reach.words)
     while fresh:
-        numbers = {turn.conversation for turn in fresh}
-        numbers |= set(map(int, await transcript.redis.sunion([READERS(chat) for chat in {t.chat for t in fresh}])))
-        for number in numbers - nearby.keys():
-            nearby[number] = [turn async for turn in transcript.whole(number)]
-        others = [turn for listed in nearby.values() for turn in listed if turn.id not in found]
-        fresh = await asyncio.to_thread(echoes, list(found.values()), others, words)
+        if tx is not None:
+            await erasures.announce(transcript.redis, tx, Erasure(tuple(turn.id for turn in fresh)))
+        await search.look_in(await _readers(transcript.redis, {turn.chat for turn in found.values()}))
+        await _read_around(search, echoes, found, reach.words)
+        others = [*reach.staying, *(turn for turn in search.turns if turn.id not in found)]
+        fresh = await asyncio.to_thread(echoes.repeating, list(found.values()), others)
+        if reach.answers:
+            fresh += [turn for turn in others if not found.keys().isdisjoint(turn.answers)]
+        if reach.embed:
+            suspects = await asyncio.to_thread(echoes.suspects, others)
+            fresh += await asyncio.to_thread(echoes.asked_about, suspects, others)
+            clear = suspects.keys() - fresh
+            fresh += await echoes.alike({reply: suspects[reply] for reply in clear}, reach.embed)
+            for reply in fresh:
+                echoes.passed_on(reply, suspects.get(reply, ()))
         found |= {turn.id: turn for turn in fresh}
-    return list(found.values())
+    given = {turn.id for turn in sources}
+    return [turn for turn in found.values() if turn.id not in given]
+
+
+async def _readers(redis: Store, chats: set[str]) -> set[str]:
+    """The chats, and those whose replies drew on them."""
+    numbers = list(await redis.sunion([READERS(chat) for chat in chats]))
+    records = await redis.hmget(CONVERSATIONS, numbers) if numbers else []
+    return chats | {unpack(Conversation, raw).chat for raw in records if raw}
+
+
+async def _read_around(search: Search, echoes: Echoes, erased: dict[int, Turn], words: str) -> None:
+    """Read every block that could hold a reply to be erased, and enough others to tell which words are ordinary."""
+    telling = [mark for mark in echoes.first_said if " " not in mark]
+    if len(echoes.subjects) + len(telling) > MOST_SIFTED:
+        await search.gather([])
+        return
+    for block in {sieves.block_of(turn) + ahead for turn in erased for ahead in (0, 1)}:
+        await search.read(block)
+    await search.gather(sieves.borrowing(echoes.subjects))
+    if words:
+        await search.gather(sieves.mentioning(words))
+
+    async def ordinary_in(turns: Sequence[Turn]) -> set[str]:
+        return await asyncio.to_thread(echoes.said_anyway, [turn for turn in turns if turn.id not in erased])
+
+    ordinary = await ordinary_in(search.turns)
+    for word in telling:
+        blocks = search.blocks(sieves.saying(word))
+        while word not in ordinary and (turns := await anext(blocks, None)) is not None:
+            ordinary |= await ordinary_in(turns)

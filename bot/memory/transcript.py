@@ -2,9 +2,14 @@
 
 from collections.abc import AsyncIterator, Iterable, Sequence
 from dataclasses import replace
+from functools import lru_cache
+from hashlib import sha256
 from itertools import count
 from time import time
 
+import orjson
+
+from greenroom.bot.memory import sieves
 from greenroom.bot.memory.turns import Audience, Conversation, Turn, turn_id
 from greenroom.bot.store import Key, Store, Transaction, defer, pack, unpack
 
@@ -14,9 +19,14 @@ LAST_NUMBER = Key("conversations:last")
 LAST_PLACES = Key("conversations:places")
 CONVERSATIONS_IN = Key("chat:{chat}:conversations")
 TURNS_IN = Key("conversation:{number}")
+CASTS_IN = Key("conversation:{number}:casts")  # each set of witnesses that its turns have
+TURNS_BEFORE = Key("conversation:{number}:cast:{cast}")  # the turns that just those witnessed
 TURNS_OF = Key("person:{account}:turns")
+CHATS_OF = Key("person:{account}:chats")  # where those are, or once were
+REPLIES_FROM = Key("document:{id}:replies")  # it outlives the document
 NOTES_IN = Key("chat:{chat}:notes")
 SHOWN_BY = Key("chat:{chat}:messages")  # a platform's message id -> turn id
+ERASED = Key("chat:{chat}:erased")  # the ids of people's messages whose words were erased
 UNINDEXED = Key("index:turns")  # turns that were added, changed or erased since the index last saw them
 INDEX_DELAY = 1.0  # lets one job take a batch; until then a new turn is in the window anyway
 PAGE = 500
@@ -45,9 +55,8 @@ class Transcript:
         if not turns:
             return
         tx.hset(TURNS, mapping={turn.id: pack(turn) for turn in turns})
+        list_turns(tx, turns)
         for turn in turns:
-            for listing in _listings(turn):
-                tx.zadd(listing, {turn.id: turn.id})
             if turn.messages:
                 tx.hset(SHOWN_BY(turn.chat), mapping=dict.fromkeys(turn.messages, turn.id))
         _reindex(tx, turns)
@@ -57,9 +66,10 @@ class Transcript:
         if not turns:
             return
         tx.hdel(TURNS, *(turn.id for turn in turns))
+        for listing, listed in _listings(turns).items():
+            tx.zrem(listing, *listed)
+        sieves.outdate(tx, turns)
         for turn in turns:
-            for listing in _listings(turn):
-                tx.zrem(listing, turn.id)
             if turn.messages:
                 tx.hdel(SHOWN_BY(turn.chat), *turn.messages)
         _reindex(tx, turns)
@@ -71,14 +81,25 @@ class Transcript:
     async def latest(self, audience: Audience, conversation: int, limit: int, after: int = 0) -> list[Turn]:
         """The conversation's last `limit` turns with ids above `after`, oldest first."""
         found: list[Turn] = []
-        before = "+inf"
-        while len(found) < limit:
-            ids = await self.redis.zrevrangebyscore(TURNS_IN(conversation), before, f"({after}", 0, limit)
+        before, listings = "+inf", await self._witnessed(conversation, audience.persona)
+        while listings and len(found) < limit:
+            read = self.redis.pipeline(transaction=False)
+            for listing in listings:
+                read.zrevrangebyscore(listing, before, f"({after}", 0, limit)
+            ids = sorted((int(turn) for listed in await read.execute() for turn in listed), reverse=True)[:limit]
             found += await self.get(audience, ids)
             if len(ids) < limit:
                 break
-            before = f"({int(ids[-1])}"
+            before = f"({ids[-1]}"
         return found[:limit][::-1]
+
+    async def _witnessed(self, conversation: int, persona: str | None) -> list[str]:
+        """The listings that together hold what the persona witnessed of the conversation, and no more."""
+        casts = await self.redis.smembers(CASTS_IN(conversation)) if persona else ()
+        present = [cast for cast in casts if persona in orjson.loads(cast)]
+        if len(present) == len(casts):
+            return [TURNS_IN(conversation)]
+        return [_turns_before(conversation, cast) for cast in present]
 
     async def earliest(self, audience: Audience, conversation: int, limit: int) -> list[Turn]:
         return await self.get(audience, await self.redis.zrange(TURNS_IN(conversation), 0, limit - 1))
@@ -103,6 +124,10 @@ class Transcript:
         """The turn that a platform message shows."""
         found = await self.redis.hget(SHOWN_BY(chat), message)
         return next(iter(await self.get(audience, [found] if found else [])), None)
+
+    async def was_erased(self, chat: str, message: str) -> bool:
+        """Whether a person's message was erased, so that its words must not be shown or stored again."""
+        return bool(await self.redis.sismember(ERASED(chat), message))
 
     async def notes(self, audience: Audience) -> list[Turn]:
         """The notes pinned in the audience's chats, oldest first."""
@@ -144,10 +169,15 @@ class Transcript:
     def whole(self, conversation: int) -> AsyncIterator[Turn]:
         return self._listed(TURNS_IN(conversation))
 
+    async def replies_from(self, documents: Iterable[str]) -> list[Turn]:
+        """The replies, in every chat, that were given passages of the documents."""
+        found = {turn.id: turn for document in documents async for turn in self._listed(REPLIES_FROM(document))}
+        return list(found.values())
+
     async def drop_conversations(self, tx: Transaction, chat: str) -> None:
         """The records of a chat's conversations, once their turns are erased."""
         for conversation in await self.conversations(chat):
-            tx.hdel(CONVERSATIONS, conversation.number)
+            tx.hdel(CONVERSATIONS, conversation.number).delete(CASTS_IN(conversation.number))
         tx.delete(CONVERSATIONS_IN(chat))
 
     async def all_conversations(self) -> list[Conversation]:
@@ -161,10 +191,39 @@ class Transcript:
             after = int(ids[-1])
 
 
-def _listings(turn: Turn) -> list[str]:
-    owners = {turn.asker if turn.role == "persona" else turn.author, turn.importer} - {""}
-    notes = [NOTES_IN(turn.chat)] if turn.role == "note" else []
-    return [TURNS_IN(turn.conversation), *notes, *(TURNS_OF(owner) for owner in owners)]
+def owners(turn: Turn) -> set[str]:
+    """The accounts whose `/forget me` erases the turn."""
+    return {turn.asker if turn.role == "persona" else turn.author, turn.importer} - {""}
+
+
+def list_turns(tx: Transaction, turns: Sequence[Turn]) -> None:
+    """Enter stored turns in all the listings that lead to them."""
+    for listing, listed in _listings(turns).items():
+        tx.zadd(listing, {turn: turn for turn in listed})
+    for number, witnesses in {(turn.conversation, turn.witnesses) for turn in turns}:
+        tx.sadd(CASTS_IN(number), _cast(witnesses))
+    for account, chat in {(account, turn.chat) for turn in turns for account in owners(turn)}:
+        tx.sadd(CHATS_OF(account), chat)
+    sieves.outdate(tx, turns)
+
+
+def _listings(turns: Sequence[Turn]) -> dict[str, list[int]]:
+    found: dict[str, list[int]] = {}
+    for turn in turns:
+        names = [TURNS_IN(turn.conversation), _turns_before(turn.conversation, _cast(turn.witnesses))]
+        names += [*map(TURNS_OF, owners(turn)), *map(REPLIES_FROM, turn.documents)]
+        for name in [*names, NOTES_IN(turn.chat)] if turn.role == "note" else names:
+            found.setdefault(name, []).append(turn.id)
+    return found
+
+
+def _cast(witnesses: Iterable[str]) -> bytes:
+    return orjson.dumps(sorted(witnesses))
+
+
+@lru_cache(maxsize=1024)
+def _turns_before(conversation: int, cast: bytes) -> str:
+    return TURNS_BEFORE(conversation, sha256(cast).hexdigest()[:16])
 
 
 def _reindex(tx: Transaction, turns: Sequence[Turn]) -> None:

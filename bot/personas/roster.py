@@ -3,9 +3,11 @@
 import asyncio
 import logging
 from collections.abc import Iterable, Sequence
-from functools import lru_cache
 from pathlib import Path
 from time import monotonic
+from typing import NamedTuple
+
+from cachetools import LRUCache
 
 from greenroom.bot.base.bundled import bundled
 from greenroom.bot.base.messages import UserError
@@ -20,6 +22,13 @@ log = logging.getLogger(__name__)
 
 BUNDLED_DEFAULT = "juniper"
 CHECK_SECONDS = 0.25
+KEPT_BYTES = 64 << 20  # of stored personas; more than one space may hold
+
+
+class _Kept(NamedTuple):
+    stamp: bytes
+    personas: list[Persona]
+    size: int
 
 
 class Personas:
@@ -30,6 +39,7 @@ class Personas:
         self._stamps: dict[Path, tuple[int, int]] = {}
         self._loaded: dict[Path, Persona] = {}
         self._checked = float("-inf")
+        self._kept: LRUCache[str, _Kept] = LRUCache(KEPT_BYTES, lambda kept: min(kept.size, KEPT_BYTES))
 
     def require_some(self) -> None:
         """Raise UserError if the bot could not answer with these settings."""
@@ -54,7 +64,18 @@ class Personas:
 
     def roster(self, stored: Iterable[bytes]) -> list[Persona]:
         """With a space's own personas, as stored. One with the id of an operator's takes its place."""
-        own = sorted(map(_made, stored), key=lambda persona: fold(persona.name))
+        return self._with(_made(stored))
+
+    async def of_space(self, redis: Store, space: str, stamp: bytes | None) -> list[Persona]:
+        """The space's roster, given what `made.STAMP` holds. Its personas are fetched only when they have changed."""
+        if not stamp:
+            return self.all()
+        if not (kept := self._kept.get(space)) or kept.stamp != stamp:
+            stored = await redis.hvals(made.MADE(space))
+            kept = self._kept[space] = _Kept(stamp, await asyncio.to_thread(_made, stored), sum(map(len, stored)))
+        return self._with(kept.personas)
+
+    def _with(self, own: Sequence[Persona]) -> list[Persona]:
         return list({persona.id: persona for persona in (*self.all(), *own)}.values())
 
     async def picture(self, redis: Store, picture_id: str) -> bytes | None:
@@ -96,9 +117,8 @@ class Personas:
             self.problems.pop(path, None)
 
 
-@lru_cache(maxsize=128)
-def _made(raw: bytes) -> Persona:
-    return unpack(Persona, raw)
+def _made(stored: Iterable[bytes]) -> list[Persona]:
+    return sorted((unpack(Persona, raw) for raw in stored), key=lambda persona: fold(persona.name))
 
 
 def find(name: str, personas: Sequence[Persona]) -> Persona | None:

@@ -5,6 +5,7 @@ from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass
 from typing import Generic, TypeVar
 
+from greenroom.bot.base.messages import Chat
 from greenroom.bot.memory.turns import Audience, Turn
 from greenroom.bot.reply.request import Request
 from greenroom.bot.reply.services import Services
@@ -22,6 +23,12 @@ class Wanted:
     reach: Audience
     words: str
     asked_at: float
+    asked_in: str = ""  # the id of the message that asks
+    erasing: Transaction | None = None  # once it is confirmed
+
+    def admits(self, turn: Turn) -> bool:
+        """Whether their own turn is within reach. From a private chat, all of them are."""
+        return bool(self.reach.authors) or self.reach.admits(turn)
 
 
 @dataclass(frozen=True)
@@ -30,9 +37,12 @@ class Found(Generic[T]):
     nouns: tuple[str, str] | None = None  # how the preview counts it, such as ("reply", "replies")
     line: str = ""  # and lists it, with its date
     at: float = 0
+    follows: bool = False  # it goes only because something else does, and is listed after that
 
 
 class PersonalData(ABC, Generic[T]):
+    first = False  # it stops what is on its way to being stored, so it is asked before those that store
+
     @abstractmethod
     async def find(self, services: Services, wanted: Wanted) -> list[Found[T]]: ...
 
@@ -44,11 +54,19 @@ class PersonalData(ABC, Generic[T]):
         return []
 
     async def follow(self, request: Request, text: str) -> None:
-        """The request's message now says `text`, which is empty if it was deleted."""
+        """The request's message was edited or deleted. It now says `text`, which is empty if it was deleted."""
         return
 
+    async def chat_gone(self, services: Services, tx: Transaction, chat: Chat) -> None:
+        """Erase what is held for a deleted chat. Keys that are declared with `{chat}` go by themselves."""
+        return
+
+    async def knows(self, services: Services, account: str) -> bool:
+        """Whether anything of the account's is held, so that it may still /forget once it is denied."""
+        return False
+
     def turns_erased(self, tx: Transaction, turns: Sequence[Turn]) -> None:
-        """Erase what was made from these turns."""
+        """Erase what was made from these turns, which were erased or have new words."""
         return
 
 

@@ -19,7 +19,7 @@ log = logging.getLogger(__name__)
 
 T = TypeVar("T")
 
-FORMAT = 1
+FORMAT = 2  # bot/app/migrations.py has the way from each to the next
 FORMAT_KEY = Key("format")
 BACKOFF = wait_incrementing(0.1, 0.1, max=2)
 
@@ -34,11 +34,12 @@ def connect(url: str) -> Store:
     return cast(Store, Redis.from_pool(pool))
 
 
-async def check_format(redis: Store) -> None:
-    """Mark a new store with this format, and refuse one that a later release wrote."""
+async def check_format(redis: Store) -> int:
+    """Return the store's format. Mark a new one with this format, and refuse one that a later release wrote."""
     found = int(await redis.set(FORMAT_KEY, FORMAT, nx=True, get=True) or FORMAT)
     if found > FORMAT:
         raise UserError(f"This data is in format {found}, and this Greenroom reads up to {FORMAT}. Upgrade Greenroom.")
+    return found
 
 
 async def atomically(redis: Store, watched: Sequence[str], decide: Callable[[Store, Transaction], Awaitable[T]]) -> T:

@@ -39,6 +39,10 @@ class Key(str):
     def __call__(self, *parts: object) -> str:
         return self._template.format(*parts)
 
+    def pattern(self, **parts: str) -> str:
+        """With `*` for the blanks that are not given, as SCAN takes it."""
+        return _BLANK.sub(lambda blank: parts.get(blank[0][1:-1], "*"), self)
+
     def matches(self, name: str) -> bool:
         return bool(re.fullmatch(_BLANK.sub(lambda blank: ".+" if "..." in blank[0] else _ONE_ID, self), name))
 

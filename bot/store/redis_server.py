@@ -149,6 +149,9 @@ class _Server:
         try:
             with FileLock(self.lock) as lock:
                 if await wait_until(lock.take, 1):
+                    # What a rewrite left when it was cut off. Redis never reads or removes it.
+                    for leftover in (*self.folder.glob("temp-*"), *self.folder.glob("*/temp-*")):
+                        leftover.unlink()
                     children.spawn([binary, *options], self.log, lock, env={"LC_ALL": "C"})
         except OSError as error:
             raise _unusable(self.folder.parent, error) from None

@@ -14,10 +14,9 @@ from greenroom.bot.base.settings import UNSET, Settings
 from greenroom.bot.chats.usage import price
 from greenroom.bot.models.client import Models
 from greenroom.bot.models.helper import Completion
-from greenroom.bot.personas.made import MADE
+from greenroom.bot.personas import made
 from greenroom.bot.personas.schema import Persona
 from greenroom.bot.reply.services import Services
-from greenroom.bot.store import pack
 from greenroom.rehearsal.results import Shown
 from greenroom.wiring import open_services
 from greenroom.workers.runner import finish_jobs, running_jobs
@@ -114,7 +113,7 @@ async def open_stage(settings: Settings, models: Models, persona: Persona, user_
         apart = settings.model_copy(update=APART | {"data_dir": Path(folder)})
         async with open_services(apart, model=False) as services:
             services.models = models  # one local model serves every version
-            tx = services.redis.pipeline().hset(MADE(CHAT.space), persona.id, pack(persona))
+            made.save(tx := services.redis.pipeline(), CHAT.space, persona)
             services.chats.change(tx, CHAT.id, persona=persona.id)
             await tx.execute()
             async with running_jobs(services):

@@ -1,36 +1,71 @@
 """Files as personal data."""
 
 from collections.abc import Sequence
+from dataclasses import replace
 
+from greenroom.bot.base.messages import Chat
 from greenroom.bot.features.documents import library
-from greenroom.bot.features.documents.library import LIBRARY, Document
+from greenroom.bot.features.documents.library import LIBRARY, OF_PERSON, Document
+from greenroom.bot.memory import erasures
+from greenroom.bot.memory.erase import LAZY_SCRUB, Reach, replies_to, scrub_disk
+from greenroom.bot.memory.erasures import Erasure
 from greenroom.bot.memory.turns import Turn
-from greenroom.bot.reply import Found, PersonalData, Services, Wanted, erase_turns
+from greenroom.bot.memory.words import pieces
+from greenroom.bot.reply import Found, PersonalData, Request, Services, Wanted, erase_turns
 from greenroom.bot.store import Transaction
 
 
-async def replies_from(services: Services, documents: Sequence[Document]) -> list[Turn]:
-    """The replies in the documents' own chats that drew on them, and so may repeat their words."""
-    ids, transcript = {document.id for document in documents}, services.transcript
-    chats = {document.chat for document in documents} - {LIBRARY}
-    numbers = [conversation.number for chat in chats for conversation in await transcript.conversations(chat)]
-    return [turn for number in numbers async for turn in transcript.whole(number) if ids.intersection(turn.documents)]
+async def replies_from(services: Services, documents: Sequence[Document], tx: Transaction | None = None) -> list[Turn]:
+    """The replies, in any chat, that drew on any version of the documents, and those that repeat them from there.
+
+    `tx` is the transaction that will erase them.
+    """
+    ids = tuple(version for document in documents for version in (document.id, *document.replaces))
+    if tx is not None:
+        await erasures.announce(services.redis, tx, Erasure(documents=ids))
+    answers = await services.transcript.replies_from(ids)
+    own_wording = {word for answer in answers for word in pieces(answer.text)}
+    current = {document.id for document in documents}
+    for document in {id for answer in answers for id in answer.documents} & current:
+        async for chunk in library.chunks_of(services.redis, document):
+            own_wording.difference_update(pieces(chunk.text))
+
+    def from_the_file(answer: Turn) -> Turn:
+        """An earlier version's text is gone, so all that was answered from one counts."""
+        left_out = own_wording if current.intersection(answer.documents) else set()
+        return replace(answer, text=" ".join(word for word in pieces(answer.text) if word not in left_out))
+
+    return [*answers, *await replies_to(services.transcript, list(map(from_the_file, answers)), Reach(), tx)]
 
 
-class Files(PersonalData[Document]):
-    async def find(self, services: Services, wanted: Wanted) -> list[Found[Document]]:
+class Files(PersonalData[Document | Turn]):
+    async def find(self, services: Services, wanted: Wanted) -> list[Found[Document | Turn]]:
         accounts = () if wanted.words else wanted.accounts
-        return [
-            Found(one, ("file", "files")) for who in accounts for one in await library.owned_by(services.redis, who)
-        ]
+        files = [one for who in accounts for one in await library.owned_by(services.redis, who)]
+        items: list[Document | Turn] = [*files, *await replies_from(services, files)]
+        return [Found(one, ("reply", "replies") if isinstance(one, Turn) else ("file", "files")) for one in items]
 
-    async def erase(self, services: Services, tx: Transaction, items: Sequence[Document]) -> None:
-        await erase_turns(services, tx, await replies_from(services, items))
-        for document in items:
+    async def erase(self, services: Services, tx: Transaction, items: Sequence[Document | Turn]) -> None:
+        documents = [item for item in items if isinstance(item, Document)]
+        await erase_turns(services, tx, await replies_from(services, documents, tx))
+        for document in documents:
             library.remove(tx, document)
             if not document.ready:
                 services.inbox.release(tx, document.ticket)
 
-    async def expired(self, services: Services, before: float) -> list[Document]:
+    async def expired(self, services: Services, before: float) -> list[Document | Turn]:
         """The operator's library is kept."""
         return [document for document in await library.older_than(services.redis, before) if document.chat != LIBRARY]
+
+    async def follow(self, request: Request, text: str) -> None:
+        services, message = request.services, request.message
+        if message.kind == "delete" and (sent := await library.sent_in(services.redis, message.chat.id, message.id)):
+            await self.erase(services, request.tx, sent)
+            scrub_disk(request.tx, LAZY_SCRUB)
+
+    async def chat_gone(self, services: Services, tx: Transaction, chat: Chat) -> None:
+        if documents := await library.in_chats(services.redis, [chat.id]):
+            await self.erase(services, tx, documents)
+
+    async def knows(self, services: Services, account: str) -> bool:
+        return bool(await services.redis.exists(OF_PERSON(account)))

@@ -10,9 +10,9 @@ from greenroom.bot.base.text import did_you_mean, listed, plural, shorten
 from greenroom.bot.chats.access import new_code
 from greenroom.bot.memory import summaries, traces
 from greenroom.bot.memory.audiences import LINKS
-from greenroom.bot.memory.echoes import mentions
 from greenroom.bot.memory.strategies import RULES, short_term
 from greenroom.bot.memory.turns import Turn
+from greenroom.bot.memory.words import mentions
 from greenroom.bot.personas.schema import STRATEGIES, Strategy
 from greenroom.bot.recall.search import recall
 from greenroom.bot.reply import Found, Request, command, reads_when_bare

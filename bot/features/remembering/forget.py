@@ -8,14 +8,14 @@ from greenroom.bot.base.text import listed, plural, shorten
 from greenroom.bot.features.remembering.commands import SHOWN, dated
 from greenroom.bot.memory.audiences import DMS, LINKS
 from greenroom.bot.memory.erase import scrub_disk
-from greenroom.bot.reply import Found, Request, Wanted, all_personal_data, ask_first, command
+from greenroom.bot.reply import Found, Request, Wanted, ask_first, command, in_erasing_order
 
 
 @command("Memory", example="my address", private=True)
 async def forget(request: Request, words: str) -> Notice:
     """Erase what you said that holds these words; `/forget me` erases all your data.
 
-    Replies that answer or repeat it go too. It first shows what would go.
+    Replies that answer, repeat or retell it go too. It first shows what would go.
     In a group it looks in what that chat may recall; in private, everywhere.
     """
     if request.author.anonymous:
@@ -25,7 +25,7 @@ async def forget(request: Request, words: str) -> Notice:
         # Even a count would tell the group something of what was said elsewhere.
         return ask_first(request, "This would erase everything of yours, in every chat: words, notes and files.", "me")
     wanted, found = await _wanted(request, "" if everything else words), []
-    for data in all_personal_data():
+    for data in in_erasing_order():
         found += (held := await data.find(request.services, wanted))
         if request.confirmed and held:
             await data.erase(request.services, request.tx, [one.item for one in held])
@@ -42,7 +42,8 @@ async def _wanted(request: Request, words: str) -> Wanted:
     if (request.chat.private or not words) and (linked := await redis.hget(LINKS, request.author.id)):
         accounts.append(linked.decode())
     chats = [chat.decode() for chat in await redis.sunion([DMS(account) for account in accounts])]
-    return Wanted(accounts, chats, request.reach, words, request.message.at)
+    erasing = request.tx if request.confirmed else None
+    return Wanted(accounts, chats, request.reach, words, request.message.at, request.message.id, erasing)
 
 
 def _preview(request: Request, wanted: Wanted, found: list[Found[Any]]) -> str:
@@ -50,11 +51,12 @@ def _preview(request: Request, wanted: Wanted, found: list[Found[Any]]) -> str:
         also = "".join(f" That includes your linked account, {linked}." for linked in wanted.accounts[1:])
         what = f"{_count(found)}, and this private chat's settings and personas"
         return f"This would erase everything of yours, in every chat: {what}.{also}"
-    shown = sorted((one for one in found if one.line), key=lambda one: one.at)
+    shown = sorted((one for one in found if one.line), key=lambda one: (one.follows, one.at))
     more = [f"… and {len(shown) - SHOWN:,} more"] if len(shown) > SHOWN else []
     return "\n".join([f"This would erase {_count(found)}:", *dated(request, shown[:SHOWN]), *more])
 
 
 def _count(found: list[Found[Any]]) -> str:
-    counts = Counter(one.nouns for one in found if one.nouns)
+    # A reply may be found both for a message and for a file.
+    counts = Counter({one.item: one.nouns for one in found if one.nouns}.values())
     return listed([plural(count, *nouns) for nouns, count in sorted(counts.items())]) or "no messages"

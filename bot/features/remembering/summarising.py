@@ -14,7 +14,7 @@ from greenroom.bot.memory.summaries import Summary
 from greenroom.bot.memory.transcript import CONVERSATIONS
 from greenroom.bot.memory.turns import Audience, Conversation, Turn
 from greenroom.bot.models.helper import Helper
-from greenroom.bot.personas.made import MADE
+from greenroom.bot.personas.made import STAMP
 from greenroom.bot.reply import Services
 from greenroom.bot.reply.prompt import TokenBudget, clip
 from greenroom.bot.store import job, unpack
@@ -38,7 +38,7 @@ async def summarise(services: Services, conversation: int, persona_id: str, paye
     if not chat:
         return
     state = await services.chats.state(chat.id)
-    roster = services.personas.roster(await redis.hvals(MADE(chat.space)))
+    roster = await services.personas.of_space(redis, chat.space, await redis.get(STAMP(chat.space)))
     persona = next((persona for persona in roster if persona.id == persona_id), None)
     rule = RULES[state.memory or (persona and persona.memory) or "summary-buffer"]
     if not persona or not rule.summarised or state.conversation != conversation:
