@@ -12,13 +12,16 @@ from redis.exceptions import ConnectionError as RedisUnreachable, RedisError
 from greenroom.bot.app.admission import Admission
 from greenroom.bot.app.files import read_paste
 from greenroom.bot.app.intake import gather, open_request, withdrawn
+from greenroom.bot.app.late_erasure import commit_unless_erased, erased_before_replay
+from greenroom.bot.app.personal_data import follow_change
 from greenroom.bot.app.pieces import goes_on
 from greenroom.bot.app.queues import Queues
 from greenroom.bot.app.suspects import is_hopeless, on_trial, set_aside
 from greenroom.bot.app.talk import talk
 from greenroom.bot.base.messages import Chat, Form, Message, Notice, Platform, Undeliverable, UserError
 from greenroom.bot.chats.inbox import QueueFront
-from greenroom.bot.reply import Request, Services, all_personal_data, features
+from greenroom.bot.memory import erasures
+from greenroom.bot.reply import Request, Services, features
 from greenroom.bot.reply.commands import Unanswered
 from greenroom.bot.reply.stopping import Overtaken, Stopped
 from greenroom.bot.store import Transaction, retry_redis
@@ -119,6 +122,7 @@ class Core:
             raise
 
     async def _attempt(self, platform: Platform, front: QueueFront) -> None:
+        erasures_before = await erasures.now(self.services.redis)
         try:
             request = await open_request(self.services, platform, front, self.running)
             taken = await gather(request, front, platform)
@@ -137,7 +141,7 @@ class Core:
                 log.info("Nothing can be sent to %s", request.chat.id)
                 request.effects.roll_back()
                 _close_chat(request.tx, request.chat)
-            await front.commit(request.tx)
+            await commit_unless_erased(request, erasures_before, front)
             self.services.counts["messages"] += taken
             self.services.counts["message_seconds"] += monotonic() - began
         except asyncio.CancelledError:
@@ -161,10 +165,9 @@ class Core:
             if in_order and self._is_overtaken(request):
                 raise Overtaken
             await read_paste(request)
-            if message.kind in ("edit", "delete"):
-                for data in all_personal_data():
-                    await data.follow(request, request.intent.text if message.kind == "edit" else "")
-            elif not withdrawn(front, message):
+            if message.kind in ("edit", "delete", "delete_chat"):
+                await follow_change(request)
+            elif not withdrawn(front, message) and not await erased_before_replay(request, front):
                 async with request.stopper.stoppable():
                     await talk(request)
             return

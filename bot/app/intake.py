@@ -11,7 +11,7 @@ from greenroom.bot.chats.inbox import QueueFront
 from greenroom.bot.chats.state import CHAT_STATE, ChatState
 from greenroom.bot.chats.usage import OverBudget, Payer
 from greenroom.bot.memory import audiences, buffer
-from greenroom.bot.personas.made import MADE
+from greenroom.bot.personas.made import STAMP
 from greenroom.bot.reply import Request, Services
 from greenroom.bot.reply.commands import Intent
 from greenroom.bot.reply.effects import Effects
@@ -32,9 +32,9 @@ async def open_request(
     message = front.messages[0]
     chat, author = message.chat, message.author.id
     load = services.redis.pipeline(transaction=False)
-    load.hgetall(CHAT_STATE(chat.id)).hvals(MADE(chat.space)).sismember(ADMINS, author)
-    fields, made, claimed, *rest = await audiences.queue_reads(buffer.queue_read(load, chat), chat).execute()
-    state, roster = ChatState.from_hash(fields), services.personas.roster(made)
+    load.hgetall(CHAT_STATE(chat.id)).get(STAMP(chat.space)).sismember(ADMINS, author)
+    fields, stamp, claimed, *rest = await audiences.queue_reads(buffer.queue_read(load, chat), chat).execute()
+    state, roster = ChatState.from_hash(fields), await services.personas.of_space(services.redis, chat.space, stamp)
     intent = await read_message(services, message, roster, state)
     reach = await audiences.from_reads(services.redis, chat, rest[1:])
     admin = bool(claimed) or author in (OPERATOR, *services.settings.admins)

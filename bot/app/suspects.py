@@ -90,7 +90,7 @@ async def _keep_words(services: Services, platform: Platform, front: QueueFront)
         intent = await read_message(services, message, request.roster, request.state)
         if message.kind == "say" and intent.speakers and not intent.command and not withdrawn(front, message):
             turn = person_turn(message, intent, intent.text)
-            if turn.whole_text:
+            if turn.whole_text and not await services.transcript.was_erased(turn.chat, message.id):
                 request.effects.store([replace(turn, id=(await request.effects.reserve(1))[0])])
     await request.screen.out.close()
     return request.tx

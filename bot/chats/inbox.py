@@ -137,9 +137,13 @@ class QueueFront:
 
     async def commit(self, tx: Transaction) -> None:
         """Apply the effects and remove the entries, together."""
+        self.finish(tx)
+        await tx.execute()
+
+    def finish(self, tx: Transaction) -> None:
         for entry in self.entries[: self.taken or 1]:
             tx.lrem(ENTRIES(self.queue), 1, entry)
-        await tx.delete(WORK(self.queue)).execute()
+        tx.delete(WORK(self.queue))
 
 
 class Inbox:
@@ -170,14 +174,6 @@ class Inbox:
         """Queue a message from any process."""
         queue = queue_name(message.chat.id, lane)
         tx.rpush(ENTRIES(queue), pack(message)).sadd(WAITING, queue).publish(WAKE, queue)
-
-    async def withdraw(self, tx: Transaction, account: str, before: float) -> None:
-        """Remove what the account sent before that time and still has waiting, in any chat."""
-        await self.unpark(tx, lambda message: message.author.id == account)
-        for queue in await self.waiting():
-            for entry in await self._redis.lrange(ENTRIES(queue), 1, -1):  # the first is being answered
-                if (message := unpack(Message, entry)).author.id == account and message.at < before:
-                    tx.lrem(ENTRIES(queue), 1, entry)
 
     def status(self, tx: Transaction, message: Message, name: str, text: str) -> None:
         """Show a notice where `message` was sent, in place of the last one with this name."""
