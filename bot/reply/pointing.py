@@ -45,6 +45,8 @@ async def pointed_at(request: Request, audience: Audience, quoted: Quoted | None
     turn = next((turn for turn in (*request.effects.turns, *request.overheard) if quoted.id in turn.messages), None)
     for chat in filter(None, [request.chat.id, request.chat.parent]):
         turn = turn or await transcript.shown_by(request.reach, chat, quoted.id)
+        if not turn and await transcript.was_erased(chat, quoted.id):
+            return None
     if turn:
         return Pointed(quoted, turn if turn.id else None) if audience.admits(turn) else None
     may_have_been_absent = request.state.cast is not None and quoted.at <= request.state.cast_since
