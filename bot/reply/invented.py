@@ -13,7 +13,8 @@ _FORGED_SEAL = re.compile(rf"^([^\w\n]{{0,20}}?|[\W_]{{0,8}}?)(?:{_SEALS} *)+(?=
 _WORTH_READING = re.compile(rf"[\n\[(（【:：{SEAL}🖇&]|\w\.\w")
 _ASIDE = re.compile(
     rf"{CODE}|(?P<aside>[ \t]?(?<!\])[*_]?[(（\[【](?P<inside>[^()（）\[\]【】\n]{{3,200}})[)）\]】][*_]?(?!\())"
-    rf"|(?P<tail>(?:(?<=[.!?\]]) +|(?<=[。！？]))[*_]*{SOURCE_WORD}[*_]* ?[:：][^\n]*)",
+    rf"|(?P<tail>(?:(?<=[.!?\]]) +|(?<=[。！？]))[*_]*{SOURCE_WORD}[*_]* ?[:：]"
+    r"[^\n]*?(?:(?<=\w\w\w|..\d)\.(?= [^\W\d])|(?=\n|\Z)))",
     re.I | re.S,
 )
 _ASIDE_SO_FAR = re.compile(
@@ -29,6 +30,7 @@ _TAKES_A_VALUE = re.compile(
     r"|list|array|index|press|type|choose|chose|pick|select|option))\Z",
     re.I,
 )
+_ABOUT_CODE = re.compile(r"`|\b(?:ind[ie]x|arrays?|lists?|elements?|variables?|functions?|code|python)\b", re.I)
 _LINK = re.compile(r"(?:https?://|www\.)[^\s<>]*[^\s<>.,;:!?)]", re.I)
 
 
@@ -68,10 +70,26 @@ def _is_invented(found: re.Match[str], known: Known) -> bool:
         named = FILE.search(said) or PAGE.search(said)
         repeated = not named and label["name"].casefold() in known.material.casefold()
         return not (repeated or known.vouches_for(said))
-    paged = any(not said[page.end() :].strip(" .*_") or FILE.search(said) for page in PAGE.finditer(said))
+    paged = any(_is_cited_page(page, known) for page in PAGE.finditer(said))
     # In plain talk, a file's name alone is more often an example than a source.
     filed = FILE.search(said) and len(said.split()) <= 3 and any(source.document for source in known.sources)
     return bool(paged or filed) and not known.vouches_for(said)
+
+
+def _is_cited_page(page: re.Match[str], known: Known) -> bool:
+    before, after = page.string[: page.start()], page.string[page.end() :]
+    if FILE.search(page.string):
+        return True
+    # In plain talk these are a law, or a stage direction: (turning to page 4).
+    is_talk = page[0].startswith("§") or (len(before.split()) > 1 and "," not in before and "." not in page[0])
+    return not after.strip(" .*_") and bool(known.sources or not is_talk)
+
+
+def _may_be_indexed(before: str, text: str, known: Known) -> bool:
+    """`row[1]` and `items[1]` are; `the capital[1]` is only in talk about code."""
+    name = re.search(r"(?:\b[a-z]\w*|[\])]|\b[A-Z])\Z", before, re.ASCII)
+    like_a_word = name and re.fullmatch(r"[a-z]{4,}[a-rt-z]", name[0])
+    return bool(name and (not like_a_word or _ABOUT_CODE.search(f"{known.question}\n{text}")))
 
 
 def _without_marks(text: str, unlisted: Unlisted, known: Known) -> str:
@@ -83,7 +101,7 @@ def _without_marks(text: str, unlisted: Unlisted, known: Known) -> str:
             return found[0]
         if unlisted.numbers.intersection(cited) or re.search(r"[\^【a-zA-Z]", marks):
             return ""
-        is_index = not found["space"] and re.search(r"\b[a-z]\w*\Z|[\])]\Z|\b[A-Z]\Z", before, re.ASCII)
+        is_index = not found["space"] and _may_be_indexed(before, text, known)
         is_value = 0 in cited or "," in marks or marks in known.question or _TAKES_A_VALUE.search(before)
         return found[0] if is_index or is_value or not ends_a_clause(found) else ""
 

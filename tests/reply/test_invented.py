@@ -78,6 +78,8 @@ def test_they_go_without_a_mark_and_from_any_place(text):
         ("Rome?", "You might enjoy these three:\n- Beard, SPQR (2015)\n- Gibbon, Decline and Fall, pp. 1-90"),
         ("What is in the repo?", "Not much.\n\nFiles:\n- README.md\n- notes.txt"),
         ("I am on page 40 of essay.docx", "Keep going (essay.docx, page 40). Save a copy (say, copy.pdf)."),
+        ("Go on", "*She smiles (turning to page 4)* It is the law (§ 5)."),
+        ("Which array element?", "It is called matrix[1]."),
         ("Fix: It rose [1]", "It rose [1]."),
         ("Hi", f"A paperclip: {SEAL}. See [the site](https://example.org/a.pdf) (it is short).\nNote: it is late."),
     ],
@@ -85,6 +87,11 @@ def test_they_go_without_a_mark_and_from_any_place(text):
 def test_other_lists_and_brackets_stay(question, text):
     assert without_invented(text, Known((), question)) == (text, False)
     assert previews(f"{text}\n\nThat is all that I have.", Known((), question))[-1].startswith(text)
+
+
+def test_only_the_citation_goes_from_a_line():
+    text = "It is the capital[1]. Quelle: Fahrplan.pdf, S. 4. Gute Reise!"
+    assert without_invented(text, TALK) == ("It is the capital. Gute Reise!", False)
 
 
 def test_what_was_retrieved_may_be_named():
