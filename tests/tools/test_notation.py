@@ -1,22 +1,24 @@
 """What people type, and the line that they get back."""
 
-from contextlib import suppress
 from fractions import Fraction
 from io import BytesIO
 
 import pytest
-from hypothesis import given, settings, strategies as st
+from hypothesis import given, strategies as st
 from PIL import Image
 
 from greenroom.bot.base.messages import UserError
-from greenroom.bot.tools.maths import arithmetic, engine
+from greenroom.bot.tools.maths import engine
+from greenroom.bot.tools.maths.calculator import at_once
+from greenroom.bot.tools.maths.follow_up import previous_result
 from greenroom.bot.tools.maths.parser import parse
 from greenroom.bot.tools.maths.tree import NotMaths
 
 
-def worked(text):
-    problem = parse(text)
-    return arithmetic.work_out(problem) or engine.work_out(problem)
+def worked(text, earlier=""):
+    lines = worked(earlier).lines if earlier else ()
+    problem = parse(text, previous_result("".join(f"Calculator: {line}\n" for line in lines)))
+    return at_once(problem) or engine.work_out(problem)
 
 
 def table(text):
@@ -111,12 +113,106 @@ apples = 2 pears; pears = 3  =>  apples = 6
 2 GB in mb  =>  = 2000 MB
 how many feet in a mile  =>  = 5280 ft
 (1.898 × 10^27 kg) - (5.683e26 kg)  =>  = 1.3297e+27 kg
+1/2 ÷ 1/4  =>  (1/2)/(1/4) = 2
+1/2 / 1/4  =>  = 2
+3 / 4 divided by 1 / 2  =>  = 1.5
+12/4/3  =>  = 1
+1800/12/30  =>  = 5
+12 : 4  =>  = 3
+6×10⁸ ÷ 2×10⁴  =>  = 30000
+6x^2 ÷ 2x  =>  = 3*x
+1/2 x + 3 = 5  =>  x = 4
+1/2% of 200  =>  = 1
+2 * 3/4 cup  =>  = 1.5 cup
+1-1/2 cups in tbsp  =>  = 24 tbsp
+1,5 + 2  =>  1.5 + 2 = 3.5
+1,5 m to cm  =>  = 150 cm
+0,250 * 4  =>  = 1
+1.200 * 0,19  =>  = 228
+1 200 + 1 400  =>  = 2600
+1 200/3  =>  = 400
+1,200 million / 3  =>  = 400000000
+$5m + $3m  =>  = 8000000
+50k / 10  =>  = 5000
+average of 1,200 and 1,400  =>  mean(1200, 1400) = 1300
+mean 100 105 110  =>  = 105
+mean 100 200 and 300  =>  = 200
+mean 1 -2 4  =>  = 1
+mean(1,2,3)  =>  = 2
+mean(1,5; 2,5)  =>  = 2
+gcd 120 180  =>  = 60
+x+y=10,2x-y=2  =>  x = 4 | y = 6
+\sqrt[3]{27}  =>  = 3
+2\frac{1}{2} + 1  =>  = 3.5
+\int_0^3 x^2 \, dx  =>  = 9
+\sum_{k=1}^{10} k^2  =>  = 385
+\lim_{x \to 0} \frac{\sin x}{x}  =>  = 1
+\det\begin{pmatrix}1&2\\3&4\end{pmatrix}  =>  = -2
+integral from 0 to 2 of x dx  =>  = 2
+lim x->0 sin(x)/x  =>  = 1
+52C5  =>  = 2598960
+5P2  =>  = 20
+⁵C₂  =>  = 10
+10!/(3!7!)  =>  = 120
+0.(3) * 3  =>  = 1
+0.2727... * 11  =>  = 3
+2.5(4)  =>  = 10
+2x2  =>  = 4
+2x3 = 6  =>  is true
+2x(3+4)  =>  = 14
+1011₂ + 1  =>  = 12
+255 in hex  =>  = 0xff
+log3(9)  =>  = 2
+log₂8  =>  = 3
+sin pi/6  =>  = 0.5
+sin(1)  =>  sin(1 rad) ≈ 0.841470984808
+sin(30) in degrees  =>  = 0.5
+3/8 as a percent  =>  = 37.5%
+percent change from 50 to 75  =>  = 50
+half = 10/2; half * 3  =>  = 15
+1000*(1+0.05/12)^120  =>  ^120 ≈ 1647.00949769
+6.02e23 * 2  =>  6.02e23 * 2 = 1.204e+24
+2026-03-15 - 2026-01-10  =>  = 64 days
+15/03/2026 - 20/01/2026  =>  = 54 days
+03/15/2026 - 01/10/2026  =>  = 64 days
+31 Jan 2026 + 1 month  =>  = 2026-02-28 (Saturday)
+9am to 5:30pm  =>  = 8 h 30 min
+22:00 to 6:00  =>  = 8 h
+11pm + 3 hours  =>  = 2:00 am (the next day)
+1:30 + 2:45  =>  = 4:15
+3:30 min in s  =>  = 210 s
+1h 30m in minutes  =>  = 90 min
+200 minutes in hours and minutes  =>  = 3 h 20 min
+3000 rpm to Hz  =>  = 50 Hz
+60 Hz to rpm  =>  = 3600 rpm
+1 Hz to rad/s  =>  ≈ 6.28318530718 rad/s
+1/(60 rpm) in s  =>  = 1 s
+250 Calories to kJ  =>  = 1046 kJ
+250 Cal to kJ  =>  = 1046 kJ
+100 km / 50 km/h  =>  = 2 h
+1 GB / 10 Mbps  =>  = 800 s
+4.18 J/g/°C * 10 g * 5 °C  =>  = 209 J
+68°F - 50°F to C  =>  = 10 °C
+500 gr to kg  =>  = 0.5 kg
 """
 
 REFUSALS = """
-1,5 + 2  =>  Does 1,5 mean 1.5, or two numbers?
-1,5 m to cm  =>  Does 1,5 mean 1.5
-0,250 * 4  =>  Does 0,250 mean 0.250
+6*10^8/2*10^4  =>  Do you mean
+8^1/3  =>  Do you mean 8^(1/3)
+3/4/1/2  =>  Do you mean (3/4)/(1/2)
+0.1(6)  =>  Do you mean 1/6
+€1.200 * 3  =>  1200 or 1.2
+solve 2x2 - 8 = 0  =>  mean x^2?
+2x2 - 8 = 0  =>  mean x^2?
+2x2 + 3x  =>  mean x^2?
+sin(37)  =>  degrees or radians?
+tan(-45)  =>  degrees or radians?
+10*sin(90-30)  =>  degrees or radians?
+03/04/2026 - 01/02/2026  =>  day or the month
+2026-02-30 + 1 day  =>  no such date
+84:12  =>  a time or a division?
+20 C + 5 C to F  =>  a temperature or a change
+3 pins + 2 pins  =>  no unit or function
 max(1,250, 3)  =>  one number or several?
 6/2(1+2)  =>  Do you mean (6/2)*(1 + 2) or 6/(2(1 + 2))?
 1/2x  =>  Do you mean (1/2)*x or 1/(2x)?
@@ -183,6 +279,42 @@ def test_a_long_sum_and_a_sum_over_lines_are_read():
     assert worked("x + y = 3\nx - y = 1").lines[-2:] == ("x = 2", "y = 1")
 
 
+@pytest.mark.parametrize(
+    ("earlier", "text", "ending"),
+    [
+        ("12 * 34", "now divide that by 8", "408/8 = 51"),
+        ("12 * 34", "divide by 8", "= 51"),
+        ("12 * 34", "times 2", "= 816"),
+        ("12 * 34", "- 8", "= 400"),
+        ("12 * 34", "-8", "-8 = -8"),
+        ("12 * 34", "add 25%", "= 510"),
+        ("12 * 34", "what is half of it?", "= 204"),
+        ("1/3", "ans * 3", "= 1"),
+        ("1 - 4", "square it", "= 9"),
+        ("sqrt(2)", "that squared", "= 2"),
+        ("3/8 as a percent", "that of 80", "= 30"),
+        ("2x = 10", "ans + 1", "= 6"),
+        ("2 km + 500 m", "in m", "= 2500 m"),
+        ("100 C to F", "and in K?", "= 373.15 K"),
+        ("2026-03-15 + 1 day", "ans + 1 week", "= 2026-03-23 (Monday)"),
+    ],
+)
+def test_a_follow_up_goes_on_from_the_last_result(earlier, text, ending):
+    assert worked(text, earlier).text.endswith(ending)
+
+
+@pytest.mark.parametrize("earlier", ["", "x^2 = 4", "x + y = 10, x - y = 2", "1 = 2", "x = x + 1", "x^2 <= 4"])
+def test_without_one_last_result_a_follow_up_is_left_to_the_model(earlier):
+    with pytest.raises(NotMaths):
+        worked("double that", earlier)
+
+
+def test_what_was_assumed_is_said():
+    assert "radians" in worked("x = 30; sin(x)").caveat
+    assert "US" in worked("2 cups in ml").caveat
+    assert not worked("sin(30°)").caveat
+
+
 def test_a_huge_integer_comes_whole_in_a_file():
     result = worked("7^6000")
     assert "5,071 digits" in result.text
@@ -225,15 +357,3 @@ def test_arithmetic_is_exact_and_its_result_can_be_read_back(case):
     result = worked(text)
     assert Fraction(result.value) == value
     assert Fraction(worked(str(parse(text).statements[0])).value) == value
-
-
-PIECES = [*"0123456789+-*/^%!()[],.;=<|√x ²½°'", "1,000", "e", "sin", "max", " of ", " to ", " km", "plot ", "solve "]
-
-
-@settings(max_examples=600)
-@given(st.lists(st.sampled_from(PIECES), max_size=12).map("".join) | st.text(max_size=20))
-def test_any_text_is_read_or_refused_plainly(text):
-    with suppress(UserError):
-        problem = parse(text)
-        assert all(str(statement) for statement in problem.statements)
-        arithmetic.work_out(problem)

@@ -9,7 +9,7 @@ import sympy
 
 from greenroom.bot.base.messages import File, UserError
 from greenroom.bot.base.text import shorten
-from greenroom.bot.tools.maths.results import SIGNIFICANT, Worked, rational
+from greenroom.bot.tools.maths.results import SHORT_DIGITS, SIGNIFICANT, Worked, rational
 from greenroom.bot.tools.maths.symbolic import RELATIONS, Symbolic, fraction, is_matrix
 from greenroom.bot.tools.maths.tree import Node
 
@@ -21,6 +21,7 @@ SHAPED = ("factor", "expand", "apart", "series", "simplify")  # their results ke
 class Page:
     """The results so far, and the LaTeX of those that are hard to read as text."""
 
+    form: str = ""
     results: list[Worked] = field(default_factory=list)
     formulas: list[str] = field(default_factory=list)
 
@@ -36,12 +37,14 @@ class Page:
         if value.has(sympy.zoo, sympy.nan):
             raise UserError(f"{shorten(str(label), 80)} is undefined: it has no value.")
         if not is_matrix(value) and value.is_Rational and not suffix:
-            return self.results.append(rational(label, fraction(value)))
+            return self.results.append(rational(label, fraction(value), self.form))
         text = written(value)
         if label.text == "factor" and value.is_number:
             return self.say(f"{label} = " + re.sub(r"\^1\b", "", text).replace("*", " * "), text)
-        exact = "" if value.has(sympy.Float, sympy.CRootOf) or text == str(label) else f" = {text}"
         near = _approximately(value)
+        # Neither a page of digits nor `sin(1/2)` for sin(0.5) tells more than the rounded value.
+        is_idle = near and re.search(rf"\d{{{SHORT_DIGITS}}}|\b(?:sin|cos|tan|cot|sec|csc)\(", text)
+        exact = "" if value.has(sympy.Float, sympy.CRootOf) or text == str(label) or is_idle else f" = {text}"
         self.say(f"{label}{exact}{suffix}{near}" if exact or near else f"{label} = {text}{suffix}", text + suffix)
         if exact and _hard_to_read(text):
             start = f"{sympy.latex(sympy.Symbol(label.text))} = " if label.kind == "name" else ""
@@ -67,9 +70,9 @@ def _approximately(value: Any) -> str:
     return " ≈ " + re.sub(r"(\.\d*?[1-9])0+\b|\.0+\b", r"\1", written(value.evalf(SIGNIFICANT)))
 
 
-def work_out(statements: Sequence[Node]) -> Page:
+def work_out(statements: Sequence[Node], form: str = "") -> Page:
     """Definitions are applied, equations are solved together, and the other statements get their values."""
-    page, solving = Page(), statements[0].text == "solve" and statements[0].kind == "call"
+    page, solving = Page(form), statements[0].text == "solve" and statements[0].kind == "call"
     wanted: list[Node] = []
     if solving:
         statements, wanted = _equations_and_unknowns([*statements[0].parts, *statements[1:]])

@@ -6,9 +6,8 @@ from fractions import Fraction
 from typing import Any
 
 from greenroom.bot.base.messages import UserError
-from greenroom.bot.tools.maths.parser import Problem
 from greenroom.bot.tools.maths.results import Worked, rational, together
-from greenroom.bot.tools.maths.tree import BY_ZERO, Node, Rules, check_digits, digits_in, power_digits
+from greenroom.bot.tools.maths.tree import BY_ZERO, Node, Problem, Rules, check_digits, digits_in, power_digits
 
 SMALL_DIGITS = 1000
 
@@ -20,6 +19,8 @@ class _Beyond(Exception):
 class _Fractions(Rules):
     def value(self, node: Node) -> Any:
         if node.kind == "number" and len(node.text.lower().partition("e")[2].lstrip("+-")) in range(4, 7):
+            raise _Beyond
+        if node.kind in ("date", "clock", "convert", "list", "relation", "until", "pair"):
             raise _Beyond
         if node.kind == "call" and node.text not in ("!", "mod"):
             raise _Beyond
@@ -45,11 +46,21 @@ class _Fractions(Rules):
         raise _Beyond
 
 
-def work_out(problem: Problem) -> Worked | None:
-    """The result, or None if this is more than arithmetic on small numbers."""
+def small_value(node: Node) -> Fraction | None:
+    """The value, if this is arithmetic on small numbers."""
     try:
-        return together([rational(statement, _Fractions().value(statement)) for statement in problem.statements])
+        return Fraction(_Fractions().value(node))
     except _Beyond:
         return None
     except ZeroDivisionError:
         raise UserError(BY_ZERO) from None
+
+
+def work_out(problem: Problem) -> Worked | None:
+    """The result, or None if this is more than arithmetic on small numbers."""
+    results = []
+    for statement in problem.statements:
+        if (value := small_value(statement)) is None:
+            return None
+        results.append(rational(statement, value, problem.form))
+    return together(results)

@@ -10,10 +10,11 @@ from greenroom.bot.base.messages import UserError
 from greenroom.bot.base.pool import Crashed, Pool
 from greenroom.bot.base.text import listed
 from greenroom.bot.tools.allowance import Allowance, Progress
-from greenroom.bot.tools.maths import arithmetic
-from greenroom.bot.tools.maths.parser import Problem, parse
+from greenroom.bot.tools.maths import arithmetic, times
+from greenroom.bot.tools.maths.follow_up import previous_result
+from greenroom.bot.tools.maths.parser import parse
 from greenroom.bot.tools.maths.results import Worked
-from greenroom.bot.tools.maths.tree import NotMaths
+from greenroom.bot.tools.maths.tree import NotMaths, Problem
 
 WAIT_SECONDS = 45
 IDLE_SECONDS = 60
@@ -64,16 +65,23 @@ def _significant(number: str) -> str:
     return re.sub(r"\D", "", number.lower().partition("e")[0]).strip("0")
 
 
-def _doubts(text: str, expressions: str) -> str | None:
+def _doubts(text: str, expressions: str, earlier: str) -> str | None:
     """None if the expressions are not about this problem; else a warning about numbers that the model added."""
-    stated = set(map(_significant, re.findall(r"\d+(?:[.,]\d+)*", text)))
+    stated, recalled = (set(map(_significant, re.findall(r"\d+(?:[.,]\d+)*", each))) for each in (text, earlier))
     nodes = [node for statement in parse(expressions).statements for node in statement.walk()]
     used = {node.text: _significant(node.text) for node in nodes if node.kind == "number"}
     is_example = f'["{expressions.partition(";")[0]}"' in TRANSLATE and not stated >= set(used.values())
     if is_example or 3 * len(stated & set(used.values())) < len(stated):
         return None
-    added = [number for number, digits in used.items() if digits not in stated | FAMILIAR]
+    added = [number for number, digits in used.items() if digits not in stated | recalled | FAMILIAR]
     return f"The model supplied {listed(added)}, which I don't see in the problem: check the steps." if added else ""
+
+
+def at_once(problem: Problem) -> Worked | None:
+    """The result, if it needs no process."""
+    return (
+        times.work_out(problem.statements) if times.is_about_time(problem.statements) else arithmetic.work_out(problem)
+    )
 
 
 def _in_process(problem: Problem) -> Worked:
@@ -95,10 +103,10 @@ class Calculator:
         for pool in self._pools:
             await pool.close()
 
-    async def evaluate(self, expression: str, progress: Progress = lambda _: None) -> Worked:
+    async def evaluate(self, expression: str, progress: Progress = lambda _: None, previous: str = "") -> Worked:
         """Raises NotMaths for prose, and UserError for maths that has no result."""
-        problem = parse(expression)
-        if worked := arithmetic.work_out(problem):
+        problem = parse(expression, previous)
+        if worked := at_once(problem):
             return worked
         progress("Calculating…")
         try:
@@ -116,7 +124,7 @@ class Calculator:
     async def solve(self, text: str, model: Allowance, progress: Progress, earlier: str = "") -> Worked:
         """Evaluate an expression directly, and a word problem through the model."""
         try:
-            return await self.evaluate(text, progress)
+            return await self.evaluate(text, progress, previous_result(earlier))
         except NotMaths as error:
             if not re.search(r"[^\W\d_]", text):
                 raise
@@ -125,8 +133,9 @@ class Calculator:
         material = f"Earlier, for reference only:\n{earlier}\n\nThe problem: {text}" if earlier else text
         translation = await model.typed(Translation, TRANSLATE, material, max_tokens=250)
         expressions = "; ".join(translation.expressions) if translation else ""
-        if expressions and (caveat := _doubts(text, expressions)) is not None:
-            return replace(await self.evaluate(expressions, progress), caveat=caveat)
+        if expressions and (caveat := _doubts(text, expressions, earlier)) is not None:
+            worked = await self.evaluate(expressions, progress)
+            return replace(worked, caveat=f"{caveat} {worked.caveat}".strip())
         if inside := _expression_in(text):
             return replace(await self.evaluate(inside), caveat="I worked out only the expression, not the words.")
         if model.failure:

@@ -10,9 +10,8 @@ import sympy
 
 from greenroom.bot.base.messages import File, UserError
 from greenroom.bot.tools.maths import algebra
-from greenroom.bot.tools.maths.parser import Problem
 from greenroom.bot.tools.maths.results import Worked, together
-from greenroom.bot.tools.maths.tree import BY_ZERO, MAX_DIGITS, TOO_LARGE
+from greenroom.bot.tools.maths.tree import BY_ZERO, MAX_DIGITS, TOO_LARGE, Problem
 
 CPU_SECONDS = 2.5
 LONGEST_FORMULA = 1200
@@ -54,7 +53,7 @@ def work_out(problem: Problem) -> Worked:
 
         units.registry()
         with _bounded():
-            return units.work_out(problem.statements)
+            return units.work_out(problem.statements, problem.form)
     if first.kind == "call" and first.text == "plot" and len(problem.statements) == 1:
         from greenroom.bot.tools.maths import drawing
 
@@ -62,8 +61,8 @@ def work_out(problem: Problem) -> Worked:
             plot = drawing.sample(first)
         return Worked((plot.caption,), plot.caption, (File("plot.png", drawing.draw(plot)),))
     with _bounded():
-        page = algebra.work_out(problem.statements)
-    worked = together(page.results)
+        page = algebra.work_out(problem.statements, problem.form)
+    worked = replace(together(page.results), caveat=problem.note)
     if 0 < sum(map(len, page.formulas)) <= LONGEST_FORMULA:
         from greenroom.bot.tools.maths import drawing
 

@@ -192,6 +192,8 @@ class Symbolic(Rules):
             raise UserError(f"{name} needs a matrix, such as [[1, 2], [3, 4]].")
         if name in LARGEST and first.is_number and first.is_finite and abs(first) > LARGEST[name]:
             raise UserError(TOO_LARGE)
+        if name == "convert":  # to degrees or radians
+            return first / arguments[1]
         if name == "root":
             return self.power(first, self.divide(1, arguments[1]))
         if name in OWN:

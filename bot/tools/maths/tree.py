@@ -20,7 +20,7 @@ class NotMaths(UserError):
 
 @dataclass(frozen=True, slots=True)
 class Node:
-    kind: str  # number, name, call, sum, list, relation, or a key of SHAPES
+    kind: str  # number, name, date, clock, call, sum, list, relation, or a key of SHAPES
     parts: tuple["Node", ...] = ()
     text: str = ""  # the digits, the name or the sign
 
@@ -33,7 +33,7 @@ class Node:
         """The expression as it was understood."""
         parts = [str(part) for part in self.parts]
         match self.kind:
-            case "number" | "name":
+            case "number" | "name" | "date" | "clock":
                 return self.text
             case "call" if self.text not in SHAPES:
                 return f"{self.text}({', '.join(parts)})"
@@ -46,7 +46,38 @@ class Node:
         return SHAPES[self.text if self.kind == "call" else self.kind].format(*parts)
 
 
+@dataclass(frozen=True)
+class Problem:
+    statements: tuple[Node, ...]
+    units: bool = False  # its names are units, not variables
+    form: str = ""  # how the result was asked to be written, such as `%` or `binary`
+    note: str = ""  # what was assumed, where the reading does not show it
+
+
+def number(digits: object) -> Node:
+    return Node("number", text=str(digits))
+
+
+def name(text: str) -> Node:
+    return Node("name", text=text)
+
+
+def call(function: str, *arguments: Node) -> Node:
+    return Node("call", arguments, function)
+
+
+def group(node: Node) -> Node:
+    """The node in brackets, if it needs them to be read as one."""
+    return node if node.kind in ("number", "name", "group", "call", "list", "date", "clock") else Node("group", (node,))
+
+
+def bare(node: Node) -> Node:
+    return bare(node.parts[0]) if node.kind == "group" else node
+
+
 SHAPES = {
+    "until": "{} to {}",
+    "pair": "{} and {}",
     "group": "({})",
     "minus": "-{}",
     "percent": "{}%",

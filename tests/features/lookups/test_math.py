@@ -55,7 +55,7 @@ async def test_with_a_useless_model_an_expression_inside_a_sentence_is_still_wor
 
 
 @pytest.mark.parametrize(
-    ("text", "reason"), [("9**9**9", "too large"), ("1/0", "division by zero"), ("1,5 + 2", "Does 1,5 mean 1.5")]
+    ("text", "reason"), [("9**9**9", "too large"), ("1/0", "division by zero"), ("sin(37)", "degrees or radians")]
 )
 async def test_a_refusal_or_a_question_costs_no_model_call(greenroom, text, reason):
     assert reason in await greenroom.person("Ana").says(f"/math {text}")
