@@ -149,6 +149,9 @@ x+y=10,2x-y=2  =>  x = 4 | y = 6
 \lim_{x \to 0} \frac{\sin x}{x}  =>  = 1
 \det\begin{pmatrix}1&2\\3&4\end{pmatrix}  =>  = -2
 integral from 0 to 2 of x dx  =>  = 2
+integrate(x^2,x,0,3)  =>  = 9
+mean(1,-2,4,5)  =>  = 2
+is 91 a prime number?  =>  is false
 lim x->0 sin(x)/x  =>  = 1
 52C5  =>  = 2598960
 5P2  =>  = 20

@@ -18,7 +18,7 @@ def previous_result(earlier: str) -> str:
         return ""
     lines = [line.removeprefix(PREFIX) for line in runs[-1].splitlines()]
     lines = [line for line in lines if line == "or" or re.search(" [=≈] ", line)]
-    solved = [line for line in lines if re.fullmatch(r"\w+ [=≈] [^=]+", line)]
+    solved = [line for line in lines if re.fullmatch(r"[^\W\d]\w* [=≈] [^=]+", line)]
     is_system = len(solved) > 1 and lines[-1] in solved
     if not lines or "or" in lines or is_system or re.search(r" is (?:true|false)$|There is no|That holds", runs[-1]):
         return ""

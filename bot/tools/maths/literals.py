@@ -38,7 +38,11 @@ class Numbers(Cursor):
             if letter.islower() and float(chosen) > float(digits):
                 raise NotMaths(f"I can't read “{digits}{letter}{chosen}” as maths.")
             return call(CHOICES[letter], number(digits), number(chosen))
-        if self.peek().text == "/" and self.is_tight(0, 1) and re.fullmatch(r"0[1-9]", self.peek(1).text):
+        if (
+            self.peek().text == "/"
+            and self.is_tight(0, 1)
+            and re.fullmatch(r"\d\d?/0[1-9]", f"{digits}/{self.peek(1).text}")
+        ):
             self.doubts.append(f"Is {digits}/{self.peek(1).text} a date? Give its year, or leave out the 0 to divide.")
         if before.text == "^":
             return number(digits)
@@ -140,4 +144,4 @@ class Numbers(Cursor):
 
 
 def _repeated(whole: str, fixed: str, period: str) -> Fraction:
-    return (int(whole + fixed or 0) + Fraction(int(period), 10 ** len(period) - 1)) / 10 ** len(fixed)
+    return Fraction(int(whole + fixed or 0) + Fraction(int(period), 10 ** len(period) - 1), 10 ** len(fixed))

@@ -4,7 +4,7 @@ import re
 from dataclasses import dataclass, field, replace
 
 from greenroom.bot.tools.maths.tokens import END, Token
-from greenroom.bot.tools.maths.vocabulary import FUNCTIONS, RELATIONS
+from greenroom.bot.tools.maths.vocabulary import CALCULUS, FUNCTIONS, RELATIONS
 
 PLAIN = r"\d*\.?\d*"
 GROUPED = r"(?:[1-9]\d{0,2}(?:,\d{3})+|[1-9]\d?(?:,\d\d)+,\d{3})(?:\.\d*)?"  # the second is India's
@@ -23,6 +23,7 @@ class _Scope:
     numerals: list[str] = field(default_factory=list)
     separators: set[str] = field(default_factory=set)
     has_operators: bool = False
+    is_cramped: bool = False  # some comma that parts values has no space after it
 
 
 def read_numerals(tokens: list[Token]) -> list[Token]:
@@ -58,6 +59,7 @@ def _scopes(tokens: list[Token]) -> list[_Scope]:
             scope.separators |= {" "} if before.kind == "numeral" else set()
         elif token.text in (",", ";", "and"):
             scope.separators.add(token.text)
+            scope.is_cramped |= token.text == "," and not after.spaced
         elif token.text in ("+", "*", "÷") or (token.text in ("-", "/") and after.spaced):
             scope.has_operators = True
         scopes.append(stack[-1])
@@ -131,13 +133,14 @@ def _parts_equations(token: Token, tokens: list[Token]) -> bool:
 def _is_list(numeral: str, scope: _Scope) -> bool | None:
     """Whether the commas in a numeral part values, where a list may stand. None if people would differ."""
     grouped, decimal = re.fullmatch(GROUPED, numeral), re.fullmatch(f"{DECIMAL_COMMA}|{DOTTED}", numeral)
-    padded = re.search(r",0\d", numeral)
+    padded = re.search(r",0\d" if decimal else r",0\d\d", numeral)
     if not grouped and not decimal:
         return None if padded or re.fullmatch(r"(\d\d?,\d{3},){2,}", numeral + ",") else True
     if scope.fewest == 1:
-        is_decimal = scope.separators or scope.function == "solve" or re.match("[01],", numeral)
+        is_decimal = scope.separators or scope.function == "solve" or re.match("0,|1,(?!10$)", numeral)
         return not (grouped or is_decimal or (scope.function == "round" and "." not in numeral))
-    if not scope.separators:
+    is_formal = scope.function in CALCULUS and not grouped
+    if not scope.separators or scope.is_cramped or is_formal:
         return None if padded else True
     others = [other for other in scope.numerals if other is not numeral]
     if padded or "." in numeral or scope.separators & {";", " "} or (others and all("," in other for other in others)):

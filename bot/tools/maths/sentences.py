@@ -21,6 +21,8 @@ def _calculus(function: str) -> Callable[[Said], Node]:
         )
         if function == "plot":
             body = [part.parts[1] if part.kind == "relation" and part.parts[0].text == "y" else part for part in body]
+            if "high" in said and body[1:] and body[-1].kind == "name" and "by" not in said:
+                said, body = said | {"by": body[-1]}, body[:-1]
         rest = [said[slot] for slot in ("by", "dx", "slope", "low", "high") if slot in said]
         if "by" in said and "dx" in said:
             rest.remove(said["by"])
@@ -97,7 +99,7 @@ SENTENCES: list[tuple[str, Callable[[Said], Node]]] = [
     ("solve [ : ] for {unknowns} [ :|, ] {values}", _calculus("solve")),
     ("solve [ : ] {open} {values} [ for {unknowns} ]", _calculus("solve")),
     *((f"{function} [ of ] {{a}}", _calculus(function)) for function in ("simplify", "expand", "factor")),
-    ("is {a} [ a ] prime [ number ]", _calculus("isprime")),
+    ("is {a} prime", _calculus("isprime")),
     ("{a} is what % of {b}", lambda said: _percentage(said["a"], said["b"])),
     ("what % of {b} is {a}", lambda said: _percentage(said["a"], said["b"])),
     ("what % is {a.} of|÷ {b}", lambda said: _percentage(said["a"], said["b"])),

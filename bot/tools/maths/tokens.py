@@ -19,6 +19,7 @@ SHAPES |= dict.fromkeys("\u00a0\u2009\u202f", " ")
 MONTH = r"(?:jan(?:uary)?|feb(?:ruary)?|mar(?:ch)?|apr(?:il)?|may|june?|july?|aug(?:ust)?|sep(?:t|tember)?"
 MONTH += r"|oct(?:ober)?|nov(?:ember)?|dec(?:ember)?)\b\.?"
 DAY, YEAR = r"\d\d?(?:st|nd|rd|th|\.)?", r"(?:1[5-9]|2[01])\d\d"
+DATED = r"\d{4}[-/]\d\d?[-/]\d|\d[-/]\d\d?[-/]\d\d"
 LETTER = rf"[^\W\d_{RAISED}{LOWERED}ⁿˣⁱπ¼-¾⅐-⅞]"
 LEXEMES = {
     "space": r"[^\S\n]+|\\[,;:! ]|\\(?:left|right|displaystyle|limits|q?quad|[bB]igg?[lr]?)(?![a-z])|\\[][()]",
@@ -107,7 +108,7 @@ def _is_date(typed: str, text: str) -> bool:
     small = sorted(map(int, parts[1:] if len(parts[0]) == 4 else parts[:2]))
     if not (0 < small[0] <= 12 and small[1] <= 31):
         return False
-    if re.search(r"(?i)day|week|month|year| to ", text) or len(re.findall(r"\d([-/])\d\d?\1\d", text)) > 1:
+    if re.search(r"(?i)day|week|month|year| to ", text) or len(re.findall(DATED, text)) > 1:
         return max(map(len, parts)) == 4 or "/" in typed
     return len(parts[2]) == 4 or bool(re.fullmatch(r"\d{4}-\d\d-\d\d", typed))
 
@@ -140,7 +141,7 @@ def _tokens(kind: str, typed: str) -> Iterator[Token]:
             for meaning in PHRASES[typed.lower()].split():
                 yield from _word(meaning) if meaning[0].isalnum() or meaning[0] == "\\" else _signs(meaning)
         case "word":
-            if not typed.replace("_", "").removeprefix("\\").isalpha():
+            if any(map(str.isnumeric, typed)):  # ⓸ or Ⅳ
                 raise NotMaths(f"I can't read “{shorten(typed, 20)}” as maths.")
             yield from _word(typed)
         case _:

@@ -139,6 +139,7 @@ _MEANINGS = {
     "atan2": "atan2|arctan2",
     "and 1 / 2": "and a half",
     "% of 1 % of": "bps of|basis points of",
+    "prime": "a prime number|a prime|prime number",
     "mod": r"\bmod",
     "pi": "π",
     "oo": "∞",
