@@ -37,6 +37,10 @@ class Refused(Exception):
     """The platform will not take this content, but might take something plainer."""
 
 
+class NotAllowed(Refused):
+    """The bot lacks a right in this chat. The text says which, as a clause that people are shown."""
+
+
 class Gone(Exception):
     """The message cannot be changed, so a new one must take its place."""
 

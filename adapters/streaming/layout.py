@@ -4,6 +4,7 @@ from collections.abc import Callable, Iterator
 from dataclasses import dataclass, replace
 from typing import Literal
 
+from greenroom.adapters.streaming.formulas import readable
 from greenroom.adapters.streaming.markdown import read_markdown
 from greenroom.adapters.streaming.rich import Rich, join, split, styled
 from greenroom.bot.base.messages import Button, File, Notice, Speaker
@@ -46,15 +47,21 @@ class Capacity:
 
 
 def lay_out(
-    capacity: Capacity, speaker: Speaker | None, words: str, notice: Notice, fallback: Fallback = "formatted"
+    capacity: Capacity,
+    speaker: Speaker | None,
+    words: str,
+    notice: Notice,
+    fallback: Fallback = "formatted",
+    why_bare: str = "",
 ) -> list[Part]:
     """A persona's words, then the notice under them."""
     plain = fallback != "formatted"
     blank = Part(Rich(), speaker if words.strip() else None, plain=plain)
-    files, apologies = _sort_files(capacity, notice, fallback)
+    files, apologies = _sort_files(capacity, notice, fallback, why_bare)
     words, text, block = well_formed(words), well_formed(notice.text), well_formed(notice.block).strip("\n")
     below = join("\n", list(filter(None, [Rich(text), Rich(block) if plain else styled(block, "pre"), *apologies])))
-    whole = join("\n\n", list(filter(None, [(Rich(words) if plain else read_markdown(words)).trimmed(), below])))
+    above = Rich(readable(words)) if plain else read_markdown(words)
+    whole = join("\n\n", list(filter(None, [above.trimmed(), below])))
     bodies = split(whole, capacity.text, lambda body: capacity.size(replace(blank, body=body)))
     parts = [replace(blank, body=body) for body in bodies]
     # A preview of the words may be on screen already, and a file cannot be edited into it.
@@ -64,7 +71,7 @@ def lay_out(
     return list(_with_buttons(parts, notice, capacity.buttons))
 
 
-def _sort_files(capacity: Capacity, notice: Notice, fallback: Fallback) -> tuple[list[File], list[Rich]]:
+def _sort_files(capacity: Capacity, notice: Notice, fallback: Fallback, why_bare: str) -> tuple[list[File], list[Rich]]:
     files, apologies = [], []
     for file in notice.files:
         if not file.data:
@@ -73,7 +80,7 @@ def _sort_files(capacity: Capacity, notice: Notice, fallback: Fallback) -> tuple
             most = f"{capacity.platform} takes files of up to {capacity.file_bytes >> 20} MB"
             apologies.append(Rich(f"I could not send {file.name}: {most}."))
         elif fallback == "bare":
-            apologies.append(Rich(f"I could not send {file.name}: {capacity.platform} refused it."))
+            apologies.append(Rich(f"I could not send {file.name}: {why_bare or f'{capacity.platform} refused it'}."))
         else:
             files.append(file)
     return files, apologies

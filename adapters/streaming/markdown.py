@@ -7,6 +7,7 @@ and drops backslashes, link definitions and surplus table cells. Here whatever i
 import re
 from collections.abc import Iterator
 
+from greenroom.adapters.streaming.formulas import UNHIDE, readable
 from greenroom.adapters.streaming.rich import Rich, Span, Style, join, styled
 
 URL = r"https?://[^\s<>`]+"
@@ -43,9 +44,11 @@ _BULLET = re.compile(r"^(\s*)\* (?=[^\s*]|\*\*\w)")
 
 
 def read_markdown(source: str) -> Rich:
-    lines = source.replace("\r\n", "\n").split("\n")
+    written = source.replace("\r\n", "\n")
+    text = readable(written, for_markdown=True)
     # Text that is all marks, such as an empty code block, is shown as it came.
-    return join("\n", list(_blocks(lines))) or Rich(source)
+    rich = join("\n", list(_blocks(text.split("\n")))) or Rich(source)
+    return rich if text == written else Rich(rich.text.translate(UNHIDE), rich.spans)
 
 
 def _blocks(lines: list[str]) -> Iterator[Rich]:

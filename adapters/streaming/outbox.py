@@ -13,7 +13,8 @@ from greenroom.adapters.streaming.pace import Pace, overloaded
 from greenroom.adapters.streaming.post import PlatformCalls, StreamedPost
 from greenroom.adapters.streaming.rich import Rich
 from greenroom.bot.app.admission import Unrecorded
-from greenroom.bot.base.messages import File, Journal, Speaker, Undeliverable
+from greenroom.bot.base.messages import File, Journal, Notice, Speaker, Undeliverable
+from greenroom.bot.base.pool import Pool
 
 TYPING_DELAY = 1.0
 
@@ -21,8 +22,10 @@ TYPING_DELAY = 1.0
 class StreamingOutbox(PlatformCalls):
     typing_lasts: float  # seconds
 
-    def __init__(self, capacity: Capacity, pace: Pace, draft_pace: Pace | None = None) -> None:
-        super().__init__(capacity, pace, draft_pace)
+    def __init__(
+        self, capacity: Capacity, pace: Pace, draft_pace: Pace | None = None, pool: Pool | None = None
+    ) -> None:
+        super().__init__(capacity, pace, draft_pace, pool)
         self._posts: list[StreamedPost] = []
         self._typing: asyncio.Task[None] | None = None
 
@@ -43,7 +46,14 @@ class StreamingOutbox(PlatformCalls):
 
     async def voice(self, speaker: Speaker, ogg: bytes, seconds: float) -> list[str]:
         part = Part(Rich(), speaker, file=File("voice.ogg", ogg), seconds=max(seconds, 1))
-        return await self.post(Unrecorded(), speaker).deliver([[part], [replace(part, plain=True)]])
+        post = self.post(Unrecorded(), speaker)
+        try:
+            return await post.deliver([[part], [replace(part, plain=True)]])
+        except Undeliverable:
+            # If the whole chat is closed, this raises the same again.
+            why = post.missing_right or f"{self.capacity.platform} refused it"
+            await self.post(Unrecorded()).finish("", Notice(f"I could not send a voice message: {why}."))
+            return []
 
     async def delete(self, ids: Sequence[str]) -> None:
         with suppress(Undeliverable):

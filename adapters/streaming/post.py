@@ -11,10 +11,14 @@ from random import randrange
 from typing import TypeVar, get_args
 
 from greenroom.adapters.streaming import failures
-from greenroom.adapters.streaming.failures import Gone, RateLimited, Refused, RouteLimited, Unreachable
+from greenroom.adapters.streaming.failures import Gone, NotAllowed, RateLimited, Refused, RouteLimited, Unreachable
+from greenroom.adapters.streaming.formulas import without_half_formula
 from greenroom.adapters.streaming.layout import Capacity, Fallback, Part, lay_out
 from greenroom.adapters.streaming.pace import Pace, overloaded
+from greenroom.adapters.streaming.rich import Rich
+from greenroom.adapters.streaming.typesetting import picture_for
 from greenroom.bot.base.messages import Journal, Notice, Speaker, Undeliverable
+from greenroom.bot.base.pool import Pool
 
 T = TypeVar("T")
 
@@ -33,6 +37,7 @@ class PlatformCalls(ABC):
     capacity: Capacity
     pace: Pace
     draft_pace: Pace | None  # set where previews can be drafts, which vanish by themselves
+    pool: Pool | None = None  # where formulas are typeset
 
     @abstractmethod
     async def send(self, part: Part, preview: bool) -> str:
@@ -71,6 +76,8 @@ class StreamedPost:
         self._first = True
         self._previews: asyncio.Task[None] | None = None
         self._calling = self._stopped = False
+        self._parts: list[Part] = []  # the final ones
+        self.missing_right = ""  # why a file was refused, if that is known
 
     def preview(self, text: str) -> None:
         self._offered = text
@@ -79,7 +86,16 @@ class StreamedPost:
 
     async def finish(self, words: str = "", notice: Notice | None = None) -> list[str]:
         capacity, notice = self._out.capacity, notice or Notice()
-        return await self.deliver(lay_out(capacity, self._speaker, words, notice, way) for way in get_args(Fallback))
+        ways = get_args(Fallback)
+        await self.deliver(lay_out(capacity, self._speaker, words, notice, way, self.missing_right) for way in ways)
+        await self._add_typeset_formulas(words)
+        return list(self._ids)
+
+    async def _add_typeset_formulas(self, words: str) -> None:
+        """After the text, which does not wait for it. It is in the journal like the rest, so a replay replaces it."""
+        if self._out.pool and (picture := await picture_for(words, self._out.pool)):
+            with suppress(Undeliverable):
+                await self.deliver([[*self._parts, Part(Rich(), self._speaker, file=picture)], self._parts])
 
     async def discard(self) -> None:
         with suppress(Undeliverable):
@@ -94,8 +110,11 @@ class StreamedPost:
                 await failures.retry_until_answered(partial(self._show_final, parts))
             except Refused as error:
                 refusal = str(error)
+                if isinstance(error, NotAllowed):
+                    self.missing_right = self.missing_right or refusal
                 log.warning("%s refused a message: %s", self._out.capacity.platform, refusal)
             else:
+                self._parts = parts
                 return list(self._ids)
         raise Undeliverable(refusal)
 
@@ -142,7 +161,7 @@ class StreamedPost:
         return 0
 
     async def _show_preview(self, text: str) -> None:
-        words, notice = (text, Notice()) if self._speaker else ("", Notice(text))
+        words, notice = (without_half_formula(text), Notice()) if self._speaker else ("", Notice(text))
         if parts := lay_out(self._out.capacity, self._speaker, words, notice):
             drafting = self._draft and len(self._ids) < len(parts)
             await self._show(parts[:-1] if drafting else parts, preview=True)

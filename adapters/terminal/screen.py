@@ -18,6 +18,7 @@ from rich.segment import SegmentLines
 from rich.spinner import Spinner
 from rich.text import Text
 
+from greenroom.adapters.streaming.formulas import UNHIDE, readable, without_half_formula
 from greenroom.bot.base.messages import Notice, Speaker
 
 # Control characters could move the cursor, retitle the window or set the clipboard; the rest reorder or break text.
@@ -39,10 +40,11 @@ def markdown(text: str) -> Markdown:
     shown = Markdown("", hyperlinks=False, code_theme="ansi_dark")
     parser = MarkdownIt("commonmark", {"html": False}).enable(["strikethrough", "table"])
     parser.disable(["reference", "image", "entity", "escape", "autolink"])
-    shown.parsed = parser.parse(NOT_EMPHASIS.sub(lambda marks: marks[0].translate(HIDE), harmless(text)))
+    text = readable(harmless(text), for_markdown=True)
+    shown.parsed = parser.parse(NOT_EMPHASIS.sub(lambda marks: marks[0].translate(HIDE), text))
     for block in shown.parsed:
         for token in (block, *(block.children or ())):
-            token.content = token.content.translate(SHOW)
+            token.content = token.content.translate(SHOW | UNHIDE)
             if token.type == "link_open":
                 token.attrs["href"] = str(token.attrs["href"]).replace("%EE%80%80", "*").replace("%EE%80%81", "_")
             if token.type == "softbreak":
@@ -74,7 +76,7 @@ class PlainScreen:
     def show(
         self, speaker: Speaker | None, words: str, notice: Notice | None = None, saved: Sequence[Path] = ()
     ) -> None:
-        lines = [harmless(f"{speaker.name}: {words}" if speaker else words)] if words else []
+        lines = [harmless(f"{speaker.name}: {readable(words)}" if speaker else words)] if words else []
         try:
             for line in (*lines, *(text for text, _ in _notice_lines(notice, saved))):
                 print(line.encode(sys.stdout.encoding, "replace").decode(sys.stdout.encoding), flush=True)
@@ -93,7 +95,7 @@ class RichScreen(PlainScreen):
 
     def preview(self, post: object, speaker: Speaker | None, text: str) -> None:
         # Replaced, not changed: Live draws from a thread of its own.
-        self._previews = self._previews | {post: (speaker, text)}
+        self._previews = self._previews | {post: (speaker, without_half_formula(text) if speaker else text)}
 
     def withdraw(self, post: object) -> None:
         self._previews = {other: shown for other, shown in self._previews.items() if other is not post}

@@ -39,7 +39,7 @@ AS_WRITTEN = [
     "2*3*4 and 2 * 3 * 4 and x**2 + y**2 and (a+b)*(c+d)*(e)",
     "List<int> x = a_b_c & <b>no</b> &amp;",
     "__init__ and _private and snake_case_name",
-    r"C:\temp\*.txt and \(x\) and src/*/*.py and /*note*/",
+    r"C:\temp\*.txt and \(x86 files\) and src/*/*.py and /*note*/",
     "[bad](javascript:alert(1)) [local](http://localhost/x) [me](tg://user?id=1)",
     '[1]: https://example.org/a_b_c_ "title"',
     "3. three\n7. seven\n---\n===",
