@@ -1,11 +1,11 @@
 """Telegram as a platform of the core."""
 
 import logging
+from collections.abc import Awaitable, Callable
 from contextlib import AsyncExitStack, suppress
+from dataclasses import replace
 from functools import partial
-from typing import Any, Self
-
-import telegram
+from typing import Self
 
 from greenroom.adapters.buttons import EXPIRED, unpack_command
 from greenroom.adapters.streaming.failures import Refused, retry_briefly, retry_until_answered
@@ -13,6 +13,7 @@ from greenroom.adapters.task_queues import TaskQueues
 from greenroom.adapters.telegram import incoming, receivers
 from greenroom.adapters.telegram.api import connect, translated
 from greenroom.adapters.telegram.outbox import TelegramOutbox
+from greenroom.adapters.telegram.words import Json
 from greenroom.bot.app.core import Core
 from greenroom.bot.base.messages import Chat, Message, UserError
 from greenroom.bot.base.settings import Settings
@@ -40,6 +41,7 @@ class TelegramAdapter:
 
     async def __aenter__(self) -> Self:
         self._api = await self._stack.enter_async_context(connect(self._settings))
+        self._me = self._api.me.to_dict()
         return self
 
     async def __aexit__(self, *_: object) -> None:
@@ -63,34 +65,41 @@ class TelegramAdapter:
     def outbox(self, message: Message) -> TelegramOutbox:
         return TelegramOutbox(self._api, self._core, message)
 
-    async def _store(self, raw: dict[str, Any]) -> None:
+    async def _store(self, update: Json) -> None:
         try:
-            update = telegram.Update.de_json(raw, self._api.bot)
+            work = self._read(update)
         except (ValueError, TypeError, KeyError, AttributeError) as error:
             log.error("An update from Telegram cannot be read (%s), and is skipped.", type(error).__name__)
             return
-        await self._tasks.add(update.effective_chat and update.effective_chat.id, partial(self._handle, update))
+        if work:
+            await self._tasks.add(*work)
 
-    async def _handle(self, update: telegram.Update) -> None:
-        if press := update.callback_query:
-            await self._pressed(press)
-        elif change := update.my_chat_member:
-            if change.new_chat_member.status in (telegram.ChatMember.BANNED, telegram.ChatMember.LEFT):
-                await self._core.blocked(incoming.chat_of(change.chat))
-        elif seen := update.message or update.edited_message:
-            old, new = seen.migrate_from_chat_id or seen.chat_id, seen.migrate_to_chat_id or seen.chat_id
-            if old != new:
-                await self._core.moved(f"telegram:{old}", f"telegram:{new}")
-            elif message := incoming.from_message(seen, self._api.me, "say" if update.message else "edit"):
-                await self._core.receive(message)
+    def _read(self, update: Json) -> tuple[str, Callable[[], Awaitable[object]]] | None:
+        """What the update calls for, and the chat in whose order that is done."""
+        if press := update.get("callback_query"):
+            # A message that is too old to be sent along has the date 0.
+            pressed = incoming.from_press(press) if press.get("message", {}).get("date") else None
+            return pressed.chat.space if pressed else "", partial(
+                self._pressed, press["id"], press.get("data"), pressed
+            )
+        if change := update.get("my_chat_member"):
+            chat, out = incoming.chat_of(change["chat"]), change["new_chat_member"]["status"] in ("kicked", "left")
+            return (chat.space, partial(self._core.blocked, chat)) if out else None
+        if not (seen := update.get("message") or update.get("edited_message")):
+            return None
+        here = seen["chat"]["id"]
+        old, new = seen.get("migrate_from_chat_id", here), seen.get("migrate_to_chat_id", here)
+        if old != new:
+            return f"telegram:{here}", partial(self._core.moved, f"telegram:{old}", f"telegram:{new}")
+        message = incoming.from_message(seen, self._me, "say" if "message" in update else "edit")
+        return (message.chat.space, partial(self._core.receive, message)) if message else None
 
-    async def _pressed(self, press: telegram.CallbackQuery) -> None:
-        command = await unpack_command(self._core.services.redis, press.data or "")
+    async def _pressed(self, press: str, data: str | None, message: Message | None) -> None:
         toast: str | None = EXPIRED
-        if command and isinstance(press.message, telegram.Message):
-            await self._core.receive(incoming.from_press(press, press.message, command))
+        if message and (command := await unpack_command(self._core.services.redis, data or "")):
+            await self._core.receive(replace(message, text=command))
             toast = None
-        self._tasks.add(press.id, partial(self._acknowledge, press.id, toast))
+        self._tasks.add(press, partial(self._acknowledge, press, toast))
 
     async def _acknowledge(self, press: str, toast: str | None) -> None:
         with suppress(Refused, UserError):  # it only stops the button's spinner

@@ -1,5 +1,6 @@
 """The connection to the Bot API."""
 
+import re
 from collections.abc import AsyncIterator, Awaitable
 from contextlib import asynccontextmanager
 from typing import Any, TypeVar
@@ -11,8 +12,9 @@ from telegram import Bot, User
 from telegram.error import BadRequest, ChatMigrated, Conflict, Forbidden, InvalidToken, NetworkError, TelegramError
 from telegram.request import BaseRequest, RequestData
 
-from greenroom.adapters.streaming.failures import RateLimited, Refused, Unreachable, retry_briefly
+from greenroom.adapters.streaming.failures import NotAllowed, RateLimited, Refused, Unreachable, retry_briefly
 from greenroom.adapters.streaming.pace import Limit, Pace, Window
+from greenroom.adapters.web_proxy import proxy_for
 from greenroom.bot.base.messages import Undeliverable, UserError
 from greenroom.bot.base.settings import Settings
 
@@ -29,6 +31,9 @@ PRIVATE_GAP, GROUP_GAP = 1.1, 4.0
 TIMEOUT = aiohttp.ClientTimeout(sock_connect=10, sock_read=40)
 UPLOAD_TIMEOUT = aiohttp.ClientTimeout(sock_connect=10, total=600)
 CLOSED_CHAT = ("chat not found", "thread not found", "topic_closed", "topic_deleted", "rights to send text")
+# A missing right comes as 400 or 403, in the Bot API's words or in those of the protocol behind it.
+NO_RIGHT = re.compile(r"rights to send (?!text)(\w+)|chat_send_(?!plain)(\w+)_forbidden|(voice)_messages_forbidden")
+RIGHTS = {"pho": "photos", "voi": "voice messages"}
 
 
 class _Flood(TelegramError):
@@ -89,10 +94,11 @@ async def translated(call: Awaitable[T]) -> T:
         return await call
     except _Flood as limit:
         raise RateLimited(limit.seconds) from None
-    except Forbidden as error:
-        raise Undeliverable(error.message) from None
-    except BadRequest as error:
-        closed = any(reason in error.message.lower() for reason in CLOSED_CHAT)
+    except (Forbidden, BadRequest) as error:
+        if right := NO_RIGHT.search(why := error.message.lower()):
+            what = RIGHTS.get("".join(right.groups(""))[:3], "files")
+            raise NotAllowed(f"this chat's permissions do not let me send {what}") from None
+        closed = isinstance(error, Forbidden) or any(reason in why for reason in CLOSED_CHAT)
         raise (Undeliverable if closed else Refused)(error.message) from None
     except (ChatMigrated, Conflict, InvalidToken):
         raise
@@ -121,7 +127,8 @@ async def connect(settings: Settings) -> AsyncIterator[Api]:
     token = settings.telegram_token.get_secret_value()
     if not token.partition(":")[0].isdecimal():
         raise UserError(WRONG_TOKEN)
-    async with aiohttp.ClientSession(timeout=TIMEOUT, connector=aiohttp.TCPConnector(limit=0)) as session:
+    proxy = proxy_for(url)
+    async with aiohttp.ClientSession(timeout=TIMEOUT, connector=aiohttp.TCPConnector(limit=0), proxy=proxy) as session:
         transport = Transport(session, overall)
         bot = Bot(token, f"{url}/bot", f"{url}/file/bot", request=transport, get_updates_request=transport)
         try:

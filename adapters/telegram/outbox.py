@@ -1,8 +1,10 @@
 """Answers on their way to a Telegram chat."""
 
+import asyncio
 from collections.abc import Awaitable, Callable
 from contextlib import suppress
 from functools import cache, partial
+from pathlib import Path
 from typing import Any, TypeVar
 
 from telegram import InlineKeyboardButton, InlineKeyboardMarkup, LinkPreviewOptions, MessageEntity, ReplyParameters
@@ -47,7 +49,7 @@ class TelegramOutbox(StreamingOutbox):
         self._topic = int(message.route.get("topic", 0)) or None
         # In a group the first answer quotes its question. A cue comes too long after it for that.
         self._question = int(message.route.get("message", 0)) if self._group and message.kind == "say" else 0
-        super().__init__(capacity(self._group), *api.paces(self._chat))
+        super().__init__(capacity(self._group), *api.paces(self._chat), pool=core.services.pool)
 
     async def send(self, part: Part, preview: bool) -> str:
         text, formatting = self._render(part)
@@ -95,13 +97,18 @@ class TelegramOutbox(StreamingOutbox):
 
     async def download(self, attachment: Attachment, limit: int) -> bytes:
         too_large = UserError(f"{attachment.name} is too large: Telegram lets bots fetch files of up to 20 MB.")
-        if attachment.size > DOWNLOAD_LIMIT and limit >= DOWNLOAD_LIMIT:
+        own_server = bool(self._core.services.settings.telegram_api_url)  # which may have no such limit
+        if attachment.size > DOWNLOAD_LIMIT and limit >= DOWNLOAD_LIMIT and not own_server:
             raise too_large
         check_size(attachment, attachment.size, limit)
 
         async def call() -> bytes:
             file = await self._call(lambda: self._bot.get_file(attachment.ref))
-            return await fetch(self._api.session, file.file_path or "", attachment, limit)
+            # The SDK makes an address of any path that it does not find on this disk.
+            path = (file.file_path or "").removeprefix(f"{self._bot.base_file_url}/")
+            if own_server and Path(path).is_absolute():
+                return await asyncio.to_thread(_read_from_disk, Path(path), attachment, limit)
+            return await fetch(self._api.session, f"{self._bot.base_file_url}/{path}", attachment, limit)
 
         try:
             return await retry_briefly(call)
@@ -163,6 +170,19 @@ class TelegramOutbox(StreamingOutbox):
         ]
         across = max(1, min(3, 32 // max(len(key.text) for key in keys)))  # a phone cuts long labels in a full row
         return InlineKeyboardMarkup([keys[start : start + across] for start in range(0, len(keys), across)])
+
+
+def _read_from_disk(path: Path, attachment: Attachment, limit: int) -> bytes:
+    """A file that a Bot API server run with `--local` has saved. Its path holds the token, and is never shown."""
+    try:
+        check_size(attachment, path.stat().st_size, limit)
+        with path.open("rb") as file:
+            return file.read(limit)
+    except OSError as error:
+        raise UserError(
+            f"I cannot open {attachment.name} ({error.strerror}). The Bot API server's folder must be shared with "
+            "Greenroom, readable and at the same path."
+        ) from None
 
 
 def _is_photo(file: File) -> bool:

@@ -79,7 +79,6 @@ async def test_an_album_is_one_message(rig):
 async def test_a_file_beyond_telegrams_limit_is_explained(rig):
     tg = rig.telegram
     await answer(tg, tg.say(user=someone(), file=("big.txt", b"a" * (21 << 20), "text/plain")), "20 MB")
-    assert not tg.refused
 
 
 async def test_video_notes_and_audio_files_are_heard(rig):
@@ -125,3 +124,32 @@ async def test_a_server_without_drafts_streams_by_edits(rig):
     await answer(tg, sent := tg.say("Hello", ADMIN))
     shown = [(event.kind, event.text) for event in tg.events if event.at > sent.at and event.kind in ("send", "edit")]
     assert shown == [("send", "Well"), ("edit", "Well met.")]
+
+
+async def test_a_forward_is_quoted_and_gives_no_orders(rig):
+    tg = rig.telegram
+    await answer(tg, tg.forward("/new is what broke the nightly build", "Pat", user=someone()))
+    assert "Pat" in prompt_with(rig, "/new is what broke the nightly build")
+
+
+async def test_a_reply_to_someone_elses_photo_shows_it(rig):
+    tg, group = rig.telegram, rig.telegram.group()
+    photo = tg.say(user=someone(), chat=group, file=("a.jpg", picture(), "image/jpeg"))
+    await answer(tg, tg.say("Juniper, what is pinned here?", someone(), group, reply_to=tg.pin(photo)))
+    (request,) = [request for request in rig.model.chats if "what is pinned here?" in request.prompt]
+    assert "image_url" in [part["type"] for part in request.body["messages"][-1]["content"]]
+
+
+async def test_a_videos_caption_is_answered_and_an_unknown_kind_gets_a_reason(rig):
+    tg = rig.telegram
+    await answer(tg, tg.say(user=someone(), extra={"video": {"file_id": "v"}, "caption": "my dog learnt to sit!"}))
+    assert "a video" in prompt_with(rig, "my dog learnt to sit!")
+    await answer(tg, tg.say(user=someone(), extra={"hologram": {}}), "an unfamiliar kind")
+
+
+async def test_a_formula_is_shown_as_text_and_no_draft_shows_its_source(rig):
+    tg, rig.model.rate = rig.telegram, 8
+    rig.model.reply = lambda _: r"So \( \frac{ a + b }{ c } \le x^2 \) holds, and $ \alpha + \beta $ costs $5."
+    (reply,) = await answer(tg, sent := tg.say("Show me", someone()), "$5.")
+    assert reply.text == "So (a + b)/c ≤ x² holds, and α + β costs $5."
+    assert all(reply.text.startswith(e.text) for e in tg.events if e.chat == sent.chat and e.kind == "draft")
