@@ -26,16 +26,16 @@ async def test_a_reply_cut_off_by_a_restart_replaces_itself(greenroom):
 
 @pytest.mark.logs_errors("is held up")
 async def test_a_failure_before_the_commit_changes_nothing_twice(greenroom, monkeypatch):
-    ana, commit, failures = greenroom.person("Ana"), QueueFront.commit, [ConnectionResetError()]
+    ana, commit, failures = greenroom.person("Ana"), core.commit_unless_erased, [ConnectionResetError()]
 
-    async def fails_once(head, tx):
+    async def fails_once(*arguments):
         if failures:
             raise failures.pop()
-        await commit(head, tx)
+        await commit(*arguments)
 
-    monkeypatch.setattr(QueueFront, "commit", fails_once)
+    monkeypatch.setattr(core, "commit_unless_erased", fails_once)
     await ana.says("/remember I like figs")
-    assert len(greenroom.screen(ana.dm)) == 1
+    assert len(greenroom.screen(ana.dm)) == 1 and not failures
     assert (await ana.says("/memories")).count("I like figs") == 1
 
 
@@ -82,16 +82,16 @@ async def test_commands_that_only_read_skip_the_queue(greenroom):
 
 @pytest.mark.logs_errors("is held up")
 async def test_outages_of_redis_do_not_count_against_a_message(greenroom, monkeypatch):
-    ana, commit, outages = greenroom.person("Ana"), QueueFront.commit, [redis.ConnectionError()] * 4
+    ana, commit, outages = greenroom.person("Ana"), core.commit_unless_erased, [redis.ConnectionError()] * 4
     monkeypatch.setattr("greenroom.bot.app.queues.RETRY_SECONDS", 0.01)
 
-    async def unreachable_at_first(head, tx):
+    async def unreachable_at_first(*arguments):
         if outages:
             raise outages.pop()
-        await commit(head, tx)
+        await commit(*arguments)
 
-    monkeypatch.setattr(QueueFront, "commit", unreachable_at_first)
-    assert await ana.says("hello") == "Noted."
+    monkeypatch.setattr(core, "commit_unless_erased", unreachable_at_first)
+    assert await ana.says("hello") == "Noted." and not outages
 
 
 async def killed(greenroom, monkeypatch, times, once):
