@@ -153,3 +153,15 @@ async def test_a_formula_is_shown_as_text_and_no_draft_shows_its_source(rig):
     (reply,) = await answer(tg, sent := tg.say("Show me", someone()), "$5.")
     assert reply.text == "So (a + b)/c ≤ x² holds, and α + β costs $5."
     assert all(reply.text.startswith(e.text) for e in tg.events if e.chat == sent.chat and e.kind == "draft")
+
+
+async def test_a_split_paste_and_a_comment_with_its_forward_each_get_one_reply(rig):
+    tg, rig.model.first_token = rig.telegram, 1
+    first = tg.say("opening " + "words " * 680, user := someone())
+    tg.say("and the closing lines", user)
+    assert len(await answer(tg, first)) == 1
+    assert "opening words" in rig.model.chats[-1].texts[-1] and "closing lines" in rig.model.chats[-1].texts[-1]
+    comment = tg.say("Is this true?", user := someone())
+    tg.forward("Herons sleep standing", user=user)
+    assert len(await answer(tg, comment)) == 1
+    assert "Is this true?" in rig.model.chats[-1].texts[-1] and "Herons sleep" in rig.model.chats[-1].texts[-1]
