@@ -24,7 +24,7 @@ POOL_IMPORTS = [
     "greenroom.bot.features.documents.readers",
     "greenroom.bot.features.transfer.parse",
     "greenroom.bot.speech.speech",
-    *("av", "lxml.html", "mammoth", "markdown_it", "PIL.Image", "pptx", "pypdfium2", "semantic_text_splitter"),
+    *("av", "lxml.html", "anydoc", "markdown_it", "PIL.Image", "pptx", "pypdfium2", "semantic_text_splitter"),
 ]
 
 

@@ -22,22 +22,28 @@ class Region:
 
     @property
     def header(self) -> list[str]:
-        columns = zip_longest(*(row for _, row in self.heads), fillvalue="")
-        return [" ".join(dict.fromkeys(filter(None, names))) for names in columns]
+        """A name that was merged across columns belongs to each name under it."""
+        header, group = [], ""
+        for top, *lower in zip_longest(*(row for _, row in self.heads), fillvalue=""):
+            name = "".join(lower)
+            group = top or (group if name else "")
+            header.append(name if name.startswith(group) and name else f"{group} {name}".strip())
+            group = group if name and name != top else ""
+        return header
 
     def records(self) -> list[Row]:
         """The body, without a header that is repeated on each page, or the notes below a gap."""
         heads = [row for _, row in self.heads]
         rows = [(number, row) for number, row in self.body if row not in heads]
-        end = len(rows)
-        while end and len(self.header) > 1 and _width(row := rows[end - 1][1]) == 1 and not any(map(is_figure, row)):
+        end, wide = len(rows), len(self.header) > 1
+        while end and wide and _width(row := rows[end - 1][1]) == 1 and not any(map(is_figure, row)):
             end -= 1
         gaps = (at for at in range(max(end, 1), len(rows)) if rows[at][0] > rows[at - 1][0] + 1)
         return rows[: next(gaps, len(rows))]
 
 
 def regions(cells: Sequence[Sequence[str]]) -> Iterator[Region]:
-    cleaned = ([cell if isinstance(cell, Shown) else cell and one_line(cell) for cell in row] for row in cells)
+    cleaned = ([cell if isinstance(cell, Shown) else cell and _cleaned(cell) for cell in row] for row in cells)
     rows = [(number, row) for number, row in enumerate(cleaned, 1) if any(row)]
     for strip in _side_by_side(rows):
         for stacked in _one_below_another(strip):
@@ -45,12 +51,18 @@ def regions(cells: Sequence[Sequence[str]]) -> Iterator[Region]:
                 yield _divide(_narrowed(part, _used(part)))
 
 
+def _cleaned(cell: str) -> str:
+    text = one_line(cell)
+    return cell if text == cell else text  # a copy of each cell would double a large table
+
+
 def _width(row: Sequence[str]) -> int:
     return sum(map(bool, row))
 
 
 def _used(rows: Sequence[Row]) -> list[int]:
-    return [at for at, column in enumerate(zip_longest(*(row for _, row in rows))) if any(column)]
+    width = max((len(row) for _, row in rows), default=0)
+    return [at for at in range(width) if any(at < len(row) and row[at] for _, row in rows)]
 
 
 def _narrowed(rows: list[Row], columns: Sequence[int]) -> list[Row]:
@@ -146,7 +158,7 @@ def _header_index(rows: Sequence[Row]) -> int | None:
     for index, width in enumerate(widths):
         row = rows[index][1]
         # A table's corner is often empty; a line such as `Exported | 3 May` above it is not a header.
-        cornered = width == usual - 1 and not row[0]
+        cornered = width == usual - 1 and (not row[0] or _names_figures(row, rows[index + 1 : index + 2]) > 1)
         if (width > usual * 0.7 or cornered) and not _is_above_header(rows, index):
             numbers = sum(map(_is_datum, row))
             return None if (numbers >= width / 2 and width <= 3) or numbers == width else index

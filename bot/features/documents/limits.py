@@ -11,7 +11,10 @@ MAX_SCANNED_PAGES = 300
 READ_SECONDS = 300
 MAX_MEMBERS = 100  # files read from one zip
 
-FORMATS = "PDF, DOCX, XLSX, XLS, ODS, CSV, TSV, PPTX, HTML, EPUB, Markdown, text, JSON and source code"
+FORMATS = (
+    "PDF, DOCX, DOC, ODT, RTF, XLSX, XLS, ODS, CSV, TSV, PPTX, ODP, EML, MSG, HTML, EPUB, Markdown, text, JSON and "
+    "source code"
+)
 ENCRYPTED = "It is encrypted. Send a copy without the password or copy protection."
 EMPTY = "It is empty."
 

@@ -5,9 +5,10 @@ from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, replace
 from itertools import accumulate, groupby
 
-from greenroom.bot.base.text import shorten
+from greenroom.bot.base.text import plural, shorten
 from greenroom.bot.features.documents.chunks import Chunk, passages, span
 from greenroom.bot.features.documents.tables import Found, table
+from greenroom.bot.features.documents.tidy import one_line
 
 
 @dataclass(frozen=True, slots=True)
@@ -35,6 +36,16 @@ def outline(blocks: Iterable[Block], untitled: str = "") -> Found:
                 found.chunks += [replace(chunk, place=place or chunk.place, heading=heading) for chunk in pieces]
                 paragraphs += len(texts)
     return found
+
+
+def flat(blocks: Iterable[Block]) -> str:
+    return one_line(" ".join(block.text or " ".join(map(" ".join, block.rows or [])) for block in blocks))
+
+
+def sections(chunks: list[Chunk]) -> str:
+    """A document's extent."""
+    headed = len({chunk.heading for chunk in chunks} - {""})
+    return plural(headed, "section") if headed else plural(sum(len(chunk.text.split()) for chunk in chunks), "word")
 
 
 def _sections(blocks: Iterable[Block]) -> Iterator[tuple[list[str], list[Block]]]:

@@ -36,7 +36,7 @@ def table(
         header, body = region.header, region.body
         title = " ".join(cell for _, row in region.titles for cell in row if cell)
         context = " › ".join(filter(None, [heading, title[:200]]))
-        crowded = body and len(_line(header)) + len(_line(body[0][1])) >= SIZE  # it may fit beside no row
+        crowded = body and len(row_line(header)) + len(row_line(body[0][1])) >= SIZE  # it may fit beside no row
         above = region.titles + region.heads if crowded else region.titles
         pieces = [*_packed([], above), *_packed(header, body)]
         found.chunks += [Chunk(text, place(first, last), page, context) for text, first, last in pieces]
@@ -66,17 +66,17 @@ def _names(header: list[str], width: int) -> tuple[str, ...]:
     return tuple(names.values())
 
 
-def _line(row: Sequence[str]) -> str:
+def row_line(row: Sequence[str]) -> str:
     return " | ".join(cell.replace("|", "\\|") for cell in row).rstrip(" |")
 
 
 def _packed(header: list[str], rows: Sequence[Row]) -> Iterator[tuple[str, int, int]]:
-    top = [_line(header)] if header else []
+    top = [row_line(header)] if header else []
     room = SIZE - sum(map(len, top))
     batch: list[tuple[int, str]] = []
     used = 0
     for number, row in rows:
-        line = _line(row)
+        line = row_line(row)
         if batch and used + len(line) >= room:
             yield "\n".join(top + [text for _, text in batch]), batch[0][0], batch[-1][0]
             batch, used = [], 0

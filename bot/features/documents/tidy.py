@@ -54,7 +54,7 @@ def unwrap(text: str) -> str:
 
 
 def _joint(above: str, line: str) -> str:
-    if re.match(r"[-•*–▪●]\s|\(?\w{1,2}[.)]\s", line):
+    if " | " in above or " | " in line or re.match(r"[-•*–▪●☒☐]\s|\(?\w{1,2}[.)]\s", line):
         return "\n"
     if re.search(f"[{UNSPACED}]", above[-1] + line[0]) and above[-1] not in "。！？":
         return ""

@@ -9,6 +9,7 @@ from functools import lru_cache
 
 from greenroom.bot.features.documents.chunks import Value
 
+SAMPLE = 1000  # rows
 _CURRENCY = (
     r"[A-Z]{0,2}[$¢-¥₠-⃀฿円元원]|USD|EUR|GBP|CHF|JPY|CNY|INR|CAD|AUD|NZD|SEK|NOK|DKK|PLN|CZK|HUF|BRL|MXN|RUB|TRY|ZAR"
     r"|kr\.?|zł|Kč|Ft|lei|руб\.?|Rs\.?|Rp|Fr\."
@@ -22,6 +23,8 @@ _DIGITS = {
     mark: re.compile(rf"(\d*|[1-9]\d{{0,2}}(?:([{other}'’ ])(?:\d{{2,3}}\2)*\d{{3}}))(?:[{mark}](\d+))?")
     for mark, other in (".,", ",.")
 }
+_CODE = re.compile(r"0\d+|\d{16,}|\+\d[\d ]{9,}")  # postcodes, accounts and telephones
+_FIGURE = re.compile(r"\d[\d\s.,:/T-]*")
 _CLOCK = r"(?:,?[ T](\d\d?):(\d\d)(:\d\d)?(?: ?([AaPp])[Mm])?)?"
 _DATE = re.compile(rf"(\d{{4}}|\d\d?)([-/.]) ?(\d\d?)\2 ?(\d{{4}}|\d\d?){_CLOCK}")
 _MONTHS = "january february march april may june july august september october november december"
@@ -38,6 +41,7 @@ _SUMS_UP = re.compile(
 class Shown(str):
     """A cell's text, where the file also holds its exact value."""
 
+    __slots__ = ("value",)
     value: Value
 
 
@@ -55,18 +59,17 @@ def is_figure(cell: str) -> bool:
     """Whether it is a number, a date or a time."""
     if isinstance(cell, Shown):
         return cell.value is not None
-    return cell.isdecimal() or bool(_AMOUNT.fullmatch(cell) or re.fullmatch(r"\d[\d\s.,:/T-]*", cell))
+    return bool(_FIGURE.fullmatch(cell) or _AMOUNT.fullmatch(cell))
 
 
 def plain_columns(columns: Sequence[Sequence[str]], decimal: str) -> tuple[list[list[Value]], tuple[str, ...]]:
     """Each column's values and unit. A column's own cells say how to read `1,200`, or else the table's others do."""
-    written = [{cell for cell in column if cell and not isinstance(cell, Shown)} for column in columns]
-    amounts = [{cell: found for cell in cells if (found := _AMOUNT.fullmatch(cell))} for cells in written]
-    marks = [_decimal_marks(found.values()) for found in amounts]
+    marks = [_decimal_marks(set(column[:SAMPLE])) for column in columns]
     usual = _commonest(sum(marks, Counter()), decimal)
     values, units = [], []
-    for column, cells, found, mark in zip(columns, written, amounts, marks, strict=True):
-        meant: dict[str, Value] = {**(_dates(cells) or _numbers(found, _commonest(mark, usual)))}
+    for column in columns:
+        cells = {cell for cell in column if cell and not isinstance(cell, Shown)}
+        meant: dict[str, Value] = {**(_dates(cells) or _numbers(cells, _commonest(_decimal_marks(cells), usual)))}
         exact = any(isinstance(cell, Shown) for cell in column)
         missing = {cell for cell in cells - meant.keys() if is_missing(cell)}
         if exact or len(meant) * 2 >= max(len(cells) - len(missing), 1):
@@ -74,7 +77,7 @@ def plain_columns(columns: Sequence[Sequence[str]], decimal: str) -> tuple[list[
         else:
             meant = {}
         values.append([cell.value if isinstance(cell, Shown) else meant.get(cell, cell or None) for cell in column])
-        units.append(_unit(column[:200]) if exact or meant else "")
+        units.append(_unit(column[:SAMPLE]) if exact or meant else "")
     return values, tuple(units)
 
 
@@ -82,18 +85,23 @@ def _commonest(counts: Counter[str], otherwise: str) -> str:
     return max(counts, key=counts.__getitem__, default=otherwise)
 
 
-def _decimal_marks(amounts: Iterable[re.Match[str]]) -> Counter[str]:
+def _decimal_marks(cells: Iterable[str]) -> Counter[str]:
     """How many numbers can be read with only the one mark, or only the other."""
-    digits = (found["digits"] for found in amounts if not found["digits"].isdecimal())
+    amounts = (
+        _AMOUNT.fullmatch(cell) for cell in cells if ("." in cell or "," in cell) and not isinstance(cell, Shown)
+    )
+    digits = (found["digits"] for found in amounts if found)
     fitting = ([mark for mark, form in _DIGITS.items() if form.fullmatch(number)] for number in digits)
     return Counter(marks[0] for marks in fitting if len(marks) == 1)
 
 
-def _numbers(amounts: dict[str, re.Match[str]], mark: str) -> dict[str, int | float]:
-    if any(re.fullmatch(r"0\d+|\d{16,}|\+\d[\d ]{9,}", cell) for cell in amounts):
-        return {}  # postcodes, accounts and telephones
+def _numbers(cells: set[str], mark: str) -> dict[str, int | float]:
+    if any(map(_CODE.fullmatch, cells)):
+        return {}
     numbers: dict[str, int | float] = {}
-    for cell, found in amounts.items():
+    for cell in cells:
+        if not (found := _AMOUNT.fullmatch(cell)):
+            continue
         digits = _DIGITS[mark].fullmatch(found["digits"]) or _DIGITS[".,"[mark == "."]].fullmatch(found["digits"])
         bracket = bool(found["open"] or found["inner"] == "(")
         if not digits or bracket != bool(found["close"]):
@@ -107,10 +115,9 @@ def _numbers(amounts: dict[str, re.Match[str]], mark: str) -> dict[str, int | fl
 
 
 def _unit(cells: Sequence[str]) -> str:
-    if any(isinstance(cell, Shown) and ":" in cell and isinstance(cell.value, int | float) for cell in cells):
-        return "hours"
-    found = filter(None, map(_AMOUNT.fullmatch, cells))
-    return ", ".join(sorted({amount["before"] or amount["after"] or "" for amount in found} - {""}))
+    units = {amount["before"] or amount["after"] or "" for amount in map(_AMOUNT.fullmatch, cells) if amount}
+    units |= {"hours" for cell in cells if isinstance(cell, Shown) and ":" in cell and isinstance(cell.value, float)}
+    return ", ".join(sorted(units - {""}))
 
 
 def _dates(cells: set[str]) -> dict[str, str]:

@@ -190,7 +190,6 @@ def test_json_is_the_same_on_one_line_or_many():
     assert '"name": "Zoë 2"' in found[1][1]
 
 
-OFFICE = b"\xd0\xcf\x11\xe0" + bytes(60)
 LOCKED = {"META-INF/encryption.xml": '<encryption><CipherReference URI="book/part%200.xhtml"/></encryption>'}
 
 
@@ -198,7 +197,7 @@ LOCKED = {"META-INF/encryption.xml": '<encryption><CipherReference URI="book/par
     ("name", "make", "reason"),
     [
         ("a.pdf", lambda: files.pdf("Hi", password="secret"), "encrypted"),
-        ("a.docx", lambda: OFFICE + "EncryptedPackage\0".encode("utf-16-le"), "encrypted"),
+        ("a.docx", lambda: files.compound(EncryptedPackage=b"x"), "encrypted"),
         ("a.epub", lambda: files.epub("x", extra=LOCKED), "encrypted"),
         ("a.txt", lambda: b"", "empty"),
         ("a.txt", lambda: " \r\n".encode("utf-16"), "empty"),
@@ -208,8 +207,11 @@ LOCKED = {"META-INF/encryption.xml": '<encryption><CipherReference URI="book/par
         ("a.pdf", lambda: b"<html>Please log in</html>", "not really a PDF"),
         ("a.xlsx", lambda: files.xlsx(S=PRICES)[:2000], "damaged"),
         ("a.docx", lambda: files.zipped({"word/document.xml": "<cut"}), "damaged"),
-        ("a.doc", lambda: OFFICE + "WordDocument\0".encode("utf-16-le"), "Save it as DOCX"),
-        ("a.rtf", lambda: rb"{\rtf1 Hi}", "RTF"),
+        ("a.ppt", lambda: files.compound(**{"PowerPoint Document": b"x"}), "Save it as PPTX"),
+        ("a.doc", lambda: files.compound(WordDocument=b"\xec\xa5\x68" + bytes(99)), "Word 95"),
+        ("a.doc", lambda: files.doc("Hi")[:700], "damaged"),
+        ("a.odt", lambda: files.open_document("text", "<cut"), "damaged"),
+        ("a.eml", lambda: b"Content-Type: application/pkcs7-mime\n\nMIAG", "encrypted"),
         ("a.zip", lambda: files.zipped({"a.txt": "Hi"}), "Unpack it"),
         ("a.exe", lambda: b"MZ" + bytes(range(256)), "cannot read"),
         ("a.txt", lambda: b"x" * (MAX_BYTES + 1), "limit is 50 MB"),

@@ -15,9 +15,15 @@ from greenroom.bot.features.documents.readers.detect import detect
 READERS = {
     "pdf": ("pdf.read_pdf", "a PDF"),
     "docx": ("word.read_docx", "a Word document"),
+    "doc": ("old_word.read_doc", "a Word document"),
+    "rtf": ("old_word.read_rtf", "an RTF document"),
+    "odt": ("open_document.read_odt", "an OpenDocument text"),
+    "odp": ("open_document.read_odp", "an OpenDocument presentation"),
+    "eml": ("mail.read_eml", "a mail message"),
+    "msg": ("mail.read_msg", "an Outlook message"),
     "pptx": ("slides.read_pptx", "a PowerPoint file"),
-    "workbook": ("sheets.read_workbook", "a spreadsheet"),
-    "csv": ("sheets.read_csv", "a table"),
+    "workbook": ("workbook.read_workbook", "a spreadsheet"),
+    "csv": ("delimited.read_csv", "a table"),
     "html": ("web.read_html", "a web page"),
     "epub": ("web.read_epub", "an EPUB book"),
     "markdown": ("plain.read_markdown", "Markdown"),
@@ -37,7 +43,7 @@ def read(name: str, data: bytes) -> Contents:
     module, _, function = where.partition(".")
     reader = getattr(import_module(f"{__name__}.{module}"), function)
     try:
-        reading: Contents = reader(data)
+        reading: Contents = reader(data, read) if module == "mail" else reader(data)
     except (Unreadable, MemoryError, KeyboardInterrupt, SystemExit):
         raise
     except BaseException as error:  # each parser fails in ways of its own, and a Rust panic is no Exception

@@ -7,10 +7,12 @@ from zipfile import BadZipFile, ZipFile
 from greenroom.bot.base.text import NotText, decode_text, mime_type
 from greenroom.bot.features.documents.limits import (
     ENCRYPTED,
+    FORMATS,
     MAX_UNPACKED,
     MEGABYTE,
     Archive,
     Unreadable,
+    Unsupported,
     damaged,
     unsupported,
 )
@@ -23,12 +25,18 @@ TEXT_KINDS = {
     **dict.fromkeys(CODE.split(), "code"),
     **dict.fromkeys(("csv", "tsv", "tab"), "csv"),
     **dict.fromkeys(("html", "htm", "xhtml"), "html"),
+    **dict.fromkeys(("eml", "mht", "mhtml"), "eml"),
     **dict.fromkeys(("md", "markdown", "mdx"), "markdown"),
     **dict.fromkeys(("json", "geojson", "ipynb"), "json"),
     **dict.fromkeys(("py", "pyi", "pyw"), "python"),
 }
 BINARY_NAMES = {"pdf": "a PDF", "docx": "a Word document", "pptx": "a PowerPoint file", "epub": "an EPUB book"}
 BINARY_NAMES |= dict.fromkeys(("xlsx", "xlsm", "ods"), "a spreadsheet")
+BINARY_NAMES |= {"odt": "an OpenDocument text", "odp": "an OpenDocument presentation"}
+# Programs save text and web pages under these names too.
+OLDER_NAMES = {"xls": "a spreadsheet", "doc": "a Word document", "msg": "an Outlook message"}
+OPEN_DOCUMENTS = {b"spreadsheet": "workbook", b"opendocument.text": "odt", b"presentation": "odp"}
+STREAMS = {"worddocument": "doc", "workbook": "workbook", "book": "workbook", "__properties_version1.0": "msg"}
 PACKAGES = {
     "word/document.xml": "docx",
     "ppt/presentation.xml": "pptx",
@@ -38,7 +46,6 @@ PACKAGES = {
 ZIP_BASED = r"\bzip$|officedocument|opendocument|-archive$"
 SMALLEST_ZIP = 22
 REFUSED = {"^image/": "a picture", "^(audio|video)/": "sound or video", "(zip2?|7z.*|[rt]ar|xz|zstd)$": "an archive"}
-SAVE_AS = "Save it as {} or PDF and send that."
 
 
 def detect(name: str, data: bytes) -> str:
@@ -52,8 +59,8 @@ def detect(name: str, data: bytes) -> str:
     # chardet has no name for these two.
     if data.startswith(b"\xd0\xcf\x11\xe0"):
         return _compound(data)
-    if data.startswith(b"{\\rtf"):
-        raise unsupported("an RTF document", SAVE_AS.format("DOCX"))
+    if data[:100].lstrip(b"\xef\xbb\xbf \t\r\n").startswith(b"{\\rtf"):
+        return "rtf"
     for types, what in REFUSED.items():
         if re.search(types, mime):
             raise unsupported(what)
@@ -62,7 +69,9 @@ def detect(name: str, data: bytes) -> str:
     try:
         text = decode_text(data[:64_000])
     except NotText:
-        raise damaged("a spreadsheet") if extension == "xls" else unsupported("a kind of file") from None
+        if extension in OLDER_NAMES:
+            raise damaged(OLDER_NAMES[extension]) from None
+        raise Unsupported(f"It is a kind of file that I cannot read. I read {FORMATS}.") from None
     return TEXT_KINDS.get(extension) or _sniff(text, named_text=extension == "txt")
 
 
@@ -100,36 +109,48 @@ def _open_document(archive: ZipFile) -> str:
         raise damaged("an OpenDocument file") from None
     if b"encryption-data" in manifest:
         raise Unreadable(ENCRYPTED)
-    if b"spreadsheet" not in mimetype:
-        raise unsupported("an OpenDocument text or presentation", SAVE_AS.format("DOCX, PPTX"))
-    return "workbook"
+    for name, kind in OPEN_DOCUMENTS.items():
+        if name in mimetype:
+            return kind
+    raise unsupported("an OpenDocument drawing or database", "Save it as PDF and send that.")
 
 
 def _compound(data: bytes) -> str:
     """Office's older container, which also wraps the newer formats when they have a password."""
+    from olefile import OleFileIO
 
-    def holds(stream: str) -> bool:
-        return f"{stream}\0".encode("utf-16-le") in data
-
-    if holds("EncryptedPackage"):
+    try:
+        # Only the top level counts: a workbook may be embedded in a letter, and either attached to a mail.
+        streams = {entry.name.lower() for entry in OleFileIO(BytesIO(data)).root.kids}
+    except Exception:
+        streams = set()
+    if "encryptedpackage" in streams:
         raise Unreadable(ENCRYPTED)
-    if holds("WordDocument"):
-        raise unsupported("in Word's old DOC format", SAVE_AS.format("DOCX"))
-    if holds("PowerPoint Document"):
-        raise unsupported("in PowerPoint's old PPT format", SAVE_AS.format("PPTX"))
-    if holds("Workbook") or holds("Book"):
-        return "workbook"
+    if "powerpoint document" in streams:
+        raise unsupported("in PowerPoint's old PPT format", "Save it as PPTX or PDF and send that.")
+    for stream, kind in STREAMS.items():
+        if stream in streams:
+            return kind
     raise damaged("an Office file that I can read")
 
 
+def _is_mail(text: str) -> bool:
+    """A note may begin with From and To as well, but has none of the headers that only programs write."""
+    head = text.partition("\n\n")[0]
+    fields = all(re.match(r"[\w-]+:|[ \t]|From ", line) for line in head.split("\n"))
+    return fields and bool(re.search(r"(?im)^(mime-version|message-id|received):", head))
+
+
 def _sniff(text: str, named_text: bool) -> str:
-    from greenroom.bot.features.documents.readers.sheets import looks_tabular
+    from greenroom.bot.features.documents.readers.delimited import looks_tabular
 
     start = text.lstrip()[:2000]
     if re.match(r"(?is)(<\?xml.*?>\s*)?(<!--.*?-->\s*)?<(!doctype html|html|head|body|table|meta|div|h1|p)\b", start):
         return "html"
     if re.match(r'\{\s*"|\[\s*[\[{"]', start):
         return "json"
+    if _is_mail(text.lstrip()):
+        return "eml"
     if looks_tabular(text):
         return "csv"
     if named_text:

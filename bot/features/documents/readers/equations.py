@@ -1,4 +1,4 @@
-"""Office's equations as one line of text, such as `x = (-b ± √(b^2 - 4ac))/(2a)`."""
+"""Equations as one line of text, such as `x = (-b ± √(b^2 - 4ac))/(2a)`."""
 
 import re
 from typing import Any
@@ -47,6 +47,27 @@ def linear(node: Any) -> str:
         case "mr" | "eqArr":
             return (", " if tag == "mr" else "; ").join(each("e"))
     return "".join(map(linear, node))
+
+
+def linear_mathml(node: Any) -> str:
+    """The same for the web's equations, once parsed as HTML."""
+    parts = [linear_mathml(child) for child in node if not child.tag.startswith("annotation")]
+    match node.tag, parts:
+        case "mfrac", [above, below]:
+            return f"{_grouped(above)}/{_grouped(below)}"
+        case "msup" | "mover", [base, raised]:
+            return base + _script("^", raised)
+        case "msub" | "munder", [base, lowered]:
+            return base + _script("_", lowered)
+        case "msubsup" | "munderover", [base, lowered, raised]:
+            return base + _script("_", lowered) + _script("^", raised)
+        case "msqrt", _:
+            return f"√({''.join(parts)})"
+        case "mroot", [base, degree]:
+            return f"({base})^(1/{degree})"
+        case "mtable" | "mtr", _:
+            return ("; " if node.tag == "mtable" else ", ").join(parts)
+    return str(node.text or "").strip() + "".join(parts)
 
 
 def _grouped(text: str) -> str:

@@ -4,13 +4,19 @@ import re
 import unicodedata
 from collections import Counter
 from contextlib import closing
+from dataclasses import dataclass, field, replace
 from typing import Any
 
 import pypdfium2 as pdfium
 
 from greenroom.bot.base.text import plural
-from greenroom.bot.features.documents.chunks import Contents, page_prose
+from greenroom.bot.features.documents.chunks import SIZE, Chunk, Contents, page_prose
 from greenroom.bot.features.documents.limits import ENCRYPTED, Unreadable, check_characters, check_pages
+from greenroom.bot.features.documents.readers.marks import with_symbols
+from greenroom.bot.features.documents.readers.pdf_annotations import annotate
+from greenroom.bot.features.documents.readers.pdf_glyphs import glyphs_of, mark_scripts, mark_struck, rules_of, upright
+from greenroom.bot.features.documents.readers.pdf_tables import page_parts
+from greenroom.bot.features.documents.tables import row_line, table
 from greenroom.bot.features.documents.tidy import SOFT_BREAK, one_line, tidy, word_mender
 
 STAMP = 80  # a page-sized picture with fewer letters than this is a scan with a page number or a watermark on it
@@ -19,19 +25,34 @@ ACCENTS = {"¨": "\u0308", "´": "\u0301", "ˆ": "\u0302", "˜": "\u0303", "ˇ":
 LIGATURES = {"\x1b": "ff", "\x1c": "fi", "\x1d": "fl", "\x1e": "ffi", "\x1f": "ffl"}
 
 
+@dataclass
+class Page:
+    text: str = ""
+    tables: list[list[list[str]]] = field(default_factory=list)  # those too long to stay in the text
+    is_scan: bool = False  # whether its words may be in a picture instead
+
+
 def read_pdf(data: bytes) -> Contents:
     with closing(_open(data)) as document:
         check_pages(len(document))
-        texts, pictured, size = [], [], 0
+        document.init_forms()
+        pages, size = [], 0
         for index in range(len(document)):
-            text, is_scan = _page(document, index)
-            texts.append(text)
-            pictured += [index + 1] if is_scan else []
-            check_characters(size := size + len(text))
+            pages.append(_page(document, index))
+            check_characters(size := size + len(pages[-1].text))
+        texts, pictured = (
+            [page.text for page in pages],
+            [number for number, page in enumerate(pages, 1) if page.is_scan],
+        )
         labels = [one_line(document.get_page_label(index)) for index in range(len(texts))]
     places = _places(labels if any(labels) else _printed_numbers(texts))
     mend = word_mender(tidy("\n".join(texts).replace(SOFT_BREAK, " ")))
-    chunks = [chunk for page, text in enumerate(texts, 1) for chunk in page_prose(mend(text), places[page - 1], page)]
+    chunks: list[Chunk] = []
+    for number, (page, place) in enumerate(zip(pages, places, strict=True), 1):
+        chunks += page_prose(mend(page.text), place, number)
+        for grid in page.tables:
+            found = table([list(map(mend, row)) for row in grid], page=number)
+            chunks += [replace(chunk, place=place) for chunk in found.chunks]
     if len(pictured) == len(texts) > 1 and len({re.sub(r"[\W\d]", "", text) for text in texts} - {""}) <= 1:
         chunks = []  # nothing but the scanner's stamp
     read = {chunk.page for chunk in chunks}
@@ -56,18 +77,33 @@ def _open(data: bytes) -> Any:
         raise
 
 
-def _page(document: Any, index: int) -> tuple[str, bool]:
-    """The page's text, and whether its words may be in a picture instead."""
+def _page(document: Any, index: int) -> Page:
     try:
         page = document[index]
     except pdfium.PdfiumError:
-        return "", False  # the receipt lists it, and the other pages are still worth having
+        return Page()  # the receipt lists it, and the other pages are still worth having
     with closing(page), closing(page.get_textpage()) as layer:
-        text = _respell(layer.get_text_range())
-        letters = sum(map(str.isalnum, text))
+        turn = upright(layer)
+        glyphs, rules = glyphs_of(layer, turn), rules_of(page, turn)
+        letters = sum(glyph.text.isalnum() for glyph in glyphs)
+        mark_scripts(glyphs, rules)
+        mark_struck(glyphs, rules)
+        added = annotate(page, document.formenv, glyphs, turn)
         if not letters:
-            return "", any(True for _ in page.get_objects())
-        return text, letters < STAMP and _mostly_picture(page)
+            return Page("\n".join(added), is_scan=any(True for _ in page.get_objects()))
+        found = Page(is_scan=letters < STAMP and _mostly_picture(page))
+    texts = []
+    for part in [*page_parts(glyphs, rules), *added]:
+        if isinstance(part, str):
+            texts.append(_respell(part).strip("\n"))
+            continue
+        grid = [[_respell(cell) for cell in row] for row in part]
+        # A line of text loses its leading space, after which a bar would look like the table's edge.
+        if len(lines := "\n".join(row_line([row[0] or "(empty)", *row[1:]]) for row in grid)) < SIZE // 2:
+            texts.append(lines)
+        else:
+            found.tables.append(grid)
+    return replace(found, text="\n".join(filter(None, texts)))
 
 
 def _mostly_picture(page: Any) -> bool:
@@ -77,7 +113,7 @@ def _mostly_picture(page: Any) -> bool:
 
 
 def _respell(text: str) -> str:
-    text = text.replace("\r\n", "\n").replace("\x02", SOFT_BREAK)
+    text = with_symbols(text).replace("\r\n", "\n").replace("\x02", SOFT_BREAK)
     text = re.sub(r"[\x1b-\x1f](?=[a-z])|(?<=[a-z])\x1b", lambda found: LIGATURES[found[0]], text)
     return re.sub(
         r"([¨ˆ˜ˇ˚]|´(?=[aeiouAEIOU]))([A-Za-z])",
