@@ -80,6 +80,13 @@ class Core:
         typed = request.intent.text.casefold()
         return [choice for choice in await command.suggest(request) if typed in choice.casefold()]
 
+    async def addressed(self, platform: Platform, message: Message) -> bool:
+        """Whether the message is one that calls for an answer. Nothing is stored."""
+        if not await self._admission.may_speak(message):
+            return False
+        front = QueueFront(self.services.redis, "", [], [message], {})
+        return bool((await open_request(self.services, platform, front, {})).intent.speakers)
+
     async def known_chats(self, platform: str) -> list[tuple[Chat, str]]:
         """Each with the id of the last message received there."""
         return await self.services.chats.known(platform)

@@ -13,6 +13,7 @@ from greenroom.bot.store import Key, Store, Transaction, unpack
 CHAT_STATE = Key("chat:{chat}", holds_words=True)
 KNOWN = Key("chats")  # id -> Chat
 LAST_SEEN = Key("chats:last")  # id -> the id of the last message received there
+RESTORED_AT = Key("chats:restored")  # when a backup last took the place of the record, and set those ids back
 MOVED = Key("chats:moved")  # a group's new id -> its first one, under which its data stays
 
 

@@ -5,6 +5,7 @@ from collections.abc import AsyncIterator, Iterable, Sequence
 from contextlib import asynccontextmanager
 from dataclasses import dataclass, field
 from pathlib import Path
+from time import time
 
 from greenroom.backup import archive, record
 from greenroom.backup.archive import PersonaFile, Piece
@@ -12,6 +13,7 @@ from greenroom.bot.base.bundled import bundled
 from greenroom.bot.base.messages import UserError
 from greenroom.bot.base.settings import Settings
 from greenroom.bot.base.text import listed, plural
+from greenroom.bot.chats.state import RESTORED_AT
 from greenroom.bot.index.state import queue_stale
 from greenroom.bot.memory.transcript import TURNS
 from greenroom.bot.personas.files import SUFFIXES
@@ -107,6 +109,7 @@ async def _replacing(redis: Store, path: Path) -> AsyncIterator[None]:
         tx = redis.pipeline()
         await record.queue_swap(redis, tx, prefix, expiries)
         queue_stale(tx)
+        tx.set(RESTORED_AT, time())
         await tx.execute()
         await record.require_written(redis)
     finally:
