@@ -25,6 +25,7 @@ from greenroom.bot.app.core import Core
 from greenroom.bot.base.messages import Chat, Message, UserError
 from greenroom.bot.base.settings import Settings
 from greenroom.bot.reply import menu
+from greenroom.bot.store import retry_redis
 
 MISSING_INTENT = "Discord withholds message text: turn on Message Content Intent on the developer portal's Bot page."
 PERMISSIONS = discord.Permissions(
@@ -64,7 +65,7 @@ class DiscordAdapter:
             Route.BASE, DiscordWebSocket.DEFAULT_GATEWAY = rest.url, yarl.URL(entrance["url"])
             shard_count = self._settings.discord_shard_count or entrance["shards"]
             proxies = Proxies(rest.session, self._settings.pluralkit_api_url)
-            gateway = Gateway(self._core, self._tasks, proxies, shard_count, self._shards or None)
+            gateway = Gateway(self._core, self, self._tasks, proxies, shard_count, self._shards or None)
             self._gateway = await stack.enter_async_context(gateway)
             await self._log_in()
             interactions = Interactions(self._core, rest, gateway, self._tasks)
@@ -77,9 +78,11 @@ class DiscordAdapter:
     async def __aexit__(self, *_: object) -> None:
         await self._tasks.close()
         await self._stack.aclose()
+        await self._tasks.close()  # what the gateway reported while it closed
 
     async def run(self) -> None:
         log.info("Discord: add the bot to a server at %s", invite_link(self._application))
+        await retry_redis(self._gateway.restored.begin)
         self._core.attach(self)
         if not self._shards or 0 in self._shards:
             self._tasks.add("commands", partial(retry_until_answered, self._publish_commands))

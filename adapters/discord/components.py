@@ -12,6 +12,8 @@ from greenroom.bot.store import Store
 
 ROW, BUTTON, TEXT_INPUT = 1, 2, 4
 STRING_OPTION, FILE_OPTION = 3, 11
+# Servers and the bot's own DM, and no install by a user: in a group DM the bot cannot tell who reads along.
+PLACES = {"contexts": [0, 1], "integration_types": [0]}
 LONGEST_ID = 100
 LONGEST_INPUT = 4000
 
@@ -28,7 +30,8 @@ def slash_command(command: Command) -> Json:
         options.append(option | {"required": required, "autocomplete": bool(command.suggest)})
     if command.takes_file:
         options.append({"type": FILE_OPTION, "name": "file", "description": "A file to use"})
-    return {"name": command.name, "description": shorten(command.summary or command.name, 100), "options": options}
+    about = {"name": command.name, "description": shorten(command.summary or command.name, 100), "options": options}
+    return about | PLACES
 
 
 def outline(commands: Sequence[Json]) -> dict[str, Any]:
@@ -37,6 +40,7 @@ def outline(commands: Sequence[Json]) -> dict[str, Any]:
     return {
         command["name"]: [
             command["description"],
+            *(sorted(command.get(field) or ()) for field in PLACES),
             *([option.get(field) or False for field in fields] for option in command.get("options") or ()),
         ]
         for command in commands

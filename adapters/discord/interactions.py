@@ -13,8 +13,9 @@ from discord import InteractionType
 from redis.exceptions import RedisError
 
 from greenroom.adapters.buttons import EXPIRED, unpack_command
-from greenroom.adapters.discord import components, incoming
+from greenroom.adapters.discord import components, content, incoming
 from greenroom.adapters.discord.gateway import Gateway
+from greenroom.adapters.discord.permissions import needed_to_write
 from greenroom.adapters.discord.rest import Json, Rest
 from greenroom.adapters.streaming.failures import Refused, Unreachable, retry_until_answered
 from greenroom.adapters.task_queues import TaskQueues
@@ -27,6 +28,8 @@ T = TypeVar("T")
 MESSAGE, THINKING, NOTHING_YET, CHOICES, MODAL = 4, 5, 6, 8, 9
 EPHEMERAL = 64
 STORE_SECONDS = 1.8  # this leaves the rest of the three for the network
+NOT_HERE = "I work in servers and in my own direct messages, and not in other people's."
+MUTED = "I cannot answer here: I lack the {} permission. Someone who manages this channel can give it to me."
 
 log = logging.getLogger(__name__)
 
@@ -49,8 +52,11 @@ class Interactions:
     async def _handle(self, interaction: discord.Interaction) -> None:
         deadline = asyncio.get_running_loop().time() + STORE_SECONDS
         message = await self._read(interaction)
-        if not message.text:
-            await self._respond(interaction, MESSAGE, {"content": EXPIRED, "flags": EPHEMERAL})
+        if refusal := self._refusal(interaction, message):
+            if interaction.type == InteractionType.autocomplete:
+                await self._respond(interaction, CHOICES, {"choices": []})
+            else:
+                await self._respond(interaction, MESSAGE, {"content": refusal, "flags": EPHEMERAL})
         elif interaction.type == InteractionType.autocomplete:
             found = await _by(deadline, self._core.suggest(message)) or []
             choices = [{"name": choice, "value": choice} for choice in found if 0 < len(choice) <= 100]
@@ -60,10 +66,24 @@ class Interactions:
         else:
             await self._accept(interaction, message, deadline)
 
+    def _refusal(self, interaction: discord.Interaction, message: Message) -> str:
+        if interaction.context.private_channel or isinstance(interaction.channel, discord.GroupChannel):
+            return NOT_HERE
+        if not message.text:
+            return EXPIRED
+        # What only the asker sees is not speaking in the channel, and /forget must work everywhere.
+        lacking = "private" not in message.route and needed_to_write(self._channel(interaction))
+        return MUTED.format(lacking) if lacking else ""
+
+    def _channel(self, interaction: discord.Interaction) -> Any:
+        return self._gateway.get_channel(interaction.channel_id or 0) or interaction.channel
+
     async def _accept(self, interaction: discord.Interaction, message: Message, deadline: float) -> None:
         async def store() -> None:
-            await self._gateway.missed(interaction.guild_id)
-            await self._core.receive(message)
+            await self._gateway.catch_up(interaction.guild_id)
+            await self._core.receive(
+                await self._gateway.receiver.references.complete(message, self._channel(interaction))
+            )
 
         done = self._unacknowledged[message.id] = asyncio.Event()
         try:
@@ -115,7 +135,7 @@ class Interactions:
         argument, _ = self._gateway.reader.words(typed, guild)
         files = data.get("resolved", {}).get("attachments", {}).values()
         text = f"/{data['name']} {argument}".strip()
-        return replace(message, text=text, attachments=tuple(map(incoming.attachment, files)))
+        return replace(message, text=text, attachments=tuple(map(content.attachment, files)))
 
 
 async def _by(deadline: float, work: Awaitable[T]) -> T | None:

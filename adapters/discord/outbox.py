@@ -2,8 +2,9 @@
 
 import asyncio
 import secrets
+from collections.abc import Iterator
 from contextlib import suppress
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from datetime import UTC, datetime, timedelta
 from functools import partial
 from hashlib import blake2s
@@ -18,14 +19,23 @@ from greenroom.adapters.discord import markup
 from greenroom.adapters.discord.components import button_rows
 from greenroom.adapters.discord.gateway import Gateway
 from greenroom.adapters.discord.interactions import EPHEMERAL, Interactions
-from greenroom.adapters.discord.rest import UNKNOWN_MESSAGE, Closed, Json, Rejected, Rest
+from greenroom.adapters.discord.permissions import granted, needed_to_write
+from greenroom.adapters.discord.rest import (
+    MISSING_PERMISSIONS,
+    NO_REPLY_WITHOUT_HISTORY,
+    UNKNOWN_MESSAGE,
+    Closed,
+    Json,
+    Rejected,
+    Rest,
+)
 from greenroom.adapters.discord.webhooks import Webhook, Webhooks, username
 from greenroom.adapters.files import check_size, fetch, no_longer_there
 from greenroom.adapters.streaming.failures import Gone, Refused, retry_briefly, retry_until_answered
 from greenroom.adapters.streaming.layout import Capacity, Part
 from greenroom.adapters.streaming.outbox import StreamingOutbox
 from greenroom.adapters.streaming.pace import Pace
-from greenroom.adapters.streaming.rich import Rich, units
+from greenroom.adapters.streaming.rich import Rich, join, units
 from greenroom.bot.base.messages import Attachment, Message, Undeliverable, UserError
 from greenroom.bot.base.text import shorten
 from greenroom.bot.store import Store
@@ -150,12 +160,13 @@ class DiscordOutbox(StreamingOutbox):
         with suppress(Gone):
             return await retry_briefly(partial(get, attachment.ref))
         # An address expires after about a day, and fetching its message gives a new one.
-        if source := self._route.get("message"):
-            message = await retry_briefly(partial(self._get, f"channels/{self._channel}/messages/{source}"))
-            for file in message["attachments"] if message else ():
-                if file["url"].partition("?")[0] == attachment.ref.partition("?")[0]:
-                    with suppress(Gone):
-                        return await retry_briefly(partial(get, file["url"]))
+        if source := attachment.message or self._route.get("message"):
+            for channel in dict.fromkeys([self._channel, self._home]):  # a thread's opening is in its parent
+                message = await retry_briefly(partial(self._get, f"channels/{channel}/messages/{source}"))
+                for url in _addresses(message):
+                    if url.partition("?")[0] == attachment.ref.partition("?")[0]:
+                        with suppress(Gone):
+                            return await retry_briefly(partial(get, url))
         raise no_longer_there(attachment)
 
     async def from_moderator(self) -> bool:
@@ -215,16 +226,21 @@ class DiscordOutbox(StreamingOutbox):
         return self._remember(await self._call("POST", self._token, body, file=part.file, preview=preview), self._token)
 
     async def _as_persona(self, part: Part, preview: bool) -> str | None:
-        if not part.speaker or part.plain:
+        if not (part.speaker and self._guild) or part.plain:
+            return None
+        # Discord does not hold a webhook to the bot's permissions, so the bot does.
+        await self._session.gateway.available_guild(self._guild)
+        if needed_to_write(self._place, bool(self._thread)) or (part.file and not granted(self._place).attach_files):
             return None
         for _ in range(2):
             if not (hook := await self._webhook()):
                 break
             async with hook.lock:
-                identity = await self._session.webhooks.identity_fields(hook, part.speaker)
-                body = await self._body(part, labelled=False) | identity
-                query, body["flags"] = self._thread | {"wait": "true"}, SUPPRESS_EMBEDS
                 try:
+                    if not (identity := await self._session.webhooks.identity_fields(hook, part.speaker)):
+                        break
+                    body = await self._body(part, labelled=False) | identity
+                    query, body["flags"] = self._thread | {"wait": "true"}, SUPPRESS_EMBEDS
                     sent = await self._call("POST", hook.path, body, query=query, file=part.file, preview=preview)
                     return self._remember(sent, hook.path, self._thread, body["username"])
                 except Closed:
@@ -232,13 +248,26 @@ class DiscordOutbox(StreamingOutbox):
         return None
 
     async def _as_bot(self, part: Part, preview: bool, channel: str = "") -> str:
+        """A reference needs Read Message History, and a file Attach Files. The text can go without either."""
         path = f"channels/{channel or self._channel}"
         # With a nonce, Discord drops a second copy of a send that is tried again.
         nonce = _digest(self._nonce + _content(part), bool(part.file))
         body = await self._body(part) | {"flags": SUPPRESS_EMBEDS, "nonce": nonce, "enforce_nonce": True}
-        if self._question and not part.plain:
+        if self._question and not part.plain and granted(self._place).read_message_history:
             body["message_reference"] = {"message_id": self._question, "fail_if_not_exists": False}
-        sent = await self._call("POST", f"{path}/messages", body, file=part.file, preview=preview)
+        try:
+            sent = await self._call("POST", f"{path}/messages", body, file=part.file, preview=preview)
+        except Rejected as error:
+            if error.code == NO_REPLY_WITHOUT_HISTORY and "message_reference" in body:
+                self._question = ""
+                return await self._as_bot(part, preview, channel)
+            if error.code == MISSING_PERMISSIONS and part.file:
+                # A slash command's token may send files where the bot may not.
+                with suppress(Closed):
+                    if id := await self._follow_up(part, preview):
+                        return id
+                return await self._as_bot(_without_file(part, part.file.name), preview, channel)
+            raise
         if part.speaker or not preview:
             self._question = ""
         return self._remember(sent, path)
@@ -263,7 +292,12 @@ class DiscordOutbox(StreamingOutbox):
             return posted
         if self._private and await self._token_works() and await self._get(f"{self._token}/messages/{id}"):
             return Posted(f"{self._token}/messages/{id}")
-        if not (found := await self._get(in_channel.path)) or not self._ours(found):
+        if not (found := await self._get(in_channel.path)) and not granted(self._place).read_message_history:
+            # A webhook may still read its own posts, and the bot change its own unseen.
+            hook = await self._webhook()
+            if not (found := hook and await self._get(f"{hook.path}/messages/{id}", **self._thread)):
+                return in_channel
+        if not found or not self._ours(found):
             return None
         if found.get("webhook_id") in (None, self._session.application):
             return in_channel
@@ -273,13 +307,15 @@ class DiscordOutbox(StreamingOutbox):
             return self._session.posted[id]
         return None
 
+    @property
+    def _place(self) -> Any:
+        """The channel as the gateway knows it. An archived thread is not among those, and has its parent's rules."""
+        gateway = self._session.gateway
+        return gateway.get_channel(int(self._channel)) or gateway.get_channel(int(self._home))
+
     async def _webhook(self) -> Webhook | None:
-        if not self._guild:
+        if not (self._guild and granted(self._session.gateway.get_channel(int(self._home))).manage_webhooks):
             return None
-        channel = self._session.gateway.get_channel(int(self._home))
-        if isinstance(channel, discord.abc.GuildChannel) and (me := channel.guild.me):  # noqa: SIM102
-            if not channel.permissions_for(me).manage_webhooks:
-                return None
         return await self._session.webhooks.of(self._home)
 
     async def _token_works(self) -> bool:
@@ -314,6 +350,19 @@ class DiscordOutbox(StreamingOutbox):
         rows = await button_rows(self._session.redis, part.buttons)
         # Discord reads the mentions afresh at each edit.
         return {"content": _content(part, labelled), "components": rows, "allowed_mentions": NO_PINGS}
+
+
+def _without_file(part: Part, name: str) -> Part:
+    reason = Rich(f"I could not send {name}: I lack the Attach Files permission here.")
+    return replace(part, body=join("\n", [part.body, reason]) if part.body else reason, file=None, seconds=0)
+
+
+def _addresses(found: Any) -> Iterator[str]:
+    """Those of a message's files, also in what it forwards and embeds."""
+    if isinstance(found, dict):
+        yield from (found[key] for key in ("url", "proxy_url") if found.get(key))
+    for inner in found.values() if isinstance(found, dict) else found if isinstance(found, list) else ():
+        yield from _addresses(inner)
 
 
 def _digest(content: str, with_file: bool) -> str:

@@ -52,7 +52,7 @@ class Proxies:
         if not original:
             return [spoken]
         original.repeated, original.stands = True, time() - original.message.at > PROXY_SECONDS - 0.2
-        gone = replace(original.message, kind="delete", text="", attachments=(), reply_to=None)
+        gone = replace(original.message, kind="delete", text="", parts=(), attachments=(), reply_to=None, opening=None)
         return [] if original.stands else [gone, spoken]
 
     def _repeated_by(self, post: Message) -> Original | None:

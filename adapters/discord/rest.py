@@ -4,21 +4,26 @@ discord.py's own client sleeps through rate limits and repeats failed sends by i
 final text, and a webhook post could appear twice, so whatever writes to a chat goes through here.
 """
 
-from collections.abc import AsyncIterator, Mapping
+from collections.abc import AsyncIterator, Awaitable, Callable, Mapping
 from contextlib import asynccontextmanager, suppress
 from time import monotonic
-from typing import Any
+from typing import Any, TypeVar
+from urllib.request import getproxies
 
 import aiohttp
+import discord
 import orjson
+import yarl
+from aiohttp.helpers import get_env_proxy_for_url
 from cachetools import LRUCache
 
-from greenroom.adapters.streaming.failures import RateLimited, Refused, RouteLimited, Unreachable
+from greenroom.adapters.streaming.failures import RateLimited, Refused, RouteLimited, Unreachable, retry_until_answered
 from greenroom.adapters.streaming.pace import Limit, Window
 from greenroom.bot.base.messages import File
 from greenroom.bot.base.settings import Settings
 
 Json = dict[str, Any]
+T = TypeVar("T")
 
 API = "https://discord.com/api/v10"
 OVERALL = Limit(50, 1, left_by_first=10, left_by_later=20)
@@ -29,7 +34,10 @@ WRONG_TOKEN = (
     "Discord does not accept DISCORD_TOKEN: reset it on the developer portal's Bot page, and copy the new one."
 )
 
-UNKNOWN_MESSAGE = 10008
+UNKNOWN_CHANNEL, UNKNOWN_MESSAGE = 10003, 10008
+MISSING_PERMISSIONS, NO_REPLY_WITHOUT_HISTORY = 50013, 160002
+# What reading through discord.py can raise.
+SDK_FAILURES = (discord.HTTPException, aiohttp.ClientError, OSError)
 
 
 class Rejected(Refused):
@@ -127,10 +135,42 @@ def _decode(raw: bytes) -> Any:
         return orjson.loads(raw)
 
 
+def may_pass(error: Exception) -> bool:
+    """Whether one of the SDK_FAILURES is no answer to the call itself."""
+    return not isinstance(error, discord.HTTPException) or error.status >= 500 or error.status in (401, 429)
+
+
+async def until_discord_answers(read: Callable[[], Awaitable[T]]) -> T | None:
+    """Repeat a read through discord.py while it fails. None if Discord refuses it."""
+
+    async def attempt() -> T | None:
+        try:
+            return await read()
+        except SDK_FAILURES as error:
+            if may_pass(error):
+                raise Unreachable(f"Discord cannot be reached ({type(error).__name__})") from None
+            return None
+
+    return await retry_until_answered(attempt)
+
+
+def http_proxy(url: str) -> tuple[str | None, aiohttp.BasicAuth | None]:
+    """The proxy that HTTP_PROXY, HTTPS_PROXY and NO_PROXY give for an address, which may be a WebSocket's."""
+    address = yarl.URL(url)
+    try:
+        proxy, credentials = get_env_proxy_for_url(address.with_scheme(address.scheme.replace("ws", "http")))
+    except LookupError:
+        return None, None
+    return str(proxy), credentials
+
+
 @asynccontextmanager
 async def connect(settings: Settings) -> AsyncIterator[Rest]:
     headers, connector = {"User-Agent": USER_AGENT}, aiohttp.TCPConnector(limit=0)
-    async with aiohttp.ClientSession(timeout=TIMEOUT, headers=headers, connector=connector) as session:
+    proxied = bool(getproxies())  # trusting the environment costs each call two trips to a thread
+    async with aiohttp.ClientSession(
+        timeout=TIMEOUT, headers=headers, connector=connector, trust_env=proxied
+    ) as session:
         yield Rest(session, settings.discord_api_url or API, bot_token(settings))
 
 

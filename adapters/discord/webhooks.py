@@ -6,19 +6,22 @@ import re
 from base64 import b64encode
 from collections.abc import Awaitable, Callable
 from dataclasses import dataclass, field
+from functools import partial
 from time import monotonic
 from weakref import WeakValueDictionary
 
 from cachetools import LRUCache
 
-from greenroom.adapters.discord.rest import Json, Rejected, Rest
-from greenroom.adapters.streaming.failures import RateLimited
+from greenroom.adapters.discord.rest import Closed, Json, Rejected, Rest
+from greenroom.adapters.streaming.failures import RateLimited, Unreachable
 from greenroom.bot.base.messages import Speaker
 from greenroom.bot.base.text import mime_type, shorten
 
 NAME = "Greenroom"
 HAIR_SPACE = "\u200a"
 ASK_AGAIN_AFTER = 300  # seconds after a channel refused to give a webhook
+WAIT_FOR_AVATAR = 2  # seconds at most; after that the bot posts under the name in bold
+UNKNOWN = "unknown"  # an avatar that may be anyone's
 
 log = logging.getLogger(__name__)
 
@@ -59,19 +62,40 @@ class Webhooks:
     def forget(self, channel: str) -> None:
         self._known.pop(channel, None)
 
-    async def identity_fields(self, hook: Webhook, speaker: Speaker) -> Json:
-        """The fields that make a post the speaker's. Hold the webhook's lock until it is sent."""
+    async def identity_fields(self, hook: Webhook, speaker: Speaker) -> Json | None:
+        """The fields that make a post the speaker's, or None if it would show another's face.
+
+        Hold the webhook's lock until the post is sent.
+        """
         if speaker.avatar:
             return {"username": username(speaker.name), "avatar_url": speaker.avatar}
         # A post can name an avatar only by address. A picture becomes the webhook's own, which posts then keep.
         if hook.picture != speaker.picture:
-            picture = await self._picture(speaker.picture) if speaker.picture else None
             try:
-                await self._rest.call("PATCH", hook.path, {"avatar": picture and _data_url(picture)})
-                hook.picture = speaker.picture
+                await self._set_avatar(hook, speaker.picture)
+            except Closed:
+                raise
             except (Rejected, RateLimited) as error:
                 log.info("A persona's avatar was not set: %s", error)
+                if hook.picture:
+                    return None
         return {"username": username(speaker.name)}
+
+    async def _set_avatar(self, hook: Webhook, picture_id: str) -> None:
+        picture = await self._picture(picture_id) if picture_id else None
+        change = partial(self._rest.call, "PATCH", hook.path, {"avatar": picture and _data_url(picture)})
+        try:
+            try:
+                await change()
+            except RateLimited as limit:
+                if limit.seconds > WAIT_FOR_AVATAR:
+                    raise
+                await asyncio.sleep(limit.seconds)
+                await change()
+        except (Unreachable, asyncio.CancelledError):
+            hook.picture = UNKNOWN
+            raise
+        hook.picture = picture_id
 
     async def _obtain(self, channel: str) -> Webhook | None:
         path = f"channels/{channel}/webhooks"
@@ -82,7 +106,7 @@ class Webhooks:
         except Rejected as error:
             log.info("Personas post as the bot in Discord channel %s, which gives no webhook: %s", channel, error)
             return None
-        return Webhook(hook["id"], hook["token"], picture="unknown" if hook.get("avatar") else "")
+        return Webhook(hook["id"], hook["token"], picture=UNKNOWN if hook.get("avatar") else "")
 
 
 def _data_url(picture: bytes) -> str:
