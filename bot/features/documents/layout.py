@@ -34,6 +34,8 @@ class Region:
     def records(self) -> list[Row]:
         """The body, without a header that is repeated on each page, or the notes below a gap."""
         heads = [row for _, row in self.heads]
+        if not heads and len(self.body) == 1:  # a header with nothing under it, or a lone line
+            return []
         rows = [(number, row) for number, row in self.body if row not in heads]
         end, wide = len(rows), len(self.header) > 1
         while end and wide and _width(row := rows[end - 1][1]) == 1 and not any(map(is_figure, row)):
@@ -121,6 +123,8 @@ def _begins_table(row: list[str], above: list[Row], below: list[Row], after_gap:
         moved = columns[-1] > _used(above)[-1] or (columns == _used(below) != _used(above) and len(below) > 1)
         return _names_figures(row, below) > 0 or moved
     # With no gap, it takes words in the midst of figures, and more of them than an `absent` among marks.
+    if row[0][:1].isupper() and row[-1][:1].islower():  # `Ana | sick | away`
+        return False
     named = _names_figures(row, below)
     other_width = _width(row) == _width(below[0][1]) and all(_width(row) != _width(cells) for _, cells in above)
     has_figures = any(map(_is_datum, above[-1][1]))
@@ -130,13 +134,12 @@ def _begins_table(row: list[str], above: list[Row], below: list[Row], after_gap:
 def _names_figures(row: list[str], below: Sequence[Row]) -> int:
     """How many columns of figures the row could be naming."""
     names = [cell for cell in row if cell]
-    if not below or len(set(names)) < len(names) or any(map(is_missing, names)):
+    years = [int(name) for name in names if len(name) == 4 and _PERIOD.fullmatch(name)]
+    amounts = years and {abs(one - other) for one, other in pairwise(years)} != {1}  # as in `Rent | 2000`
+    if not below or amounts or len(set(names)) < len(names) or any(map(is_missing, names)):
         return 0
-    return sum(
-        bool(name) and _is_datum(cell) if _PERIOD.fullmatch(name) else bool(name) and is_figure(cell)
-        for name, cell in zip(row, below[0][1], strict=False)
-        if not _is_datum(name)
-    )
+    pairs = [(name, cell) for name, cell in zip(row, below[0][1], strict=False) if name and not _is_datum(name)]
+    return sum(_is_datum(cell) if _PERIOD.fullmatch(name) else is_figure(cell) for name, cell in pairs)
 
 
 def _divide(rows: list[Row]) -> Region:

@@ -31,11 +31,12 @@ _MONTHS = "january february march april may june july august september october n
 _MONTH = {name[:size]: number for number, name in enumerate(_MONTHS.split(), 1) for size in (3, 4, 9)}
 _WORDED = re.compile(r"(?:(\d\d?)(?:\w\w|\.)?[ -]([A-Za-z]+)\.?|([A-Za-z]+)\.? (\d\d?)(?:[a-z]{2})?),?[ -](\d{4}|\d\d)")
 _MISSING = re.compile(r"(?i)[-–—?.]+|n/?\.?a\.?|nan|null|none|#[A-Z/0]+[!?]?|Err:\d+")
-_SUMS_UP = re.compile(
+_TOTAL = re.compile(
     r"(?i)\b((sub|sous|grand)?[- ]?tota(l|ls|le|al|ux)|sum|summ[ae]|suma|som[am]|(zwischen|gesamt)summe|(ins)?gesamt"
-    r"|razem|celkem|toplam|yhteensä|итого|всего|разом|σύνολο|المجموع|الإجمالي|average|mean|mittelwert|moyenne|promedio)\b"
-    r"|[合小総总總][計计]|[합소총]계"
+    r"|razem|celkem|toplam|yhteensä|итого|всего|разом|σύνολο|المجموع|الإجمالي)\b|[合小総总總][計计]|[합소총]계"
 )
+_MEAN = re.compile(r"(?i)\b(average|avg|mean|mittelwert|durchschnitt|moyenne|promedio|m[eé]dia|среднее)\b|平均|평균")
+_WIDE = {code: code - 0xFEE0 for code in range(0xFF01, 0xFF5F)}  # East Asian keyboards' digits and signs
 
 
 class Shown(str):
@@ -51,6 +52,10 @@ def shown(text: str, value: Value) -> Shown:
     return cell
 
 
+def _amount(cell: str) -> re.Match[str] | None:
+    return _AMOUNT.fullmatch(cell if cell.isascii() else cell.translate(_WIDE))
+
+
 def is_missing(cell: str) -> bool:
     return not cell or bool(_MISSING.fullmatch(cell))
 
@@ -59,7 +64,7 @@ def is_figure(cell: str) -> bool:
     """Whether it is a number, a date or a time."""
     if isinstance(cell, Shown):
         return cell.value is not None
-    return bool(_FIGURE.fullmatch(cell) or _AMOUNT.fullmatch(cell))
+    return bool(_FIGURE.fullmatch(cell) or _amount(cell))
 
 
 def plain_columns(columns: Sequence[Sequence[str]], decimal: str) -> tuple[list[list[Value]], tuple[str, ...]]:
@@ -87,9 +92,7 @@ def _commonest(counts: Counter[str], otherwise: str) -> str:
 
 def _decimal_marks(cells: Iterable[str]) -> Counter[str]:
     """How many numbers can be read with only the one mark, or only the other."""
-    amounts = (
-        _AMOUNT.fullmatch(cell) for cell in cells if ("." in cell or "," in cell) and not isinstance(cell, Shown)
-    )
+    amounts = (_amount(cell) for cell in cells if ("." in cell or "," in cell) and not isinstance(cell, Shown))
     digits = (found["digits"] for found in amounts if found)
     fitting = ([mark for mark, form in _DIGITS.items() if form.fullmatch(number)] for number in digits)
     return Counter(marks[0] for marks in fitting if len(marks) == 1)
@@ -100,7 +103,7 @@ def _numbers(cells: set[str], mark: str) -> dict[str, int | float]:
         return {}
     numbers: dict[str, int | float] = {}
     for cell in cells:
-        if not (found := _AMOUNT.fullmatch(cell)):
+        if not (found := _amount(cell)):
             continue
         digits = _DIGITS[mark].fullmatch(found["digits"]) or _DIGITS[".,"[mark == "."]].fullmatch(found["digits"])
         bracket = bool(found["open"] or found["inner"] == "(")
@@ -115,7 +118,7 @@ def _numbers(cells: set[str], mark: str) -> dict[str, int | float]:
 
 
 def _unit(cells: Sequence[str]) -> str:
-    units = {amount["before"] or amount["after"] or "" for amount in map(_AMOUNT.fullmatch, cells) if amount}
+    units = {amount["before"] or amount["after"] or "" for amount in map(_amount, cells) if amount}
     units |= {"hours" for cell in cells if isinstance(cell, Shown) and ":" in cell and isinstance(cell.value, float)}
     return ", ".join(sorted(units - {""}))
 
@@ -156,34 +159,41 @@ def _iso(year: str, month: int, day: str) -> str:
 
 
 def total_rows(rows: Sequence[Sequence[Value]]) -> set[int]:
-    """The rows that sum up others. A word alone does not make one: Total is also a company."""
+    """The rows that sum up others. A word alone does not make one: Total is a company, and Average a rating."""
     totals: set[int] = set()
-    whole = [0.0] * len(rows[0])
-    group, members = list(whole), 0
+    whole, counts = [0.0] * len(rows[0]), [0] * len(rows[0])
+    group, members = list(whole), 0  # since the last subtotal
+    usual_words = sum(isinstance(cell, str) for cell in rows[0])
     for index, row in enumerate(rows):
         words = [cell for cell in row if isinstance(cell, str)]
         figures = [(at, cell) for at, cell in enumerate(row) if isinstance(cell, int | float)]
-        label = words[0] if words and len(words[0]) < 60 else ""
-        last = index == len(rows) - 1
-        if index and (_SUMS_UP.search(label) or last):
-            sums = sum(_same(cell, whole[at]) or _same(cell, group[at]) for at, cell in figures)
-            full = sum(isinstance(cell, str) for cell in rows[0])
-            if _SUMS_UP.search(label):
-                bare = _SUMS_UP.fullmatch(re.sub(r"\(.*\)", "", label).strip(" :*")) and len(words) == 1
-                at_foot = index >= len(rows) - 3 and index > 1 and (last or full > 1 or index - 1 in totals)
-                is_total = bool((sums and (members > 1 or len(words) < full or bare)) or (bare and at_foot))
-            else:  # unlabelled, or in a language that is not listed
-                is_total = members > 1 and ((sums > 0 and len(words) < min(full, 2)) or (members > 3 and sums > 1))
-                is_total = is_total and sums * 2 >= len(figures)
-            if is_total:
-                totals.add(index)
-                group, members = [0.0] * len(row), 0
-                continue
+        label, last = words[0][:60] if words else "", index == len(rows) - 1
+        named = _TOTAL.search(label)
+        sums = sum(_same(cell, whole[at]) or _same(cell, group[at]) for at, cell in figures) if named or last else 0
+        sparse = len(words) < usual_words
+        if named:
+            bare = len(words) == 1 and _TOTAL.fullmatch(re.sub(r"\(.*\)", "", label).strip(" :*"))
+            at_foot = index > 1 and (last or sparse or index - 1 in totals)
+            is_total = bool((sums and (members > 1 or sparse or bare)) or (bare and at_foot))
+        elif index >= max(len(rows) - 4, 2) and _MEAN.search(label):
+            is_total = any(counts[at] and _rounds_to(whole[at] / counts[at], cell) for at, cell in figures)
+        else:  # unlabelled, or in a language that is not listed
+            likely = (members > 1 and sums > 0 and sparse and len(words) < 2) or (members > 3 and sums > 1)
+            is_total = likely and sums * 2 >= len(figures)
+        if is_total:
+            totals.add(index)
+            group, members = [0.0] * len(row), 0
+            continue
         members += 1
         for at, cell in figures:
             whole[at] += cell
             group[at] += cell
+            counts[at] += 1
     return totals
+
+
+def _rounds_to(exact: float, cell: float) -> bool:
+    return any(math.isclose(round(exact, places), cell) for places in (0, 1, 2, 3, 12))
 
 
 def _same(cell: float, total: float) -> bool:

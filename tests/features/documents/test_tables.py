@@ -20,6 +20,7 @@ def tables(text):
     [
         (["1.234,50 €", "-7,5 €", "1.200 €"], [1234.5, -7.5, 1200]),
         (["$1,200", "($3.50)", "n/a", ""], [1200, -3.5, None, None]),
+        (["１２．５", "3"], [12.5, 3]),
         (["7.5%", "100 %"], [0.075, 1]),
         (["1 200,5", "1'000", "1,5E-3"], [1200.5, 1000, 0.0015]),
         (["12", "absent", "14"], [12, "absent", 14]),
@@ -43,6 +44,8 @@ def test_a_column_is_read_by_what_all_its_cells_say(cells, values):
         ("Firm,Sales\nA,1\nB,2\n\n,3", (5,)),
         ("Firm,Sales\nShell,5\nTotal,7\nBP,2\nEni,4", ()),
         ("Firm,Sales\nA,1\nB,2\nC,3", ()),
+        ("Name,Mark\nA,1\nB,2\nTotal,3\nAverage,1.5", (4, 5)),
+        ("Rating,Votes\nGood,5\nPoor,3\nAverage,9", ()),
         ("Film,Year\nAlien,1979\nHeat,1995\nTotal Recall,1990", ()),
     ],
 )
@@ -75,6 +78,24 @@ TRIPS = (("Driver", "Trips", "Hours"), [("Ana", 5, 6)])
 )
 def test_each_row_is_under_its_own_header(text, expected):
     assert tables(text) == expected
+
+
+@pytest.mark.parametrize("odd", ["Ana,sick,away", "Ana,2000,1950", "\nAna,2000,", "Ana,n/a,TBD", "\nNorth,,"])
+def test_an_odd_row_does_not_cut_a_table_in_two(odd):
+    ((_, rows),) = tables(f"Name,Mon,Tue\nBen,1,2\nCy,3,4\n{odd}\nDi,5,6\nEd,7,8")
+    assert len(rows) == 5
+
+
+CELLS = st.sampled_from(["", "", "Name", "Total", "x", "1", "2,5", "2026", "2025", "1/2/26", "n/a", "(", "9" * 400])
+
+
+@settings(derandomize=True, max_examples=300, deadline=None)
+@given(st.lists(st.lists(CELLS, max_size=6), max_size=12))
+def test_any_sheet_gives_whole_rows_and_loses_no_text(cells):
+    found = table(cells)
+    assert all(len(row) == len(one.header) for one in found.tables for row in one.rows)
+    text = "".join(chunk.text for chunk in found.chunks)
+    assert all(cell[:50] in text for row in cells for cell in row)
 
 
 def test_prose_with_even_commas_is_no_table():

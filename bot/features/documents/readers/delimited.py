@@ -19,6 +19,8 @@ SAMPLE_ROWS = 200
 
 def read_csv(data: bytes) -> Contents:
     text = decode_text(data)
+    if fenced := re.fullmatch(r"(?s)\s*```\w*\n(.*)\n```\s*", text):  # copied from a chat
+        text = fenced[1]
     declared = re.match(r'"?sep=(.)"?\n', text, re.IGNORECASE)  # Excel's hint, which it does not count as a row
     text = text[declared.end() :] if declared else text
     delimiter = declared[1] if declared else _delimiter(text)

@@ -1,5 +1,6 @@
 """Mail, as EML or as Outlook's MSG, with the files attached to it."""
 
+import re
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import replace
 from email import message_from_bytes, policy
@@ -22,6 +23,8 @@ RECIPIENT_KIND = 0x0C15  # the property of an MSG that tells To from Cc
 def read_eml(data: bytes, read: Reader) -> Contents:
     if data.startswith((b"\xff\xfe", b"\xfe\xff")):
         data = decode_text(data).encode()
+    # An editor's spaces after a header's value would hide how the body is encoded.
+    data = re.sub(rb"(?im)^(content-transfer-encoding: *\S+)[ \t]+", rb"\1", data)
     message = message_from_bytes(data.removeprefix(b"\xef\xbb\xbf").lstrip(), policy=policy.default)
     if message.get_content_type() in ("multipart/encrypted", "application/pkcs7-mime"):
         raise Unreadable(ENCRYPTED)
