@@ -10,6 +10,7 @@ x-greenroom: &greenroom
     - path: .env
       required: false
   networks: [outside, stores]
+  extra_hosts: ["host.docker.internal:host-gateway"] # for a model server on the host
   cap_drop: [ALL]
   security_opt: ["no-new-privileges:true"]
   depends_on:
@@ -46,7 +47,15 @@ services:
 
   redis:
     image: valkey/valkey:9.1.2
-    command: [valkey-server, --appendonly, "yes", --aof-use-rdb-preamble, "no", --save, "", --crash-log-enabled, "no"]
+    # A rewrite that is cut off leaves a copy of the data, which no erasure would reach.
+    entrypoint: [sh, -c, 'rm -f /data/temp-* /data/*/temp-* && exec docker-entrypoint.sh "$$@"', sh]
+    # With `everysec`, a kill can lose acknowledged writes. The slow log and crash reports quote people's words.
+    command: [
+      valkey-server, --appendonly, "yes", --appendfsync, always, --aof-use-rdb-preamble, "no", --save, "",
+      --slowlog-log-slower-than, "-1", --crash-log-enabled, "no",
+      # Valkey also keeps its largest requests and replies.
+      --commandlog-request-larger-than, "-1", --commandlog-reply-larger-than, "-1",
+    ]
     restart: unless-stopped
     networks: [stores]
     volumes: ["redis-data:/data"]

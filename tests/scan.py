@@ -1,5 +1,8 @@
 """Looking through all of Redis, for keys that nobody declared and for words that should be gone."""
 
+import re
+from contextlib import suppress
+
 from greenroom.adapters import buttons  # noqa: F401  (its key is declared on import)
 from greenroom.bot.reply.feature import features
 from greenroom.bot.store import Key
@@ -47,3 +50,13 @@ async def check_declared(redis, *words):
         assert key.holds_words or not spoken, f"{name} holds {spoken}"
         left = await redis.ttl(name)
         assert not key.seconds or (left != -1 and left <= key.seconds), f"{name} lives too long"
+
+
+def on_disk(folder, pattern):
+    """What the pattern finds in any of the folder's files."""
+    wanted, found = re.compile(pattern.pattern.encode()), set()
+    for file in folder.rglob("*"):
+        with suppress(FileNotFoundError):  # the stores replace their files
+            if file.is_file() and file.stat().st_blocks:
+                found.update(map(bytes.decode, wanted.findall(file.read_bytes())))
+    return found

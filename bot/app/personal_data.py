@@ -9,7 +9,8 @@ from greenroom.bot.base.messages import Chat, Message
 from greenroom.bot.chats.state import CHAT_STATE, KNOWN, LAST_SEEN
 from greenroom.bot.memory import buffer, sieves, summaries, traces
 from greenroom.bot.memory.audiences import DMS, LINKS, SHARED
-from greenroom.bot.memory.erase import GONE, LAZY_SCRUB, Reach, gone, note_gone, outdate, replies_to, scrub_disk
+from greenroom.bot.memory.erase import LAZY_SCRUB, READERS, Reach, outdate, replies_to, scrub_disk
+from greenroom.bot.memory.lineage import GONE, GONE_REPLIES, gone, note_gone
 from greenroom.bot.memory.search import Search
 from greenroom.bot.memory.transcript import CHATS_OF, ERASED, TURNS_OF, owners
 from greenroom.bot.memory.turns import Audience, Turn
@@ -54,8 +55,9 @@ async def follow_change(request: Request) -> None:
 
 
 async def _drop_keys(services: Services, tx: Transaction, chat: str) -> None:
+    """All but the ids that later erasures go by."""
     for key in Key.declared:
-        if "{chat}" in key and key != ERASED:
+        if "{chat}" in key and key not in (ERASED, GONE_REPLIES, READERS):
             name = key.pattern(chat=chat)
             for found in [found async for found in services.redis.scan_iter(name, 5000)] if "*" in name else [name]:
                 tx.delete(found)
@@ -98,7 +100,7 @@ class Turns(PersonalData[Turn]):
     async def find(self, services: Services, wanted: Wanted) -> list[Found[Turn]]:
         own = await (self._mentioning(services, wanted) if wanted.words else self._all(services, wanted))
         # Whether a turn that is gone held the words cannot be told any more, so its replies are in doubt.
-        earlier = [turn for who in wanted.accounts for turn in await gone(services.redis, who, wanted.private_chats)]
+        earlier = await gone(services.redis, map(GONE, wanted.accounts))
         earlier = [turn for turn in earlier if turn.id not in own and (not wanted.words or wanted.admits(turn))]
         reach = Reach(wanted.words, answers=True, embed=services.index.embed)
         replies = await replies_to(

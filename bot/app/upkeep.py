@@ -6,7 +6,8 @@ from time import time
 
 from redis.exceptions import ResponseError
 
-from greenroom.bot.memory.erase import GONE, scrub_disk
+from greenroom.bot.memory import lineage
+from greenroom.bot.memory.erase import scrub_disk
 from greenroom.bot.memory.search import make_sieves
 from greenroom.bot.reply import Services, all_personal_data
 from greenroom.bot.store import DAY, HOUR, Store, defer, job
@@ -77,6 +78,5 @@ async def expire(services: Services) -> None:
             scrub_disk(tx, SCRUB_DELAY)
             await tx.execute()
     defer(tx := services.redis.pipeline(), "expire", delay=EXPIRE_EVERY)
-    async for noted in services.redis.scan_iter(GONE("*"), 5000):  # whatever drew on these has expired too
-        tx.zremrangebyscore(noted, "-inf", before)
+    await lineage.expire(services.redis, tx, before)
     await tx.execute()

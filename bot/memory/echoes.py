@@ -7,8 +7,9 @@ from functools import cache
 import numpy as np
 from numpy.typing import NDArray
 
+from greenroom.bot.memory.lineage import drew_on, runs
 from greenroom.bot.memory.sieves import BLOCK
-from greenroom.bot.memory.turns import Turn, turn_id
+from greenroom.bot.memory.turns import Turn
 from greenroom.bot.memory.words import marks, mentions, pieces, telling
 
 Embed = Callable[[Sequence[str]], Awaitable[NDArray[np.float32] | None]]
@@ -58,7 +59,7 @@ class Echoes:
             reply
             for reply in others
             if reply.role == "persona"
-            and any(bisect_left(ids, first) < bisect_right(ids, last) for first, last in runs(reply))
+            and drew_on(reply, ids)
             and ((self._words and mentions(reply.text, self._words)) or not own.isdisjoint(self._marks(reply.text)))
         ]
 
@@ -114,11 +115,6 @@ class Echoes:
     def passed_on(self, reply: Turn, sources: Sequence[Turn]) -> None:
         """The reply is erased, and whatever drew on it may tell of these."""
         self.subjects[reply.id] = list(sources)
-
-
-def runs(reply: Turn) -> Sequence[tuple[int, int]]:
-    """An imported reply has no record of what it drew on: all before it in its conversation may be."""
-    return reply.drew_on or [(turn_id(reply.conversation, 0), reply.id - 1)]
 
 
 def _names(turns: Sequence[Turn]) -> set[str]:

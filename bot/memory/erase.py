@@ -3,20 +3,18 @@
 import asyncio
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, replace
-from time import time
 
 from greenroom.bot.memory import erasures, photos, sieves, summaries, traces
-from greenroom.bot.memory.echoes import Echoes, Embed
+from greenroom.bot.memory.echoes import NEAR, Echoes, Embed
 from greenroom.bot.memory.erasures import Erasure
+from greenroom.bot.memory.lineage import GONE_ANSWERS, GONE_REPLIES, gone, note_gone, passing_on
 from greenroom.bot.memory.search import Search
-from greenroom.bot.memory.transcript import CONVERSATIONS, ERASED, Transcript, owners
+from greenroom.bot.memory.transcript import CONVERSATIONS, ERASED, Transcript
 from greenroom.bot.memory.turns import Conversation, Turn
 from greenroom.bot.store import HOUR, Key, Store, Transaction, defer, pack, unpack
 
 # The conversations whose replies drew on this chat's turns from outside their window.
 READERS = Key("chat:{chat}:readers")
-# The account's turns that were erased or rewritten, as `id chat` by time, so that /forget still finds their replies.
-GONE = Key("person:{account}:gone")
 LAZY_SCRUB = HOUR  # for edits and deletions: they are frequent, and each rewrite of Redis's files takes all of them
 MOST_SIFTED = 300  # terms; with more, nearly every block would get through
 
@@ -51,18 +49,6 @@ async def outdate(redis: Store, tx: Transaction, turns: Sequence[Turn]) -> None:
             tx.hset(CONVERSATIONS, number, pack(replace(found, title="")))
 
 
-def note_gone(tx: Transaction, turns: Iterable[Turn]) -> None:
-    for turn in turns:
-        for account in owners(turn) if turn.role != "persona" else ():
-            tx.zadd(GONE(account), {f"{turn.id} {turn.chat}": time()})
-
-
-async def gone(redis: Store, account: str, private_chats: Sequence[str]) -> list[Turn]:
-    """The account's turns that are no more, with no words."""
-    noted = [entry.decode().partition(" ") for entry in await redis.zrange(GONE(account), 0, -1)]
-    return [Turn(int(turn), chat, chat in private_chats, account, "", "", 0, ()) for turn, _, chat in noted]
-
-
 def scrub_disk(tx: Transaction, delay: float = 0) -> None:
     """Have what was erased taken out of the stores' files too."""
     defer(tx, "scrub", delay=delay)
@@ -91,10 +77,11 @@ async def replies_to(
     while fresh:
         if tx is not None:
             await erasures.announce(transcript.redis, tx, Erasure(tuple(turn.id for turn in fresh)))
-        await search.look_in(await _readers(transcript.redis, {turn.chat for turn in found.values()}))
+        chats, between = await _scope(transcript.redis, list(found.values()))
+        await search.look_in(chats)
         await _read_around(search, echoes, found, reach.words)
         others = [*reach.staying, *(turn for turn in search.turns if turn.id not in found)]
-        fresh = await asyncio.to_thread(echoes.repeating, list(found.values()), others)
+        fresh = await asyncio.to_thread(echoes.repeating, [*found.values(), *between], others)
         if reach.answers:
             fresh += [turn for turn in others if not found.keys().isdisjoint(turn.answers)]
         if reach.embed:
@@ -107,6 +94,36 @@ async def replies_to(
         found |= {turn.id: turn for turn in fresh}
     given = {turn.id for turn in sources}
     return [turn for turn in found.values() if turn.id not in given]
+
+
+async def replies_after_gone_answers(transcript: Transcript, documents: Iterable[str]) -> list[Turn]:
+    """The replies that had before them an answer from the documents which has been erased since."""
+    if not (answers := await gone(transcript.redis, map(GONE_ANSWERS, documents))):
+        return []
+    search = Search(transcript)
+    await search.look_in(await _readers(transcript.redis, {answer.chat for answer in answers}))
+    await _read_after(search, [answer.id for answer in answers])
+    await search.gather(sieves.borrowing(answer.id for answer in answers))
+    return [
+        reply
+        for reply in search.turns
+        for first, last in reply.drew_on
+        if any(max(first, last - NEAR) <= answer.id <= last and reply.at < answer.at for answer in answers)
+    ]
+
+
+async def _scope(redis: Store, erased: Sequence[Turn]) -> tuple[set[str], list[Turn]]:
+    """The chats that the turns' words may have reached, and the replies, gone since, that may have passed them on."""
+    chats, between = set[str](), list[Turn]()
+    while (wider := await _readers(redis, {turn.chat for turn in (*erased, *between)})) != chats:
+        chats = wider
+        between = await asyncio.to_thread(passing_on, erased, await gone(redis, map(GONE_REPLIES, chats)))
+    return chats, between
+
+
+async def _read_after(search: Search, turns: Iterable[int]) -> None:
+    for block in {sieves.block_of(turn + ahead) for turn in turns for ahead in (0, NEAR)}:
+        await search.read(block)
 
 
 async def _readers(redis: Store, chats: set[str]) -> set[str]:
@@ -122,8 +139,7 @@ async def _read_around(search: Search, echoes: Echoes, erased: dict[int, Turn], 
     if len(echoes.subjects) + len(telling) > MOST_SIFTED:
         await search.gather([])
         return
-    for block in {sieves.block_of(turn) + ahead for turn in erased for ahead in (0, 1)}:
-        await search.read(block)
+    await _read_after(search, erased)
     await search.gather(sieves.borrowing(echoes.subjects))
     if words:
         await search.gather(sieves.mentioning(words))

@@ -7,7 +7,7 @@ from greenroom.bot.base.messages import Chat
 from greenroom.bot.features.documents import library
 from greenroom.bot.features.documents.library import LIBRARY, OF_PERSON, Document
 from greenroom.bot.memory import erasures
-from greenroom.bot.memory.erase import LAZY_SCRUB, Reach, replies_to, scrub_disk
+from greenroom.bot.memory.erase import LAZY_SCRUB, Reach, replies_after_gone_answers, replies_to, scrub_disk
 from greenroom.bot.memory.erasures import Erasure
 from greenroom.bot.memory.turns import Turn
 from greenroom.bot.memory.words import pieces
@@ -23,7 +23,8 @@ async def replies_from(services: Services, documents: Sequence[Document], tx: Tr
     ids = tuple(version for document in documents for version in (document.id, *document.replaces))
     if tx is not None:
         await erasures.announce(services.redis, tx, Erasure(documents=ids))
-    answers = await services.transcript.replies_from(ids)
+    transcript = services.transcript
+    answers = list({*await transcript.replies_from(ids), *await replies_after_gone_answers(transcript, ids)})
     own_wording = {word for answer in answers for word in pieces(answer.text)}
     current = {document.id for document in documents}
     for document in {id for answer in answers for id in answer.documents} & current:
@@ -35,7 +36,7 @@ async def replies_from(services: Services, documents: Sequence[Document], tx: Tr
         left_out = own_wording if current.intersection(answer.documents) else set()
         return replace(answer, text=" ".join(word for word in pieces(answer.text) if word not in left_out))
 
-    return [*answers, *await replies_to(services.transcript, list(map(from_the_file, answers)), Reach(), tx)]
+    return [*answers, *await replies_to(transcript, list(map(from_the_file, answers)), Reach(), tx)]
 
 
 class Files(PersonalData[Document | Turn]):

@@ -30,6 +30,9 @@ async def forget(request: Request, words: str) -> Notice:
         if request.confirmed and held:
             await data.erase(request.services, request.tx, [one.item for one in held])
     if not found:
+        # They may have deleted the words just now, and this command has written them to Redis's files again.
+        scrub_disk(request.tx)
+        request.effects.keep()
         raise UserError(f"I have nothing of yours here with the words {shorten(words, 60)}. /memories can search.")
     if not request.confirmed:
         return ask_first(request, _preview(request, wanted, found), words)
