@@ -24,7 +24,7 @@ UNRELATED = (
     "Copper conducts heat better than glass.",
     "He tuned the violin and began to play.",
 )
-ALIKE = 0.2  # of the way from the likeness of those to that of the same text
+ALIKE = 0.17  # of the way from the likeness of those to that of the same text
 
 
 class Echoes:

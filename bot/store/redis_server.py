@@ -142,6 +142,8 @@ class _Server:
                     "End that process and start again."
                 )
             await asyncio.sleep(POLL_SECONDS)
+        # Valkey also logs its largest commands. Redis knows no such option, and would not start with it.
+        await self._ask(b"CONFIG SET commandlog-request-larger-than -1 commandlog-reply-larger-than -1")
 
     async def _start(self) -> None:
         binary = await asyncio.to_thread(server_binary)

@@ -75,3 +75,7 @@ def test_the_containers_are_pinned_and_publish_no_port():
         else:
             assert service["environment"].keys() <= FIELDS.keys()
     assert "\nUSER 10001\n" in (ROOT / "Dockerfile").read_text()
+    command = services["redis"]["command"]
+    options = dict(zip(command[1::2], command[2::2], strict=True))
+    assert (options["--appendfsync"], options["--slowlog-log-slower-than"]) == ("always", "-1")
+    assert services["bot"]["extra_hosts"] == services["worker"]["extra_hosts"] == ["host.docker.internal:host-gateway"]

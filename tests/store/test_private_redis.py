@@ -147,3 +147,11 @@ async def test_a_damaged_record_is_explained_and_left_as_it_is(tmp_path):
         async with private_redis(tmp_path):
             pass
     assert record.read_bytes() == damaged
+
+
+async def test_no_copy_of_the_words_is_left_in_a_cut_rewrite_or_a_command_log(tmp_path):
+    async with private_redis(tmp_path):
+        (leftover := tmp_path / "redis" / "temp-rewriteaof-4242.aof").write_text("marmalade")
+    async with private_redis(tmp_path) as url, connect(url) as redis:
+        assert not leftover.exists()
+        assert set((await redis.config_get("*log*-than")).values()) == {"-1"}

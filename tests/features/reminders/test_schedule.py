@@ -73,3 +73,25 @@ def test_a_chosen_time_is_always_ahead_and_never_hushed_by_the_usual_quiet_hours
     due = schedule.first_after(now, PARIS)
     assert now < due <= now + 25 * 3600
     assert not schedule.is_quiet(due, PARIS)
+
+
+PIECES = """every daily weekly hourly day days week hours min m h mon-fri sat to sun weekends at and quiet off from noon
+midnight morning evening am pm p.m. 0 1 2 7 12 14 24 25 60 999999 9:00 24:00 0:00 23:59 7h30 6pm 22:00-8:00 0-0 4-3 - : ٣ ²"""
+
+
+@settings(max_examples=400)
+@given(
+    st.lists(st.sampled_from(PIECES.split()) | st.text(max_size=3), max_size=6),
+    st.sampled_from([" ", " ", ""]),
+    st.sampled_from([None, "daily 9:00 quiet 23:00-7:00", "every 5 hours"]),
+    st.integers(1_700_000_000, 1_900_000_000),
+)
+def test_any_words_give_a_schedule_that_moves_on_or_a_refusal(pieces, gap, before, now):
+    try:
+        schedule = parse(gap.join(pieces), before and parse(before))
+    except UserError as error:
+        assert str(error).endswith(".")
+        return
+    first = schedule.first_after(now, PARIS)
+    assert now < first < schedule.following(first, PARIS) and not schedule.is_quiet(first, PARIS)
+    assert str(schedule)

@@ -1,0 +1,32 @@
+"""Data of an earlier format gains the listings that erasure goes by."""
+
+from greenroom.backup.operations import restore
+from greenroom.bot.app.migrations import MIGRATIONS, migrate
+from greenroom.bot.base.settings import Settings
+from greenroom.bot.store.connection import FORMAT, FORMAT_KEY
+from greenroom.bot.store.lease import Lease
+from tests import scan
+from tests.harness import staged
+from tests.operating.test_backup import SAMPLES
+
+
+async def test_a_restored_backup_of_the_first_format_is_migrated(tmp_path):
+    data, personas = tmp_path / "data", tmp_path / "personas"
+    await restore(Settings(data_dir=data, personas_dir=personas), SAMPLES / "1.jsonl", overwrite=False)
+    async with staged(data, personas_dir=personas) as bot:
+        ana, redis = bot.person("Ana"), bot.services.redis
+        assert int(await redis.get(FORMAT_KEY)) == FORMAT == MIGRATIONS[-1][0]
+        await bot.finish_jobs()
+        await ana.says("/forget geranium")
+        await ana.says("/confirm")
+        assert not await scan.holding(redis, "geranium")
+
+        # An older release may still be serving, and writing without the listings.
+        await redis.set(FORMAT_KEY, 1)
+        async with Lease(redis, "a platform") as lease:
+            await lease.take()
+            await migrate(redis)
+            assert await redis.get(FORMAT_KEY) == b"1"
+            await migrate(redis, taking_over=True)
+        assert int(await redis.get(FORMAT_KEY)) == FORMAT
+        await scan.check_declared(redis)
