@@ -4,6 +4,7 @@ import re
 from contextlib import suppress
 
 from greenroom.adapters import buttons  # noqa: F401  (its key is declared on import)
+from greenroom.adapters.discord import marks  # noqa: F401
 from greenroom.bot.reply.feature import features
 from greenroom.bot.store import Key
 from greenroom.workers.runner import DOCKET_PREFIX

@@ -66,7 +66,7 @@ async def test_forget_catches_a_reply_that_retells_it(greenroom):
     ana, ben = greenroom.person("Ana"), greenroom.person("Ben")
     await answered(greenroom, ana, "Juniper, I was diagnosed with diabetes last spring", "Oh dear.", "club")
     await answered(greenroom, ben, "Juniper, what is up with Ana?", "Best keep sweets away.", "club")
-    await answered(greenroom, ben, "Juniper, any news?", "A doctor found her to be diabetic, so she takes insulin.", "club")
+    await answered(greenroom, ben, "Juniper, any news?", "A doctor found her diabetic: she takes insulin.", "club")
     await answered(greenroom, ben, "Juniper, who was diagnosed?", "Our newest member.", "club")
     await answered(greenroom, ben, "Juniper, how do I mend a tyre?", "Patch the inner tube.", "club")
     preview = await forgets(ana, "diabetes", "club")

@@ -101,7 +101,7 @@ async def test_restoring_is_refused_over_data_and_under_a_running_bot(server):
         (lambda text: text.replace(b'"gr:set"', b'"other:app"'), "damaged"),
         (lambda text: text.replace(b'"juniper.yaml"', b'"../juniper.yaml"'), "damaged"),
         (lambda text: text.replace(b'"inf"', b'"far"'), "damaged"),
-        (lambda text: text.replace(b'"format":1', b'"format":999'), "Upgrade"),
+        (lambda text: text.replace(b'"format":%d' % FORMAT, b'"format":999'), "Upgrade"),
         (lambda text: b'{"messages": []}', "not a Greenroom backup"),
         (lambda text: b"", "not a Greenroom backup"),
     ],

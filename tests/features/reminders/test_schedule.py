@@ -76,7 +76,8 @@ def test_a_chosen_time_is_always_ahead_and_never_hushed_by_the_usual_quiet_hours
 
 
 PIECES = """every daily weekly hourly day days week hours min m h mon-fri sat to sun weekends at and quiet off from noon
-midnight morning evening am pm p.m. 0 1 2 7 12 14 24 25 60 999999 9:00 24:00 0:00 23:59 7h30 6pm 22:00-8:00 0-0 4-3 - : ٣ ²"""
+midnight morning evening am pm p.m. 0 1 2 7 12 14 24 25 60 999999 9:00 24:00 0:00
+23:59 7h30 6pm 22:00-8:00 0-0 4-3 - : ٣ ²"""
 
 
 @settings(max_examples=400)
