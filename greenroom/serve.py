@@ -18,6 +18,7 @@ from greenroom.bot.base.messages import UserError
 from greenroom.bot.base.settings import Settings
 from greenroom.bot.base.text import listed
 from greenroom.bot.chats.state import Chats
+from greenroom.bot.reply.feature import running_features
 from greenroom.bot.reply.services import Services
 from greenroom.bot.store import retry_redis
 from greenroom.bot.store.lease import Lease
@@ -69,7 +70,7 @@ async def serve(settings: Settings, platforms: Sequence[str]) -> None:
 
 async def _serve(settings: Settings, platforms: Sequence[str], hurry: asyncio.Event) -> None:
     roles = dict.fromkeys(platforms, "starting")
-    async with open_services(settings) as services, _health(services, roles):
+    async with open_services(settings) as services, _health(services, roles), running_features(services):
         await upkeep.start(services)
         if code := await services.access.claim_code():
             console.print(f"This bot has no admin yet. To become one, send it this in a private chat: /claim {code}")
@@ -125,7 +126,7 @@ async def _serve_platform(services: Services, name: str, roles: dict[str, str], 
 async def _chat(settings: Settings) -> None:
     from greenroom.adapters.terminal.adapter import TerminalAdapter
 
-    async with open_services(settings) as services, running_jobs(services):
+    async with open_services(settings) as services, running_features(services), running_jobs(services):
         await upkeep.start(services)
         core = Core(services)
         terminal = TerminalAdapter(core, partial(finish_jobs, services))

@@ -14,9 +14,10 @@ from itertools import count
 from greenroom.bot.app.core import Core
 from greenroom.bot.base.messages import Attachment, Chat, Message, Notice, Person, Quoted, Undeliverable, UserError
 from greenroom.bot.base.settings import Settings
+from greenroom.bot.reply.feature import running_features
 from greenroom.wiring import open_services
 from greenroom.workers.runner import finish_jobs, running_jobs
-from rig.model import Model
+from rig.model import Call, Model
 from rig.vendors import Vendors
 
 _ids = count(1)
@@ -26,8 +27,16 @@ class ScriptedModel(Model):
     """The rig's model server. It says "Noted." unless told otherwise, and insists on alternating roles."""
 
     def __init__(self):
-        self.script = []
+        self.script, self.steps = [], []
         super().__init__(reply=lambda _: self.script.pop(0) if self.script else "Noted.", strict_roles=True)
+        self.calls = lambda request: self.steps.pop(0) if self.steps and request.tools else []
+
+    def will_call(self, tool, /, **arguments):
+        """The next request that offers tools is answered with this call. Words come once the calls are used up."""
+        self.steps.append([Call(tool, arguments)])
+
+    def will_call_together(self, *calls):
+        self.steps.append(list(calls))
 
     def will_say(self, *replies):
         self.script += replies
@@ -211,6 +220,7 @@ class Stage:
 
     async def start(self):
         self.services = await self._stack.enter_async_context(open_services(self.settings))
+        await self._stack.enter_async_context(running_features(self.services))
         await self._stack.enter_async_context(running_jobs(self.services))
         self.core = Core(self.services)
         self._stack.push_async_callback(self.core.close)

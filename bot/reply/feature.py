@@ -1,6 +1,7 @@
-"""What a feature adds: commands, jobs, personal data and hooks, and how the core finds them."""
+"""What a feature adds: commands, tools, jobs, personal data and hooks, and how the core finds them."""
 
-from collections.abc import Awaitable, Callable, Sequence
+from collections.abc import AsyncIterator, Awaitable, Callable, Sequence
+from contextlib import AbstractAsyncContextManager, AsyncExitStack, asynccontextmanager
 from dataclasses import dataclass
 from functools import cache
 from importlib import import_module
@@ -14,6 +15,8 @@ from greenroom.bot.personas.schema import Persona
 from greenroom.bot.reply.commands import Command, Group, Result, Unanswered
 from greenroom.bot.reply.personal_data import PersonalData
 from greenroom.bot.reply.request import Request
+from greenroom.bot.reply.services import Services
+from greenroom.bot.reply.tools import Tool
 from greenroom.bot.store import Transaction
 from greenroom.bot.store.jobs import Job
 
@@ -23,9 +26,16 @@ class Feature:
     """All that one feature adds. Features are asked in the order of their names, and the core last."""
 
     commands: Sequence[Command] = ()
+    tools: Sequence[Tool] = ()
     jobs: Sequence[Job] = ()
     data: Sequence[PersonalData[Any]] = ()
     corpus: Corpus | None = None
+    # Entered when a process begins to answer chats, and left when it ends.
+    running: Callable[[Services], AbstractAsyncContextManager[object]] | None = None
+    # Tools that are known only at run time. Asked for each reply, so it must be quick, and keep its order.
+    more_tools: Callable[[Services], Sequence[Tool]] | None = None
+    # Lines on where those come from, for `greenroom tools` and an admin's /tools. It may wait for them to start.
+    tool_status: Callable[[Services], Awaitable[Sequence[str]]] | None = None
     # May rewrite the message before it is acted on. False: nothing is left to do.
     prepare: Callable[[Request], Awaitable[bool]] | None = None
     # Deals with some of the files that came with no command, and returns the rest.
@@ -54,6 +64,24 @@ def features() -> list[Feature]:
 def all_commands() -> dict[str, Command]:
     """Every command by name, hidden ones too."""
     return {found.name: found for feature in features() for found in feature.commands}
+
+
+def all_tools(services: Services) -> dict[str, Tool]:
+    """Every tool by name. One that is known only at run time cannot take the name of another."""
+    found = {one.name: one for feature in features() for one in feature.tools}
+    for feature in features():
+        for one in feature.more_tools(services) if feature.more_tools else ():
+            found.setdefault(one.name, one)
+    return found
+
+
+@asynccontextmanager
+async def running_features(services: Services) -> AsyncIterator[None]:
+    async with AsyncExitStack() as stack:
+        for feature in features():
+            if feature.running:
+                await stack.enter_async_context(feature.running(services))
+        yield
 
 
 @cache

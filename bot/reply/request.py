@@ -39,6 +39,8 @@ class Request:
     confirmed: bool = False
     repeating: Sequence[Turn] = ()  # /retry: the stored question that is answered again
     replacing: Sequence[Turn] = ()  # and the replies that go once there is a new one
+    in_view: Sequence[Turn] = ()  # for a tool: the turns in the prompt
+    found: Sequence[str] = ()  # and the addresses of the sources so far
 
     @property
     def state(self) -> ChatState:

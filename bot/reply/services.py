@@ -44,6 +44,7 @@ class Services:
     index: Index
     speech: Speech
     tools: Tools
+    running: dict[str, Any] = field(default_factory=dict)  # what a feature's `running` keeps, under a name of its own
     answering: set[str] = field(default_factory=set)  # the chats, for /metrics
     counts: defaultdict[str, float] = field(default_factory=lambda: defaultdict(float))  # since start, for /metrics
 
