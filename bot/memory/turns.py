@@ -39,6 +39,7 @@ class Turn:
     pieces: tuple[tuple[str, int], ...] = ()  # as in Message
     importer: str = ""  # the account that imported it
     # Only on a persona's turn:
+    sourced: bool = False  # it was written from sources or a tool's results, and so may repeat their words
     asker: str = ""
     answers: tuple[int, ...] = ()
     drew_on: tuple[tuple[int, int], ...] = ()  # runs of turn ids, first to last

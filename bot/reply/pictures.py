@@ -49,7 +49,7 @@ async def _scaled(request: Request, attachment: Attachment) -> bytes:
     try:
         return await request.services.pool.run(scale, data, timeout=30)
     except (UserError, TimeoutError, Crashed) as error:
-        reason = error if isinstance(error, UserError) else "It takes too long to open."
+        reason = error if isinstance(error, UserError) else "It takes too much time or memory to open."
         raise UserError(f"I cannot look at {shorten(attachment.name, 60) or 'that picture'}. {reason}") from None
 
 
@@ -64,6 +64,8 @@ def scale(data: bytes) -> bytes:
             opened.draft("RGB", (LONGEST_SIDE, LONGEST_SIDE))
             if opened.width * opened.height > MOST_PIXELS:
                 raise too_large
+            if opened.mode in ("RGB", "RGBA"):  # or each step below would copy it at full size
+                opened.thumbnail((2 * LONGEST_SIDE, 2 * LONGEST_SIDE))
             picture = _opaque(ImageOps.exif_transpose(opened))
     except Image.DecompressionBombError:
         raise too_large from None

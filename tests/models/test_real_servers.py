@@ -92,7 +92,7 @@ async def test_a_conversation(server, program, weights, tmp_path):
         await greenroom.restart(reply_tokens=30)
         picture = io.BytesIO()
         Image.new("RGB", (64, 64), "red").save(picture, "PNG")
-        blind = await ana.says("What is this?", files=[("red.png", picture.getvalue(), "image")])
+        blind = await ana.says("What is this?", files=[("red.png", picture.getvalue(), "picture")])
         assert blind.speakers and "cannot see" in blind and "<|" not in blind
 
         models = greenroom.services.models
