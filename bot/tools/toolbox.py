@@ -24,21 +24,21 @@ class Tools:
         self._settings, self._http, self._embed = settings, http, embed
         self.calculator, self.wikipedia = Calculator(), Wikipedia(settings, redis, http)
 
-    def _allow(self, helper: Helper, calls: int) -> Allowance:
+    def allow(self, helper: Helper, calls: int) -> Allowance:
         return Allowance(helper, calls, LOCAL_MODEL_SECONDS if self._settings.local_model else MODEL_SECONDS)
 
     async def calculate(self, problem: str, helper: Helper, progress: Progress, earlier: str = "") -> Worked:
         """`earlier` is the last exchanges, in which each line of a result begins with `Calculator: `."""
-        return await self.calculator.solve(problem, self._allow(helper, 2), progress, earlier)
+        return await self.calculator.solve(problem, self.allow(helper, 2), progress, earlier)
 
     async def research(self, question: str, helper: Helper, progress: Progress) -> Research:
-        model = self._allow(helper, RESEARCH_CALLS)
+        model = self.allow(helper, RESEARCH_CALLS)
         researcher = Researcher(self.wikipedia, self.calculator, self._embed, model, progress)
         return await researcher.research(question, self._settings.wikipedia_language)
 
     async def search_web(self, question: str, helper: Helper, progress: Progress) -> websearch.Searched:
-        model = self._allow(helper, 2 * self._settings.search_steps)
+        model = self.allow(helper, 2 * self._settings.search_steps)
         return await websearch.search(self._settings, self._http, question, model, progress)
 
     async def image_prompt(self, idea: str, helper: Helper, progress: Progress) -> str:
-        return await image_prompt.compose(idea, self._allow(helper, 2), progress)
+        return await image_prompt.compose(idea, self.allow(helper, 2), progress)

@@ -5,8 +5,13 @@ from collections.abc import Collection, Sequence
 from functools import partial
 
 from greenroom.bot.base.messages import Button, Notice, Source
+from greenroom.bot.memory import traces
+from greenroom.bot.memory.turns import Turn
 from greenroom.bot.reply import Ask, Feature, Request, command
 from greenroom.bot.reply.citations import conclude
+from greenroom.bot.reply.followups import as_lines, last_exchanges, standing_alone
+from greenroom.bot.reply.invented import SEAL
+from greenroom.bot.tools.wiki import languages
 
 FROM_SOURCES = (
     "Answer from the numbered sources alone, with no outside knowledge, in the language of the question. Cite them "
@@ -34,8 +39,11 @@ async def wiki(request: Request, question: str) -> Ask:
     A question with several parts is split, and each part is looked up. Start with a language code, as in
     `de: Wer war Goethe?`, to choose the Wikipedia.
     """
-    research = await request.services.tools.research(question, request.helper(), request.screen.progress)
-    remarks = [*research.calculations, *(f"Nothing found for: {gap}" for gap in research.gaps)]
+    bare = languages.named(question)[1]
+    whole = await standing_alone(request, bare)
+    wanted = question.removesuffix(bare) + whole
+    research = await request.services.tools.research(wanted, request.helper(), request.screen.progress)
+    remarks = [*_reading(bare, whole), *research.calculations, *(f"Nothing found for: {gap}" for gap in research.gaps)]
     linked = partial(_with_links, question, remarks, research.quoted_links)
     instruction = FROM_SOURCES + (GAPS if research.gaps else "")
     return Ask(question, research.sources, instruction, conclude=linked, work=research.work)
@@ -48,9 +56,10 @@ async def math(request: Request, problem: str) -> Ask:
     Try `1/3 + 1/6`, `x + y = 10, x - y = 2`, `integrate x^2 from 0 to 1`, `det [[1, 2], [3, 4]]`, `5 km in miles`
     or `plot sin(x)/x`.
     """
-    worked = await request.services.tools.calculate(problem, request.helper(), request.screen.progress)
+    earlier = await _with_results(request, await last_exchanges(request))
+    worked = await request.services.tools.calculate(problem, request.helper(), request.screen.progress, earlier)
     under = Notice(worked.caveat, block=worked.text, files=worked.files)
-    source = Source("Calculator", f"{worked.text}\n{worked.caveat}".strip())
+    source = Source("Calculator", f"{worked.text}\n\n{worked.caveat}".strip())
     return Ask(problem, [source], CALCULATED, conclude=lambda words, _: (words, under), work=source.text)
 
 
@@ -60,8 +69,9 @@ async def google(request: Request, question: str) -> Ask:
 
     A question that needs several searches gets them. Only the results' snippets are read, never the pages.
     """
-    searched = await request.services.tools.search_web(question, request.helper(), request.screen.progress)
-    linked = partial(_with_links, question, searched.gaps, ())
+    whole = await standing_alone(request, question)
+    searched = await request.services.tools.search_web(whole, request.helper(), request.screen.progress)
+    linked = partial(_with_links, question, [*_reading(question, whole), *searched.gaps], ())
     instruction = FROM_SOURCES + (GAPS if searched.gaps else "")
     return Ask(question, searched.sources, instruction, conclude=linked, work=searched.work)
 
@@ -77,6 +87,23 @@ async def midjourney(request: Request, idea: str) -> Ask:
     return Ask(idea, [Source("Image prompt", prompt)], COMPOSED, conclude=lambda words, _: (words, under))
 
 
+async def _with_results(request: Request, turns: Sequence[Turn]) -> str:
+    """The talk, with the calculator's own results: a persona may have rounded one, or left it out."""
+    sums = {turn.id for turn in turns if turn.command == "math"}
+    lines = []
+    for turn in turns:
+        if sums.intersection(turn.answers) and (trace := await traces.read(request.services.redis, turn)):
+            lines += [f"Calculator: {line}" for line in trace.work.partition("\n\n")[0].split("\n")]
+        # Nobody's name can pass for the calculator's.
+        lines.append(re.sub("^Calculator:", "Someone:", as_lines([turn], 0)))
+    return "\n".join(lines)
+
+
+def _reading(question: str, whole: str) -> list[str]:
+    """Words of the conversation went into the search, so the asker is shown which."""
+    return [f"Looked up as: {whole}"] if whole != question else []
+
+
 def _with_links(
     question: str, remarks: Sequence[str], quoted: Collection[str], words: str, sources: Sequence[Source]
 ) -> tuple[str, Notice]:
@@ -89,7 +116,7 @@ def _with_links(
     for url, title in {source.url: source.title for source in linked.values() if source.url in wanted}.items():
         marks = "".join(f"[{number}]" for number, source in linked.items() if source.url == url)
         lines.append(f"{marks} {title}: {url}")
-    return words, Notice("\n".join([*remarks, *(["Sources:"] if lines else []), *lines]), buttons=[HOW])
+    return words, Notice("\n".join([*remarks, *([f"{SEAL} Sources:"] if lines else []), *lines]), buttons=[HOW])
 
 
 def _without_other_links(words: str, sources: Sequence[Source]) -> str:
