@@ -1,155 +1,149 @@
-"""Gathering the sources for a question: passages of files, and turns of past conversations."""
+"""From a question to what the persona is asked: files, turns of past conversations, and what goes under the answer."""
 
-import re
 from collections.abc import Sequence
 from contextlib import suppress
+from dataclasses import replace
 from datetime import datetime
-from functools import partial
-from itertools import accumulate, islice
+from itertools import islice
 from time import time
 
-from greenroom.bot.base.messages import Source, UserError
-from greenroom.bot.features.documents import library, search
+from greenroom.bot.base.messages import Notice, Source, UserError
+from greenroom.bot.features.documents import search
 from greenroom.bot.features.documents.chunks import split
+from greenroom.bot.features.documents.coverage import account
+from greenroom.bot.features.documents.gathering import CHARACTERS_A_TOKEN, Gathered, fitting, gather, room_for_sources
 from greenroom.bot.features.documents.library import Document
-from greenroom.bot.features.documents.naming import limited_to
-from greenroom.bot.features.documents.search import PASSAGES, Match, coverages, source_of
+from greenroom.bot.features.documents.naming import limited_to, own_first
+from greenroom.bot.features.documents.search import Match, coverages, search_files, worth_showing
 from greenroom.bot.index import words
-from greenroom.bot.index.scores import interleave
 from greenroom.bot.memory.turns import Turn
 from greenroom.bot.recall.search import recall
-from greenroom.bot.reply import Ask, Request
+from greenroom.bot.reply import Ask, Request, followups
 from greenroom.bot.reply.citations import NOT_COVERED, conclude
 
-TALK_SHARE = 0.35  # of the prompt
+TALK_SHARE = 0.5  # of the room for sources
 TURNS = 4
 RECALL_CHARS = 3000
 TURN_CHARS = 1000
-FOLLOW_UP_SECONDS = 3600
 FOLLOW_UP_DEPTH = 3
+TALK_TOKENS = 300  # of the last exchanges, for the model that writes a query
 
 CITE = "After each claim from a source, put its number in brackets, like [1]. Do not write a list of sources."
 ANSWER = (
-    f"Answer the newest message only from the numbered sources, in your own voice. {CITE} "
+    f"Answer the newest message, or do what it asks, only from the numbered sources, in your own voice. {CITE} "
     f"If they do not hold the answer, say that the files do not cover it, and end with {NOT_COVERED}."
 )
 MAY_USE = f"The numbered sources are from files that were just sent. Use them if they bear on the message. {CITE}"
-
-# Words that lean on an earlier question.
-_REFERS_BACK = re.compile(
-    r"^\W*(?:and|but|so|then|also|what about|how about|what else|y|et|und|e|а|и)\b"
-    r"|\b(?:it|its|he|him|his|she|her|they|them|their|those|these|same|else|more)\b|\b(?:that|this|there|one)\W*$"
-    r"|\b(?:is|was|does|did|of|about|for) (?:that|this)\b"
-    r"|\b(?:eso|él|ella|ellos|cela|ça|dazu|davon|он|она|они|его|её|их|это|там)\b"
-    r"|[他她它呢]|那[个么]|这个|それ|その|彼|그[것건게거럼는의]|그녀|거기",
-    re.IGNORECASE,
+PASTED = (
+    "The numbered sources are a long text that the person pasted as their newest message. Reply to it, and to any "
+    "request of theirs at its beginning or end. Write no source numbers."
 )
-# Questions about a file as a whole, which share no word with it.
-_ABOUT_THE_FILE = re.compile(
-    r"^\W*what(?:['’]s| is| does) (?:in )?(?:it|this|that|(?:the|this|that|my) (?:file|document|pdf|paper))"
-    r"(?: about| say| cover)?\W*$|^\W*(?:summari[sz]e|what are the (?:main|key) \w+)",
-    re.IGNORECASE,
-)
-_PAGE = re.compile(r"\b(?:page|slide|p\.) ?(\d{1,4})\b", re.IGNORECASE)
+COMPUTED = " Take totals, counts and averages only from the computed results. Never count or add up rows yourself."
+EXCERPTS = " The sources are only parts of the files: do not speak as if you had read all of them."
 
 
-def ask(request: Request, text: str, sources: Sequence[Source]) -> Ask:
-    model = request.services.settings.qa_model
-    return Ask(text, sources, ANSWER, model, partial(conclude, question=text))
+async def about_files(
+    request: Request, text: str, question: str, named: Sequence[Document], seen: Sequence[Document], remark: str = ""
+) -> Ask | None:
+    """For /qa and captions. `named` are the files that it is limited to, among those `seen` here.
 
-
-def talk_about(request: Request, text: str, sources: Sequence[Source]) -> Ask:
-    """The talk may not be about the file at all, so its passages must not crowd the conversation out."""
-    models = request.services.models
-    room = models.budget(request.setup.model(request.persona)) * TALK_SHARE
-    sizes = accumulate(models.count(source.text) for source in sources)
-    fitting = sum(size <= room for size in sizes)
-    return Ask(text, sources[: fitting or 1], MAY_USE, conclude=partial(conclude, question=text, asked=False))
-
-
-def leans_on_context(question: str) -> bool:
-    return bool(_REFERS_BACK.search(question)) or len(set(words(question))) <= 1
-
-
-async def gather(request: Request, question: str, named: Sequence[Document], seen: Sequence[Document]) -> list[Source]:
-    """The sources for /qa, best first, since a small window cuts from the end.
-
-    `named` are the files that it is limited to, among those `seen` here.
+    None if there is neither a file nor a past turn to answer from.
     """
-    limit, context = await earlier_questions(request, seen) if leans_on_context(question) else ([], "")
-    with_context = f"{context} {question}".strip()
-    if named:
-        return await within(request, with_context, named)
-    alone = await passages(request, question, seen)
-    if limit:  # a follow-up stays in its file, unless it plainly asks about something else
-        kept = {document.id for document in limit}
-        elsewhere = alone and len(set(words(question))) > 2 and alone[0].document not in kept
-        if not elsewhere:
-            return await within(request, with_context, limit)
-    found = interleave(await passages(request, with_context, seen), alone)[:PASSAGES] if context else alone
-    page = await on_page(request, question, seen)
-    if not (found or page) and _ABOUT_THE_FILE.search(question):
-        found = await overview(request, [document for document in seen if document.ready][-1:])
-    said = await past_turns(request, question) or (await past_turns(request, with_context) if context else [])
-    return list(dict.fromkeys([*page, *interleave(found, said)]))
+    services = request.services
+    room = room_for_sources(request, services.settings.qa_model)
+    turns = await followups.last_exchanges(request)
+    leans = followups.refers_back(question) or len(set(words(question))) <= 1
+    limit, context = await _earlier_questions(request, seen)
+    if not named and limit and leans and not await _is_elsewhere(request, question, limit, seen):
+        named = limit
+    documents = named or seen
+    wordings = [question]
+    if context:
+        wordings.insert(0 if leans else 1, f"{context} {question}")
+    # Files that will be given whole need no better search.
+    long = sum(one.characters or one.weight for one in documents) > room * CHARACTERS_A_TOKEN / 4
+    if context and long and (whole := await followups.rewritten(request, question, turns)):
+        wordings = [whole] if whole == question and not leans else [whole, *wordings]
+    said: list[Source] = []
+    for wording in [] if named else [question, *wordings[:1] * (wordings[0] != question)]:
+        said = said or await past_turns(request, wording)
+    talk = followups.as_lines(turns, TALK_TOKENS)
+    gathered = await gather(request, question, documents, room, wordings, pointed=bool(named), talk=talk, said=said)
+    if not gathered.sources:
+        return None
+    return replace(_ask(text, gathered, ANSWER, remark=remark), model=services.settings.qa_model)
 
 
-async def earlier_questions(request: Request, documents: Sequence[Document]) -> tuple[list[Document], str]:
-    """The files that the chat's last questions were limited to, and their words, back to one that stood alone."""
+async def about_paste(request: Request, text: str, documents: Sequence[Document]) -> Ask:
+    gathered = await gather(request, text, documents, room_for_sources(request), pointed=True)
+    return _ask(text, gathered, PASTED, asked=False)
+
+
+async def in_talk(request: Request, text: str, question: str, documents: Sequence[Document], pointed: bool) -> Ask:
+    """The talk may not be about the files at all, so they must not crowd the conversation out."""
+    room = int(room_for_sources(request) * TALK_SHARE)
+    gathered = await gather(request, question, documents, room, pointed=True)
+    gathered.best = fitting(request, gathered.best, room)
+    return _ask(text, gathered, MAY_USE, asked=False, quiet=not pointed)
+
+
+def _ask(
+    text: str,
+    gathered: Gathered,
+    instruction: str,
+    *,
+    asked: bool = True,
+    quiet: bool = False,
+    remark: str = "",
+) -> Ask:
+    """If `quiet`, a reply that neither draws on the files nor gives a figure has nothing under it."""
+
+    def concluded(answer: str, fitted: Sequence[Source]) -> tuple[str, Notice | None]:
+        answer, cited = conclude(answer, fitted, text, asked)
+        if quiet and not cited and not any(map(str.isdigit, answer)):
+            return answer, None
+        covered = account(gathered, fitted)
+        under = "\n".join(filter(None, [cited.text if cited else "", remark, covered.text]))
+        return answer, Notice(under, covered.block) if under else None
+
+    partial = any(document.id not in gathered.whole for document in gathered.documents)
+    instruction += COMPUTED * bool(gathered.computed) + EXCERPTS * (partial and not gathered.queried)
+    work = "\n\n".join(computed.block for computed in gathered.computed)
+    return Ask(text, gathered.sources, instruction, conclude=concluded, work=work)
+
+
+async def _is_elsewhere(request: Request, question: str, limit: Sequence[Document], seen: Sequence[Document]) -> bool:
+    """A follow-up stays in its file, unless it plainly asks about something else."""
+    if len(set(words(question))) <= 2:
+        return False
+    found = worth_showing((await search_files(request.services.index, question, seen)).passages)
+    return bool(found) and found[0].document not in limit
+
+
+async def _earlier_questions(request: Request, documents: Sequence[Document]) -> tuple[list[Document], str]:
+    """The files that the chat's last questions were limited to, and their words with those of the last answer.
+
+    It goes back to a question that stood alone.
+    """
     turns = await request.services.transcript.latest(request.audience, request.state.conversation, 12)
     skipped = {turn.id for turn in request.repeating}
-    answered = {question for turn in turns if turn.documents for question in turn.answers}
-    asked = [turn for turn in reversed(turns) if turn.command == "qa" or turn.id in answered]
+    answers = {question: turn for turn in turns if turn.role == "persona" for question in turn.answers}
+    asked = [
+        turn
+        for turn in reversed(turns)
+        if turn.id not in skipped and time() - turn.at <= followups.SECONDS
+        if turn.command in ("qa", "summarize") or (turn.id in answers and answers[turn.id].documents)
+    ]
     named: list[Document] = []
-    context: list[str] = []
-    for turn in islice((turn for turn in asked if turn.id not in skipped), FOLLOW_UP_DEPTH):
-        if time() - turn.at > FOLLOW_UP_SECONDS:
-            break
+    context = [followups.gist(answers[turn.id]) for turn in asked[:1] if turn.id in answers]
+    for turn in islice(asked, FOLLOW_UP_DEPTH):
         question = turn.text
         with suppress(UserError):  # the file has been deleted since
             named, question = limited_to(turn.text, documents)
         context.insert(0, question)
-        if named or not leans_on_context(question):
+        if named or not followups.refers_back(question):
             break
-    return named, " ".join(context)
-
-
-async def passages(request: Request, question: str, documents: Sequence[Document]) -> list[Source]:
-    """The best passages, or nothing if none of them bears on the question."""
-    return [
-        passage.source
-        for passage in search.worth_showing(await search.search(request.services.index, question, documents))
-    ]
-
-
-async def within(request: Request, question: str, documents: Sequence[Document]) -> list[Source]:
-    """For files that the person pointed at. There is always something: `what is this?` matches no passage."""
-    found = (await search.search(request.services.index, question, documents))[:PASSAGES]
-    matches = [passage.source for passage in found if passage.match.coverage or passage.match.relevant]
-    sample = await overview(request, documents)
-    ranked = [*matches, *sample] if any(passage.match.relevant for passage in found) else interleave(sample, matches)
-    page = await on_page(request, question, documents)
-    return list(dict.fromkeys([*page, *ranked]))[: max(PASSAGES, len(documents), len(page))]
-
-
-async def overview(request: Request, documents: Sequence[Document]) -> list[Source]:
-    """The opening of each file, then passages from all through it."""
-    samples = []
-    for document in documents:
-        numbers = sorted({0, *(step * document.chunks // (PASSAGES - 1) for step in range(PASSAGES - 1))} | {1})
-        chunks = await library.chunks_at(request.services.redis, [(document.id, number) for number in numbers])
-        samples.append([source_of(document, chunk) for chunk in chunks if chunk])
-    return interleave(*samples)
-
-
-async def on_page(request: Request, question: str, documents: Sequence[Document]) -> list[Source]:
-    """The page that the question names, from the newest file that has pages."""
-    named = _PAGE.search(question)
-    paged = [document for document in documents if named and document.ready and 0 < int(named[1]) <= document.pages]
-    if not named or not paged:
-        return []
-    chunks = library.chunks_of(request.services.redis, paged[-1].id)
-    return [source_of(paged[-1], chunk) async for chunk in chunks if chunk.page == int(named[1])][:PASSAGES]
+    return own_first(request, named)[0], " ".join(context)
 
 
 async def past_turns(request: Request, question: str) -> list[Source]:

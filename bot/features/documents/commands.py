@@ -10,10 +10,15 @@ from greenroom.bot.chats.inbox import Lane
 from greenroom.bot.features.documents import asking, naming, summary, uploads
 from greenroom.bot.features.documents.erasing import Files, replies_from
 from greenroom.bot.features.documents.library import LIBRARY, Document
+from greenroom.bot.features.documents.pages import pages_and_wish
+from greenroom.bot.index.keywords import STOP_WORDS
+from greenroom.bot.index.state import NO_KEYWORDS, STATE
 from greenroom.bot.memory.erase import scrub_disk
-from greenroom.bot.reply import Request, Result, ask_first, command
+from greenroom.bot.memory.transcript import TURNS
+from greenroom.bot.reply import Ask, Request, Result, ask_first, command, pictures
 
 LISTED = 25
+USUAL_BACKLOG = 20  # turns that wait for the index
 DELETE = ("delete", "remove", "rm", "del")
 NO_FILES = "There are no files here yet. Send me one, and I will read it."
 
@@ -29,46 +34,73 @@ async def qa(request: Request, question: str) -> Result:
 
     Put a file's name and a colon first to ask only that file: `/qa notes.pdf: what is a metric?`
     """
-    if request.message.attachments:
+    if _brings_files(request):
         return await uploads.take_files(request, request.message.attachments)
-    documents = await uploads.visible(request)
-    named, wanted = naming.limited_to(question, documents)
-    named = named or await uploads.sent_with(request)
-    if uploads.wait_for(request, named or _waiting_here(documents)):
+    documents, own = await uploads.visible(request), await uploads.sent_with(request)
+    named, wanted = naming.limited_to(question, documents) if own or not uploads.came_with_files(request) else ([], "")
+    named, remark = naming.own_first(request, [one for one in named if one in own] or named)
+    if uploads.wait_for(request, named or own or _waiting_here(documents)):
         return None
-    if sources := await asking.gather(request, wanted, named, documents):
-        return asking.ask(request, question, sources)
-    if not documents:
-        return Notice(f"I found nothing about that in past conversations. {NO_FILES}")
-    return Notice(
-        "I found nothing about that in the files or past conversations here. "
-        "Try the words that the file would use, or put its name and a colon before the question."
-    )
+    if photos := request.message.attachments:
+        request.pictures = await pictures.keep(request, photos)
+    if uploads.came_with_files(request) and not own:
+        return Ask(question)  # the refusal has been posted, and the message tells the model of the file
+    if ask := await asking.about_files(request, question, wanted or question, named or own, documents, remark):
+        return ask
+    if request.pictures or request.message.parts:
+        return Ask(question)
+    redis = request.services.redis
+    behind = await redis.hexists(STATE, "rebuilding") or await NO_KEYWORDS.size(redis) > USUAL_BACKLOG
+    rebuilding = " Their index is being rebuilt, so ask again in a minute." * bool(behind and await redis.exists(TURNS))
+    return Notice(f"I found nothing about that in past conversations.{rebuilding} {NO_FILES}")
+
+
+def _brings_files(request: Request) -> bool:
+    return any(attachment.kind != "picture" for attachment in request.message.attachments)
 
 
 async def _names(request: Request) -> list[str]:
     return list(dict.fromkeys(document.name for document in reversed(await uploads.visible(request))))
 
 
-@command("Tools", example="notes.pdf 3-10", takes_file=True, suggest=_names)
+@command("Tools", example="notes.pdf 3-10 in three bullets", takes_file=True, suggest=_names)
 async def summarize(request: Request, file: str = "") -> Result:
-    """Summarise a file, or a range of its pages.
+    """Summarise a file, or some of its pages.
 
-    With no name it takes the latest file. Pages count from the file's first: `/summarize notes.pdf 3-10`.
+    With no name it takes the latest file. Pages count from the file's first, unless you write `printed`. Any other
+    words are a wish: `/summarize notes.pdf 2-3, 7 in German`.
     """
-    if request.message.attachments:
+    if _brings_files(request):
         return await uploads.take_files(request, request.message.attachments)
+    own = await uploads.sent_with(request)
+    if uploads.came_with_files(request) and not own:
+        return None  # the refusal has been posted
+    if request.message.attachments and not own:
+        raise UserError("I summarise files, not pictures. Send the picture with a question instead.")
     if not (documents := await uploads.visible(request)):
         raise UserError(NO_FILES)
-    name, pages = (file, summary.WHOLE) if naming.called(file, documents) else summary.name_and_pages(file)
-    own = await uploads.sent_with(request)
-    if not own and name and not naming.means_the_latest(name):
-        own = (naming.mentioned(name, documents) or naming.choose(name, documents))[-1:]
-    chosen = own or (_waiting_here(documents) or documents)[-1:]
+    named, rest = naming.leading(file, own or documents)
+    pages, wish = pages_and_wish(rest)
+    if not (named or own) and wish and any(fold(wish) in fold(document.name) for document in documents):
+        named = naming.choose(wish, documents) if len(wish) > 3 and wish.lower() not in STOP_WORDS else []
+    chosen, remark = (named or own, "") if own else _one_of_each_name(request, named)
+    chosen = chosen or (_waiting_here(documents) or documents)[-1:]
     if uploads.wait_for(request, chosen):
         return None
-    said = file if name else " ".join([*(document.name for document in chosen), file]).strip()
-    return await summary.summarise(request, said, chosen, pages)
+    said = file if named else " ".join([*(document.name for document in chosen), file]).strip()
+    return await summary.summarise(request, said, chosen, pages, remark)
+
+
+def _one_of_each_name(request: Request, named: Sequence[Document]) -> tuple[list[Document], str]:
+    """The asker's own, and the latest of those. Raises UserError if they are all other people's."""
+    kept, remark = naming.own_first(request, named)
+    latest = {document.name: document for document in kept}
+    for name, document in latest.items():
+        if len({one.owner for one in kept if one.name == name}) > 1:
+            ids = naming.by_id([one for one in kept if one.name == name])
+            raise UserError(f"Which {document.name}? Write its id in place of the name: {ids}.")
+    older = [document for document in kept if document not in latest.values()]
+    return list(latest.values()), remark or naming.others_remark("the latest", older)
 
 
 def _docs_lane(argument: str) -> Lane:

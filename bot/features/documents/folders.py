@@ -15,7 +15,7 @@ from greenroom.bot.features.documents import intake, library
 from greenroom.bot.features.documents.ingest import INDEX_DOWN, STATUS
 from greenroom.bot.features.documents.library import Document
 from greenroom.bot.features.documents.limits import Unreadable, Unsupported, check_size
-from greenroom.bot.features.documents.readers.detect import detect
+from greenroom.bot.features.documents.readers.detect import detect, is_archive
 from greenroom.bot.features.documents.receipts import refusal
 from greenroom.bot.reply import Services
 
@@ -143,7 +143,7 @@ def _load(file: FileOnDisk) -> bytes:
             detect(file.name, start)  # a film in a folder is no document, rather than one that is too large
         raise
     data = file.path.read_bytes()
-    if data:
+    if data and not is_archive(file.name, data):
         detect(file.name, data)
     return data
 
@@ -154,6 +154,8 @@ async def _watch(services: Services, document: Document, show: Callable[[str], N
     while True:
         stored = await library.get(services.redis, [document.id])
         status = (await services.redis.get(STATUS(document.id)) or b"").decode()
+        if not stored and await services.redis.exists(library.MEMBERS(document.id)):
+            return "read", status
         if not stored:
             return "failed", status or refusal(document.name, "It was deleted meanwhile.")
         if stored[0].ready:

@@ -2,14 +2,11 @@
 
 import re
 from collections.abc import Sequence
-from contextlib import suppress
-from time import time
 
 from greenroom.bot.base.messages import Attachment
-from greenroom.bot.features.documents import asking, library, uploads
+from greenroom.bot.features.documents import asking, uploads
 from greenroom.bot.features.documents.naming import mentioned
-from greenroom.bot.features.documents.search import PASSAGES
-from greenroom.bot.index import IndexDown
+from greenroom.bot.features.documents.search import PASSAGES, search_files, worth_showing
 from greenroom.bot.reply import Ask, Request
 
 FRESH_SECONDS = 300  # for this long, "what do you think?" is taken to be about the file
@@ -21,9 +18,10 @@ _ABOUT_A_FILE = re.compile(
 
 
 async def receive_uploads(request: Request, files: Sequence[Attachment]) -> Sequence[Attachment]:
-    if not (documents := [file for file in files if file.kind == "file"]):
+    """Pictures that came with documents wait with the caption."""
+    if all(file.kind != "file" for file in files):
         return files
-    if notice := await uploads.take_files(request, documents):
+    if notice := await uploads.take_files(request, [file for file in files if file.kind != "audio"]):
         await request.screen.notify(notice)
     return []
 
@@ -34,20 +32,21 @@ async def sources_for_talk(request: Request, text: str) -> Ask | None:
     if own := await uploads.sent_with(request):
         if uploads.wait_for(request, own):
             return None
-        return asking.ask(request, text, await asking.within(request, question, own))
-    redis, since = request.services.redis, time() - uploads.RECENT.seconds
-    lately = await redis.zrangebyscore(sent := uploads.RECENT(request.chat.id), since, "+inf")
-    if not (recent := await library.get(redis, lately)):
+        worded = any(map(str.isalnum, uploads.without_address(request, request.intent.text)))
+        if not worded and all(document.pasted for document in own):
+            return await asking.about_paste(request, text, own)
+        if not worded or request.pictures or any(part.kind != "unseen" for part in request.message.parts):
+            return await asking.in_talk(request, text, question, own, pointed=True)  # there is more to it than files
+        return await asking.about_files(request, text, question, own, own)
+    if uploads.came_with_files(request) or not (recent := await uploads.recent(request, uploads.RECENT.seconds)):
         return None
     named = mentioned(text, recent)
     pointed = bool(named or _ABOUT_A_FILE.search(text))
     if pointed and uploads.wait_for(request, named or recent):
         return None
-    ready = [document for document in named or recent if document.ready]
-    fresh = {document.decode() for document in await redis.zrangebyscore(sent, time() - FRESH_SECONDS, "+inf")}
-    with suppress(IndexDown):  # talk goes on without it
-        sources = [] if pointed else await asking.passages(request, question, ready)
-        if not sources and (meant := [document for document in ready if pointed or document.id in fresh]):
-            sources = await asking.within(request, question, meant[::-1][:PASSAGES])
-        return asking.talk_about(request, text, sources) if sources else None
-    return None
+    meant = [document for document in named or recent if document.ready][::-1]
+    if not pointed:
+        found = worth_showing((await search_files(request.services.index, question, meant)).passages)
+        fresh = [document for document in await uploads.recent(request, FRESH_SECONDS) if document.ready]
+        meant = list(dict.fromkeys(passage.document for passage in found)) or fresh[::-1]
+    return await asking.in_talk(request, text, question, meant[:PASSAGES], pointed) if meant else None

@@ -6,9 +6,13 @@ from collections.abc import Sequence
 from greenroom.bot.base.messages import UserError
 from greenroom.bot.base.text import did_you_mean, fold, listed, shorten
 from greenroom.bot.features.documents.library import Document
+from greenroom.bot.reply import Request
 
+NAME_WORDS = 20
 _QUOTES = "\"'“”‘’«»` "
-_FILE_NAME = re.compile(r".*\S\.(?:pdf|docx?|xlsx?|ods|csv|tsv|pptx|html?|epub|md|txt|json)", re.IGNORECASE)
+_FILE_NAME = re.compile(
+    r".*\S\.(?:pdf|docx?|xlsx?|ods|csv|tsv|pptx|html?|epub|md|txt|json|od[tp]|rtf|eml|msg)", re.IGNORECASE
+)
 
 
 def _spellings(document: Document) -> tuple[str, str, str]:
@@ -20,9 +24,9 @@ def _spellings(document: Document) -> tuple[str, str, str]:
 def called(name: str, documents: Sequence[Document]) -> list[Document]:
     """Those with this id or name, with or without its folder and extension."""
     wanted = fold(name.strip(_QUOTES))
-    by_id = [document for document in documents if document.id == wanted]
+    with_id = [document for document in documents if document.id == wanted]
     by_name = ([document for document in documents if _spellings(document)[form] == wanted] for form in range(3))
-    return by_id or next(filter(None, by_name), [])
+    return with_id or next(filter(None, by_name), [])
 
 
 def choose(name: str, documents: Sequence[Document]) -> list[Document]:
@@ -38,10 +42,50 @@ def choose(name: str, documents: Sequence[Document]) -> list[Document]:
     return found
 
 
-def means_the_latest(name: str) -> bool:
-    return bool(
-        re.fullmatch(r"(?i)(please |all of )?(it|this|that|(the|this|that|my) (file|document|pdf))( please)?", name)
-    )
+def own_first(request: Request, documents: Sequence[Document]) -> tuple[list[Document], str]:
+    """Of files that share a name, the asker's own if they have one, and a sentence on those that were passed over."""
+    own = {fold(document.name) for document in documents if request.is_own(document.owner)}
+    kept = [one for one in documents if request.is_own(one.owner) or fold(one.name) not in own]
+    others = [one for one in documents if one not in kept]
+    return kept, others_remark("your own", others)
+
+
+def others_remark(which: str, others: Sequence[Document]) -> str:
+    if not others:
+        return ""
+    return f"That is {which} {others[0].name}. For another, write its id in place of the name: {by_id(others)}."
+
+
+def by_id(documents: Sequence[Document]) -> str:
+    return listed([f"{one.id} (from {one.owner_name or 'the operator'})" for one in documents[-5:]], "or")
+
+
+def leading(text: str, documents: Sequence[Document]) -> tuple[list[Document], str]:
+    """The files that a request names, in full anywhere or more briefly at its beginning, and the rest of it.
+
+    Raises UserError if it has what is plainly the name of a file that is not here.
+    """
+    said = text.split()
+    for count in range(min(len(said), NAME_WORDS), 0, -1):
+        if found := called(" ".join(said[:count]).rstrip(",:;"), documents):
+            rest = " ".join(said[count:])
+            return (found, rest) if not mentioned(rest, documents) else _without_names(text, documents)
+    if mentioned(text, documents):
+        return _without_names(text, documents)
+    for place, word in enumerate(said):
+        if _FILE_NAME.fullmatch(name := word.strip(_QUOTES + ",:;.")):
+            return choose(name, documents), " ".join(said[:place] + said[place + 1 :])
+    for place in range(1, len(said)):  # `pages 3 to 10 of notes`
+        if said[place - 1].lower() in ("of", "from", "the") and (found := called(" ".join(said[place:]), documents)):
+            return found, " ".join(said[: place - 1])
+    return [], text
+
+
+def _without_names(text: str, documents: Sequence[Document]) -> tuple[list[Document], str]:
+    named = mentioned(text, documents)
+    for document in named:
+        text = re.sub(re.escape(document.name.rpartition("/")[2]), " ", text, flags=re.IGNORECASE)
+    return named, text.strip(" :,")
 
 
 def missing(name: str, documents: Sequence[Document]) -> UserError:
@@ -55,10 +99,8 @@ def limited_to(text: str, documents: Sequence[Document]) -> tuple[list[Document]
     name = re.sub(r"(?i)^(?:in|from|about) ", "", head.strip())
     if rest and (found := called(head, documents) or called(name, documents)):
         return found, rest[0].strip()
-    if named := mentioned(text, documents):
-        for document in named:
-            text = re.sub(re.escape(document.name.rpartition("/")[2]), " ", text, flags=re.IGNORECASE)
-        return named, text.strip(" :,")
+    if mentioned(text, documents):
+        return _without_names(text, documents)
     if rest and len(name.split()) <= 3 and _FILE_NAME.fullmatch(name.strip(_QUOTES)):
         raise missing(name, documents)
     return [], text

@@ -4,6 +4,7 @@ import asyncio
 import re
 from collections import Counter
 from collections.abc import Sequence
+from contextlib import suppress
 from dataclasses import dataclass
 from functools import lru_cache
 from math import log
@@ -14,9 +15,10 @@ from greenroom.bot.features.documents import library
 from greenroom.bot.features.documents.chunks import Chunk
 from greenroom.bot.features.documents.indexed import searchable_text
 from greenroom.bot.features.documents.library import LIBRARY, Document
-from greenroom.bot.index import Index, words
+from greenroom.bot.index import Index, IndexDown, points, words
 from greenroom.bot.index.chunks import search_chunks
 from greenroom.bot.index.keywords import STOP_WORDS
+from greenroom.bot.store import Store
 
 DENSE_SHARE = 0.3  # questions about a file mostly use its own words, so keywords count for more
 CANDIDATES = 30
@@ -25,6 +27,8 @@ IMAGINED = 10  # texts that share no word with the question; without them every 
 # Lenient on purpose: the model can still say that the sources fall short, but cannot use what it never saw.
 ENOUGH_WORDS, ENOUGH_MEANING = 0.3, 0.35
 ENOUGH_WORDS_ALONE = 0.25  # with no embedder to catch a paraphrase
+MOST_WORDS = 0.6
+SCANNED = 3000  # passages that are searched without the index
 
 # The commonest small words of other languages in Latin script, where they are not also English.
 FOREIGN = frozenset(
@@ -52,6 +56,10 @@ class Match:
             return self.coverage >= ENOUGH_WORDS_ALONE
         return self.coverage >= ENOUGH_WORDS or self.likeness >= ENOUGH_MEANING
 
+    @property
+    def certain(self) -> bool:
+        return self.coverage >= MOST_WORDS
+
 
 @dataclass(frozen=True, slots=True)
 class Passage:
@@ -65,8 +73,35 @@ class Passage:
         return source_of(self.document, self.chunk)
 
 
+@dataclass(frozen=True, slots=True)
+class Searched:
+    passages: list[Passage]  # best first, relevant or not
+    indexed: bool  # false while the index is being rebuilt or is down
+
+
 def source_of(document: Document, chunk: Chunk) -> Source:
     return Source(document.name, chunk.text, chunk.place, document=document.id)
+
+
+async def search_files(index: Index, question: str, documents: Sequence[Document]) -> Searched:
+    """Like `search`, but while the index lacks any of the documents, their stored text is searched by its words."""
+    ready = [document for document in documents if document.ready]
+    scope = points.chunks_for({one.chat for one in ready}, True, [one.id for one in ready])
+    with suppress(IndexDown):
+        if not ready or await index.count(scope) >= sum(one.chunks for one in ready):
+            return Searched(await search(index, question, ready), indexed=True)
+    return Searched(await _scan(index.redis, question, ready), indexed=False)
+
+
+async def _scan(redis: Store, question: str, documents: Sequence[Document]) -> list[Passage]:
+    found: list[tuple[Document, int, Chunk]] = []
+    for document in reversed(documents):
+        numbers = range(min(document.chunks, SCANNED - len(found)))
+        chunks = await library.chunks_at(redis, [(document.id, number) for number in numbers])
+        found += [(document, number, chunk) for number, chunk in enumerate(chunks) if chunk]
+    shares = await asyncio.to_thread(coverages, question, [searchable_text(one, chunk) for one, _, chunk in found])
+    best = sorted(zip(shares, found, strict=True), key=lambda pair: -pair[0])[:CANDIDATES]
+    return [Passage(document, chunk, Match(share, None), number) for share, (document, number, chunk) in best]
 
 
 async def search(index: Index, question: str, documents: Sequence[Document]) -> list[Passage]:

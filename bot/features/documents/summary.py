@@ -1,8 +1,7 @@
-"""/summarize: which pages are meant, and the job that takes notes on those too long for one prompt."""
+"""/summarize: what the persona is given, and the job that takes notes on what is too long for one prompt."""
 
 import asyncio
-import re
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 from hashlib import sha256
 from time import monotonic
 
@@ -10,101 +9,92 @@ from greenroom.bot.base.messages import Message, Notice, Source, UserError
 from greenroom.bot.base.text import plural
 from greenroom.bot.chats.usage import Payer
 from greenroom.bot.features.documents import library
+from greenroom.bot.features.documents.computing import by_code
 from greenroom.bot.features.documents.condense import Excerpt, condense, excerpts, fits, joined
+from greenroom.bot.features.documents.coverage import unread_pages
+from greenroom.bot.features.documents.gathering import room_for_sources
 from greenroom.bot.features.documents.library import Document
-from greenroom.bot.features.documents.receipts import numbered, page_unit
+from greenroom.bot.features.documents.pages import Pages, resolve
+from greenroom.bot.features.documents.stored_tables import tables_of
 from greenroom.bot.reply import Ask, Request, Services
+from greenroom.bot.reply.invented import SEAL
 from greenroom.bot.store import Store, Transaction, defer, job
 
 PROGRESS_SECONDS = 3
 LOOK_SECONDS = 0.5
-FRAME_TOKENS = 350
+TOTALLED = 3  # tables
 SUMMARISE = (
     "Summarise the sources in your own voice, covering each from beginning to end. Use only what they say, and write "
-    "no source numbers. Answer in the language of the conversation, or else of the sources."
+    "no source numbers. If the newest message wishes for a length, a form, a language or a part, follow that. "
+    "Otherwise answer in the language of the conversation, or else of the sources."
 )
-_RANGE = re.compile(
-    r"(?:^|[\s,:]+)(?:from )?(?:(?:pages?|slides?|pp?\.?) ?)?(\d{1,6})(?: ?(?:-|–|—|\.\.|to) ?(\d{1,6}))?"
-    r"(?: (?:of|in|from) (?P<name>.+))?$",
-    re.IGNORECASE,
-)
-Pages = tuple[int, int]
-WHOLE: Pages = (0, 0)
+COMPUTED = " Take totals, counts and averages only from the computed results."
 
 
-def name_and_pages(text: str) -> tuple[str, Pages]:
-    """From `notes.pdf 3-10` or `pages 3 to 10 of notes.pdf`."""
-    if not (found := _RANGE.search(text)):
-        return text, WHOLE
-    first, last = sorted([int(found[1]), int(found[2] or found[1])])
-    return found["name"] or text[: found.start()], (max(first, 1), max(last, 1))
-
-
-async def summarise(request: Request, text: str, documents: Sequence[Document], pages: Pages) -> Ask | None:
+async def summarise(
+    request: Request, text: str, documents: Sequence[Document], wanted: Pages, remark: str
+) -> Ask | None:
     """None if the request has to wait for a job."""
-    services = request.services
-    model = request.setup.model(request.persona)
-    spoken_for = services.models.count(services.settings.instructions + request.setup.instructions(request.persona))
-    budget = services.models.budget(model, request.persona.max_tokens or 0)
-    room = int(max(0.7 * (budget - spoken_for - FRAME_TOKENS), budget / 6) / len(documents))
-    sources = []
+    redis = request.services.redis
+    tables = await tables_of(redis, [document for document in documents if document.tabular])
+    totals = [one for table in tables[:TOTALLED] for one in await by_code(redis, "", table)]
+    results = [source for computed in totals for source in computed.sources]
+    room = room_for_sources(request)
+    room = max(room - request.services.models.count("".join(one.text for one in results)), room // 2) // len(documents)
+    sources, remarks = [], [remark]
     for document in documents:
-        if (material := await _material(request, document, pages, room)) is None:
+        pages, covered = await resolve(redis, document, wanted)
+        if (material := await _material(request, document, pages, covered, room)) is None:
             return None
-        sources.append(Source(document.name, material, _covered(document, pages), document=document.id))
+        sources.append(Source(document.name, material, covered, document=document.id))
+        remarks.append(unread_pages(document, pages))
 
     def conclude(words: str, fitted: Sequence[Source]) -> tuple[str, Notice]:
-        lines = [f"Summarised: {source.title}, {source.place}." for source in fitted]
-        cut = ["The model's window was too small for all of it, so the end was left out."] * (list(fitted) != sources)
-        return words, Notice("\n".join(lines + cut))
+        read = [source for source in fitted if source not in results]
+        lines = [f"{SEAL} Summarised: {source.title}, {source.place}." for source in read]
+        cut = ["The model's window was too small for all of it, so the end was left out."] * (read != sources)
+        return words, Notice("\n".join(filter(None, [*lines, *cut, *remarks])))
 
-    return Ask(text, sources, SUMMARISE, conclude=conclude)
-
-
-def _covered(document: Document, pages: Pages) -> str:
-    if pages == WHOLE:
-        return f"all of it ({document.extent})"
-    return numbered(page_unit(document), range(pages[0], min(pages[1], document.pages) + 1))
+    return Ask(text, [*sources, *results], SUMMARISE + COMPUTED * bool(results), conclude=conclude)
 
 
-async def _read(redis: Store, document: str, pages: Pages) -> list[Excerpt]:
-    chunks = library.chunks_of(redis, document)
-    return excerpts([chunk async for chunk in chunks if pages == WHOLE or pages[0] <= chunk.page <= pages[1]])
+async def _read(redis: Store, document: str, pages: Collection[int]) -> list[Excerpt]:
+    """All of it for no pages."""
+    return excerpts([chunk async for chunk in library.chunks_of(redis, document) if not pages or chunk.page in pages])
 
 
-async def _material(request: Request, document: Document, pages: Pages, room: int) -> str | None:
+async def _material(request: Request, document: Document, pages: Sequence[int], covered: str, room: int) -> str | None:
     services, notes = request.services, library.NOTES(document.id)
-    if pages != WHOLE and not document.pages:
-        raise UserError(f"{document.name} has no pages. Leave the range out to summarise all of it.")
-    if pages[0] > document.pages:
-        raise UserError(f"{document.name} has only {document.extent}.")
-    ticket = f"summary {document.id} {request.message.id} {pages[0]}-{pages[1]}"  # an edit can change the pages
+    first, last = (pages[0], pages[-1]) if pages else (0, 0)
+    skipped = sorted(set(range(first, last)) - set(pages))
+    gaps = f" {sha256(repr(skipped).encode()).hexdigest()[:8]}" * bool(skipped)
+    ticket = f"summary {document.id} {request.message.id} {first}-{last}{gaps}"  # an edit can change the pages
     done, failure = await services.redis.hmget(notes, [f"done {ticket}", f"failed {ticket}"])
     if failure:
         raise UserError(failure.decode())
     if done:
         return str(done.decode())
-    if not (parts := await _read(services.redis, document.id, pages)):
-        raise UserError(f"{document.name} has no text on {_covered(document, pages)}.")
+    if not (parts := await _read(services.redis, document.id, set(pages))):
+        raise UserError(f"{document.name} has no text on {covered}.")
     if await asyncio.to_thread(fits, parts, room, services.models.count):
         return joined(parts)
     await services.usage.check(request.payer)
     services.inbox.status(request.tx, request.message, ticket, f"Reading through {document.name}…")
-    defer(request.tx, "take_notes", document.id, ticket, *pages, room, request.persona.id)
+    defer(request.tx, "take_notes", document.id, ticket, first, last, room, request.persona.id, *skipped)
     request.effects.park(request.message, ticket)
     return None
 
 
 @job("take_notes")
 async def take_notes(
-    services: Services, document: str, ticket: str, first: int, last: int, room: int, persona: str
+    services: Services, document: str, ticket: str, first: int, last: int, room: int, persona: str, *skipped: int
 ) -> None:
     """Each note is kept for a day, so that a crash, or the same request again, pays for none twice."""
     if not (message := await services.inbox.first_parked(ticket)):
         return
     writer = _Writer(services, document, ticket, message, persona)
     try:
-        parts = await _read(services.redis, document, (first, last))
+        parts = await _read(services.redis, document, set(range(first, last + 1)) - {0, *skipped})
         outcome = {f"done {ticket}": await condense(parts, room, writer.helper, writer)}
     except UserError as error:
         outcome = {f"failed {ticket}": str(error)}

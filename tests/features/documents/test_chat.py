@@ -55,10 +55,6 @@ async def test_an_answer_cites_the_page_and_the_words(greenroom):
     system, *_, user = model.chats[-1].body["messages"]
     assert FERRY not in system["content"] and re.search(f"(?s)<context>.*{FERRY}.*</context>", user["content"])
 
-    calls = len(model.chats)
-    assert (await ana.says("/qa what is the capital of Mongolia?")).startswith(NOTHING)
-    assert len(model.chats) == calls
-
     model.will_say("The files do not cover it. [none]")
     assert await ana.says("/qa who is the captain of the ferry to Skarvik?") == "The files do not cover it."
 
@@ -103,7 +99,6 @@ async def test_korean_is_found_whatever_its_particles_and_encoding(greenroom):
     assert (await ana.says("/qa 장학금 신청은 언제까지인가요?")).endswith(f"[1] 안내.md, § 3장: “{facts[2]}”")
     await ana.says("/qa 세탁실이 어디에 있나요?")
     assert sources(greenroom).startswith("[1] 안내.md, § 2장")
-    assert (await ana.says("/qa 목성의 위성은 몇 개입니까?")).startswith(NOTHING)
 
 
 async def test_documents_follow_the_chat_and_not_the_persona(greenroom):
@@ -112,8 +107,9 @@ async def test_documents_follow_the_chat_and_not_the_persona(greenroom):
     assert not await ana.says(group="club", files=[("unasked.txt", b"Not for the bot.")], jobs=True)
     await ana.says(group="club", files=[BEES], mentioned=True, jobs=True)
 
-    for person, group in ((ben, None), (ana, "club")):
-        assert (await person.says("/qa when does the ferry leave?", group)).startswith(NOTHING)
+    assert (await ben.says("/qa when does the ferry leave?")).startswith(NOTHING)
+    await ana.says("/qa when does the ferry leave?", "club")
+    assert "bees.txt" in sources(greenroom) and "07:40" not in greenroom.model.last_prompt
     for group in ("elsewhere", None):
         assert (await ben.says("/qa who keeps the hives?", group)).startswith(NOTHING)
     for group in ("club", greenroom.group("thread", space="club", parent="club")):
@@ -241,7 +237,7 @@ async def test_a_file_that_cannot_be_read_is_explained_and_leaves_nothing(greenr
     answer = await ana.says("what is in these?", files=[(name, data) for name, (data, _) in bad.items()], jobs=True)
     for name, (_, reason) in bad.items():
         assert f"{name} was not stored. {reason}" in answer
-    assert not await stored(greenroom) and not greenroom.model.chats
+    assert not await stored(greenroom) and all(f"called {name}" in greenroom.model.last_prompt for name in bad)
 
 
 @pytest.mark.skipif(not ocr.available(), reason="needs the ocr extra")
@@ -261,7 +257,7 @@ async def test_a_summary_covers_every_page_of_a_long_file_or_just_a_range(greenr
     await ana.says(files=[("tides.pdf", files.pdf(*pages))], jobs=True)
 
     answer = await ana.says("/summarize tides.pdf pages 3-4")
-    assert answer == "fact3 fact4\n\nSummarised: tides.pdf, pages 3–4."
+    assert answer == "fact3 fact4\n\n📎 Summarised: tides.pdf, pages 3–4."
     assert await ana.says("/summarize tides 30-40") == "tides.pdf has only 24 pages."
 
     await ana.says("/new")

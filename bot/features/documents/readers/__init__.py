@@ -53,6 +53,3 @@ def read(name: str, data: bytes) -> Contents:
     if not chunks and not reading.scans:
         raise Unreadable("It is empty: there is no text in it.")
     return replace(reading, chunks=chunks)
-
-
-read_within_memory = read
