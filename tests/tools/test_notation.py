@@ -140,6 +140,10 @@ mean 100 200 and 300  =>  = 200
 mean 1 -2 4  =>  = 1
 mean(1,2,3)  =>  = 2
 mean(1,5; 2,5)  =>  = 2
+mean(85,100,95,100)  =>  = 95
+15-3-26 - 10-1-26  =>  = 64 days
+900/3 million  =>  = 0.0003
+1/2 million  =>  = 500000
 gcd 120 180  =>  = 60
 x+y=10,2x-y=2  =>  x = 4 | y = 6
 \sqrt[3]{27}  =>  = 3
@@ -213,6 +217,12 @@ tan(-45)  =>  degrees or radians?
 10*sin(90-30)  =>  degrees or radians?
 03/04/2026 - 01/02/2026  =>  day or the month
 2026-02-30 + 1 day  =>  no such date
+180 - 30°  =>  in degrees?
+2026-03 - 2025-01  =>  a date?
+15/03 - 20/01  =>  a date?
+16:10 * 1080  =>  a time or a division?
+mean 100 105 + 110  =>  one number or several?
+mean(1,200,1,400)  =>  one number or several?
 84:12  =>  a time or a division?
 20 C + 5 C to F  =>  a temperature or a change
 3 pins + 2 pins  =>  no unit or function

@@ -81,3 +81,8 @@ def test_any_text_gives_a_result_or_a_clear_refusal():
             assert str(refusal).endswith((".", "?")), text
             outcomes.append("refusal")
     assert set(outcomes) == {"result", "read", "refusal"}
+
+
+if __name__ == "__main__":
+    wrong, unanswered, asked = survey(seed=78, count=3000)
+    print(f"{asked} expressions: {len(wrong)} wrong, {len(unanswered)} not answered", *wrong, sep="\n")

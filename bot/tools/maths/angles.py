@@ -13,6 +13,11 @@ RADIANS = "Angles are in radians. For degrees write sin(30°), or asin(0.5) in d
 
 
 def with_angles(problem: Problem) -> Problem:
+    for node in (node for statement in problem.statements for node in statement.walk() if node.kind == "sum"):
+        terms = [term.parts[0] if term.kind == "minus" else term for term in node.parts]
+        in_degrees = any(term.kind == "beside" and term.parts[1] == name("deg") for term in terms)
+        if in_degrees and any(small_value(term) for term in terms):
+            raise UserError(f"Is all of {node} in degrees? Give each angle its ° or rad.")
     calls = [node for statement in problem.statements for node in statement.walk() if node.kind == "call"]
     if not any(node.text in (*TRIGONOMETRY, *INVERSES) for node in calls):
         if problem.form in ("deg", "rad"):

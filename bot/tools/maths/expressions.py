@@ -255,6 +255,8 @@ class Expressions(Operands):
         node = self.atom()
         while True:
             after = self.peek(1)
+            is_label = self.units and is_word(after) and self.is_tight(0)  # 20% VAT
+            has_divisor = (after.kind in ("number", "name") and not is_label) or after.text == "("
             if sign := self.take("!", "!!"):
                 node = call(sign, node)
             elif self.peek().text == "factorial" and after.kind not in ("number", "name") and after.text != "(":
@@ -262,7 +264,7 @@ class Expressions(Operands):
                 node = call("!", node)
             elif self.peek().text != "%":
                 return node
-            elif (after.kind not in ("number", "name") and after.text != "(") or (self.in_list and self.is_tight(0)):
+            elif not has_divisor or (self.in_list and self.is_tight(0)):
                 self.at += 1
                 node = Node("percent", (node,))
             else:

@@ -22,6 +22,7 @@ class Numbers(Cursor):
         if self.peek().kind == "fraction":
             return self.scaled(group(fraction(*self.next().text.split("/"))))
         is_whole, before, digits = self.is_whole(), self.peek(-1), self.next().text
+        self.doubt_date(digits)
         if repeating := self.repeating(digits):
             return repeating
         if not is_whole:
@@ -38,12 +39,6 @@ class Numbers(Cursor):
             if letter.islower() and float(chosen) > float(digits):
                 raise NotMaths(f"I can't read “{digits}{letter}{chosen}” as maths.")
             return call(CHOICES[letter], number(digits), number(chosen))
-        if (
-            self.peek().text == "/"
-            and self.is_tight(0, 1)
-            and re.fullmatch(r"\d\d?/0[1-9]", f"{digits}/{self.peek(1).text}")
-        ):
-            self.doubts.append(f"Is {digits}/{self.peek(1).text} a date? Give its year, or leave out the 0 to divide.")
         if before.text == "^":
             return number(digits)
         is_denominator = before.text == "/" and self.is_tight(-2, -1) and self.peek(-3).kind == "number"
@@ -52,17 +47,27 @@ class Numbers(Cursor):
         if part := self.mixed():
             return self.scaled(group(Node("sum", (number(digits), part))))
         is_measure = self.units and self.peek(2).kind == "name"
-        if self.peek(2).text == "%" and self.is_whole(1) and float(digits) < float(self.peek(1).text) <= 8:
+        is_share = self.is_whole(1) and float(digits) < float(self.peek(1).text) <= 8
+        if self.peek(2).text == "%" and is_share:
             is_measure = True  # 1/2% is half of one per cent
         if (
             self.peek().text == "/"
             and self.is_tight(0, 1)
             and self.is_whole(1)
-            and (is_measure or self.peek(2).text in SCALES)
+            and (is_measure or (self.peek(2).text in SCALES and is_share))
         ):
             self.at += 2  # 3/4 cup
             return self.scaled(group(fraction(digits, self.peek(-1).text)))
         return self.scaled(number(digits))
+
+    def doubt_date(self, digits: str) -> None:
+        """Nobody pads a number with a zero to divide by it: `15/03` and `2026-03` are parts of dates."""
+        typed = self.peek(-1).typed
+        if self.peek().text in ("/", "-") and self.is_tight(0, 1):
+            typed = digits + self.peek().text + self.peek(1).text
+        is_dotted = re.fullmatch(r"\d\d?\.\d\d?\.", typed) and self.peek().kind != "end"
+        if is_dotted or re.fullmatch(r"\d\d?/0[1-9]|\d{4}[-/]0[1-9]|0[1-9][-/]\d+", typed):
+            self.doubts.append(f"Is {typed} a date? Write it whole, as in 2026-03-15, or put spaces around the sign.")
 
     def mixed(self) -> Node | None:
         """The fraction after a whole number."""
@@ -73,7 +78,12 @@ class Numbers(Cursor):
             self.at += skip
             return fraction(*self.next().text.split("/"))
         shape = [self.peek(skip + ahead).text for ahead in range(7)]
-        if self.is_whole(skip) and shape[1] == "/" and self.is_whole(skip + 2):
+        if (
+            self.is_whole(skip)
+            and shape[1] == "/"
+            and self.is_whole(skip + 2)
+            and (self.is_tight(1) or not self.in_list)
+        ):
             self.at += skip + 3
             return fraction(shape[0], shape[2])
         is_frac = shape[0:2] + shape[3:5] + shape[6:] == ["frac", "{", "}", "{", "}"]

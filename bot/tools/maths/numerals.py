@@ -94,12 +94,16 @@ def _joined(tokens: list[Token], scopes: list[_Scope]) -> list[tuple[Token, _Sco
 
 def _is_one(head: str, tail: str, scope: _Scope) -> bool | None:
     """Whether a space groups thousands. None if people would differ."""
-    if scope.fewest < 2 or scope.separators & {",", ";"} or scope.has_operators or tail[0] == "0":
+    if scope.fewest < 2 or scope.separators & {",", ";"} or tail[0] == "0":
         return True
     all_thousands = bool(re.fullmatch(r"(\d\d? (\d{3}(,\d+)? )+){2,}", " ".join(scope.numerals) + " "))
+    if scope.has_operators:
+        return all_thousands or None
     if "and" not in scope.separators:
         return None if all_thousands else False
-    return True if all_thousands else len(head) < 3 if len(scope.numerals) == 3 else None
+    if all_thousands or (len(scope.numerals) == 3 and len(head) < 3):
+        return True
+    return False if [*map(len, scope.numerals)] == [3, 3, 3] else None
 
 
 def _one_or_several(numeral: str) -> str:
@@ -135,7 +139,9 @@ def _is_list(numeral: str, scope: _Scope) -> bool | None:
     grouped, decimal = re.fullmatch(GROUPED, numeral), re.fullmatch(f"{DECIMAL_COMMA}|{DOTTED}", numeral)
     padded = re.search(r",0\d" if decimal else r",0\d\d", numeral)
     if not grouped and not decimal:
-        return None if padded or re.fullmatch(r"(\d\d?,\d{3},){2,}", numeral + ",") else True
+        # 1,200,1,400 may be two amounts, but 85,100,90,100 are four marks.
+        are_amounts = re.fullmatch(r"(\d\d?,(\d{3},)+){2,}", numeral + ",") and re.search(r"\b\d,|,[2-9]\d\d", numeral)
+        return None if padded or are_amounts else True
     if scope.fewest == 1:
         is_decimal = scope.separators or scope.function == "solve" or re.match("0,|1,(?!10$)", numeral)
         return not (grouped or is_decimal or (scope.function == "round" and "." not in numeral))

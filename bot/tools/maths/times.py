@@ -61,7 +61,7 @@ def _date(typed: str, dates: list[str]) -> date:
         year, month, day = numbers
     else:
         day, month, year = numbers
-        year += 0 if year > 99 else 2000 if year < 69 else 1900
+        year += 0 if year > 99 else 2000 if year < 50 else 1900
         pairs = [found.groups() for each in dates if (found := re.match(r"(\d\d?)[-/.](\d\d?)[-/.]", each))]
         day_first, month_first = (any(int(pair[place]) > 12 for pair in pairs) for place in (0, 1))
         if month_first and not day_first:
@@ -190,7 +190,8 @@ def _doubt_divisions(typed: Node) -> None:
         return
     ratios = [found for mark in marks if (found := re.fullmatch(r"([1-9]\d*):([1-5]\d)", mark.text))]
     come_out = len(ratios) == len(marks) and not any(int(ratio[1]) % int(ratio[2]) for ratio in ratios)
-    if ratios and (come_out or bare(typed).kind == "clock"):
+    scales = len(marks) == 1 and any(node.kind == "number" and float(node.text) >= 100 for node in typed.walk())
+    if ratios and (come_out or scales or bare(typed).kind == "clock"):
         one, other = f"{ratios[0][1]} h {ratios[0][2]} min", f"{ratios[0][1]} / {ratios[0][2]}"
         raise UserError(f"Is {ratios[0][0]} a time or a division? Write {one} or {other}.")
     if len(marks) == 1 and re.fullmatch(r"[1-9]\d*([-/][1-9]\d*){2}", marks[0].text):

@@ -109,7 +109,7 @@ def _is_date(typed: str, text: str) -> bool:
     if not (0 < small[0] <= 12 and small[1] <= 31):
         return False
     if re.search(r"(?i)day|week|month|year| to ", text) or len(re.findall(DATED, text)) > 1:
-        return max(map(len, parts)) == 4 or "/" in typed
+        return max(map(len, parts)) == 4 or "/" in typed or " - " in text
     return len(parts[2]) == 4 or bool(re.fullmatch(r"\d{4}-\d\d-\d\d", typed))
 
 
