@@ -15,7 +15,8 @@ from greenroom.adapters.discord.rest import SDK_FAILURES, UNKNOWN_CHANNEL, UNKNO
 from greenroom.adapters.discord.restored import Restored
 from greenroom.adapters.task_queues import TaskQueues
 from greenroom.bot.base.messages import Chat
-from greenroom.bot.store import retry_redis
+from greenroom.bot.chats.inbox import SEEN
+from greenroom.bot.store import DAY, retry_redis
 
 OLDEST_DAYS = 3
 OVERLAP = 60_000 << 22  # a minute, in ids: chats are stored side by side, so a crash can lose one before the latest
@@ -114,7 +115,11 @@ class CatchUp:
                 news[channel.id] = after
         # The rest may have had edits and deletions. Those that are not listed were archived or deleted.
         recent = days_ago(STRETCH_DAYS)
-        quiet = {id: after for id, after in marks.items() if after > recent or not guild.get_channel_or_thread(id)}
+        quiet = {
+            id: after
+            for id, after in marks.items()
+            if after > recent or id in self._unread or not guild.get_channel_or_thread(id)
+        }
         await self._add(guild.id, news, "news")
         await self._add(guild.id, {id: after for id, after in quiet.items() if id not in news}, "quiet")
 
@@ -172,8 +177,11 @@ class CatchUp:
         if backlog.guild and (getattr(channel, "last_message_id", None) or 0) <= after:
             return
         answered = await self._restored.answered(channel, after)
+        # Newer messages may have gone first. The core knows one for a repeat only for a time.
+        forgotten = days_ago(SEEN.seconds / DAY - 0.1)
+        received = {one for one in await self._marks.watched(id) if one < forgotten}
         async for seen in channel.history(after=discord.Object(after), limit=None, oldest_first=True):
-            if seen.id not in answered:
+            if seen.id not in answered and seen.id not in received:
                 await self._receiver.said(seen)
             backlog.after = seen.id
 

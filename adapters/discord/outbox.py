@@ -292,7 +292,7 @@ class DiscordOutbox(StreamingOutbox):
             return posted
         if self._private and await self._token_works() and await self._get(f"{self._token}/messages/{id}"):
             return Posted(f"{self._token}/messages/{id}")
-        if not (found := await self._get(in_channel.path)) and not granted(self._place).read_message_history:
+        if not (found := await self._get(in_channel.path)) and not await self._reads_history():
             # A webhook may still read its own posts, and the bot change its own unseen.
             hook = await self._webhook()
             if not (found := hook and await self._get(f"{hook.path}/messages/{id}", **self._thread)):
@@ -312,6 +312,11 @@ class DiscordOutbox(StreamingOutbox):
         """The channel as the gateway knows it. An archived thread is not among those, and has its parent's rules."""
         gateway = self._session.gateway
         return gateway.get_channel(int(self._channel)) or gateway.get_channel(int(self._home))
+
+    async def _reads_history(self) -> bool:
+        if self._guild:
+            await self._session.gateway.available_guild(self._guild)
+        return granted(self._place).read_message_history
 
     async def _webhook(self) -> Webhook | None:
         if not (self._guild and granted(self._session.gateway.get_channel(int(self._home))).manage_webhooks):

@@ -83,6 +83,8 @@ async def test_a_link_preview_arrives_as_an_edit_and_a_pin_as_nothing(bot):
     notice = dc.pin(sent)
     dc.unfurl(sent, url="https://news.example/a", description="Rain is coming")
     edit = await bot.got(sent, "edit")
+    await bot.asked("Juniper, well?", chat=channel)
+    assert "Rain is coming" in bot.model.last_prompt
     assert (edit.text, edit.parts) == (sent.text, (Part("preview", "A page\nRain is coming", "news.example"),))
     assert [one.kind for one in bot.received if one.id in (str(sent.id), str(notice.id))] == ["say", "edit"]
 
@@ -107,11 +109,28 @@ async def test_videos_polls_pastes_and_unknown_kinds(bot):
 
 
 @in_module_loop
+async def test_a_long_paste_and_a_videos_caption_are_answered(bot):
+    paste = ("message.txt", b"The ferry is late. " * 130 + b"Please sum this up.", "text/plain; charset=utf-8")
+    await bot.asked(user=someone(), file=paste)
+    assert bot.model.chats[-1].texts[-1].rstrip().endswith("Please sum this up.")
+    await bot.asked("my dog learnt to sit!", someone(), file=("dog.mov", b"x", "video/quicktime"))
+    assert "my dog learnt to sit!" in bot.model.last_prompt and "a video" in bot.model.last_prompt
+
+
+@in_module_loop
+async def test_a_file_that_is_replied_to_is_read(bot):
+    dc, channel = bot.dc, bot.dc.group()
+    await bot.asked("Juniper, how much is soup?", chat=channel, reply_to=dc.say("", someone(), channel, file=MENU))
+    assert "4 crowns" in bot.model.last_prompt
+
+
+@in_module_loop
 async def test_a_reply_to_a_pin_notice_points_to_the_pinned_message(bot):
     dc, channel = bot.dc, bot.dc.group()
     pinned = dc.say("Our mascot", someone(), channel, file=("owl.jpg", picture(), "image/jpeg"))
     quoted = (await bot.got(await bot.asked("Juniper, what is this?", chat=channel, reply_to=dc.pin(pinned)))).reply_to
     assert (quoted.id, quoted.text, quoted.attachments[0].kind) == (str(pinned.id), "Our mascot", "picture")
+    assert "image_url" in str(bot.model.chats[-1].body)
     assert "Our mascot" in bot.model.last_prompt and len(bot.posts(channel)) == 1
 
 
