@@ -71,7 +71,8 @@ class DiscordAdapter:
             interactions = Interactions(self._core, rest, gateway, self._tasks)
             gateway.event(interactions.on_interaction)
             webhooks = Webhooks(rest, self._application, self._core.picture)
-            self._session = Session(self._application, rest, gateway, interactions, webhooks, self._core.services.redis)
+            redis, pool = self._core.services.redis, self._core.services.pool
+            self._session = Session(self._application, rest, gateway, interactions, webhooks, redis, pool)
             self._stack = stack.pop_all()
         return self
 

@@ -16,9 +16,9 @@ from greenroom.adapters.discord.backfill import CatchUp
 from greenroom.adapters.discord.incoming import MessageReader, guild_of
 from greenroom.adapters.discord.proxies import Proxies
 from greenroom.adapters.discord.receiving import Receiver
-from greenroom.adapters.discord.rest import http_proxy
 from greenroom.adapters.discord.restored import Restored
 from greenroom.adapters.task_queues import TaskQueues
+from greenroom.adapters.web_proxy import proxy_for
 from greenroom.bot.app.core import Core
 from greenroom.bot.base.messages import Chat, Platform
 from greenroom.bot.store import retry_redis
@@ -40,7 +40,7 @@ class Gateway(discord.AutoShardedClient):
         discord.VoiceClient.warn_nacl = discord.VoiceClient.warn_dave = False
         options: dict[str, Any] = {"shard_count": shard_count, "shard_ids": shard_ids, "max_messages": None}
         super().__init__(intents=INTENTS, chunk_guilds_at_startup=False, **options)
-        self.http.proxy, self.http.proxy_auth = http_proxy(Route.BASE)
+        self.http.proxy = proxy_for(Route.BASE)
         self.http.ws_connect = self._open_socket  # type: ignore[method-assign]
         self._core, self._platform, self._tasks, self._proxies = core, platform, tasks, proxies
         self._shard_count = shard_count
@@ -160,5 +160,5 @@ class Gateway(discord.AutoShardedClient):
     async def _open_socket(self, url: str, *, compress: int = 0) -> aiohttp.ClientWebSocketResponse:
         """discord.py has one proxy for REST and the gateway, and NO_PROXY may name only one of their hosts."""
         http = copy(self.http)
-        http.proxy, http.proxy_auth = http_proxy(url)
+        http.proxy = proxy_for(url)
         return await HTTPClient.ws_connect(http, url, compress=compress)

@@ -37,6 +37,7 @@ from greenroom.adapters.streaming.outbox import StreamingOutbox
 from greenroom.adapters.streaming.pace import Pace
 from greenroom.adapters.streaming.rich import Rich, join, units
 from greenroom.bot.base.messages import Attachment, Message, Undeliverable, UserError
+from greenroom.bot.base.pool import Pool
 from greenroom.bot.base.text import shorten
 from greenroom.bot.store import Store
 
@@ -75,6 +76,7 @@ class Session:
     interactions: Interactions
     webhooks: Webhooks
     redis: Store
+    pool: Pool
     posted: LRUCache[str, Posted] = field(default_factory=lambda: LRUCache(2000))
     last_posted: LRUCache[str, int] = field(default_factory=lambda: LRUCache(5000))  # by channel
     _paces: LRUCache[str, Pace] = field(default_factory=lambda: LRUCache(5000))
@@ -105,7 +107,7 @@ class DiscordOutbox(StreamingOutbox):
         self._question = self._route.get("message", "") if asked and self._guild else ""
         self._nonce = ""
         self._sending = asyncio.Lock()  # or a status line and an answer could both fill the "thinking" message
-        super().__init__(CAPACITY, session.pace(self._channel))
+        super().__init__(CAPACITY, session.pace(self._channel), pool=session.pool)
 
     async def send(self, part: Part, preview: bool) -> str:
         async with self._sending:

@@ -8,17 +8,16 @@ from collections.abc import AsyncIterator, Awaitable, Callable, Mapping
 from contextlib import asynccontextmanager, suppress
 from time import monotonic
 from typing import Any, TypeVar
-from urllib.request import getproxies
 
 import aiohttp
 import discord
 import orjson
 import yarl
-from aiohttp.helpers import get_env_proxy_for_url
 from cachetools import LRUCache
 
 from greenroom.adapters.streaming.failures import RateLimited, Refused, RouteLimited, Unreachable, retry_until_answered
 from greenroom.adapters.streaming.pace import Limit, Window
+from greenroom.adapters.web_proxy import proxy_for
 from greenroom.bot.base.messages import File
 from greenroom.bot.base.settings import Settings
 
@@ -154,22 +153,18 @@ async def until_discord_answers(read: Callable[[], Awaitable[T]]) -> T | None:
     return await retry_until_answered(attempt)
 
 
-def http_proxy(url: str) -> tuple[str | None, aiohttp.BasicAuth | None]:
-    """The proxy that HTTP_PROXY, HTTPS_PROXY and NO_PROXY give for an address, which may be a WebSocket's."""
-    address = yarl.URL(url)
-    try:
-        proxy, credentials = get_env_proxy_for_url(address.with_scheme(address.scheme.replace("ws", "http")))
-    except LookupError:
-        return None, None
-    return str(proxy), credentials
+async def _through_proxy(request: aiohttp.ClientRequest, send: aiohttp.ClientHandlerType) -> aiohttp.ClientResponse:
+    """The API, the files and PluralKit are on different hosts, of which NO_PROXY may name some."""
+    if proxy := proxy_for(str(request.url)):
+        request.update_proxy(yarl.URL(proxy), None, None)
+    return await send(request)
 
 
 @asynccontextmanager
 async def connect(settings: Settings) -> AsyncIterator[Rest]:
     headers, connector = {"User-Agent": USER_AGENT}, aiohttp.TCPConnector(limit=0)
-    proxied = bool(getproxies())  # trusting the environment costs each call two trips to a thread
     async with aiohttp.ClientSession(
-        timeout=TIMEOUT, headers=headers, connector=connector, trust_env=proxied
+        timeout=TIMEOUT, headers=headers, connector=connector, middlewares=[_through_proxy]
     ) as session:
         yield Rest(session, settings.discord_api_url or API, bot_token(settings))
 

@@ -10,6 +10,7 @@ from greenroom.bot.app.admission import Unrecorded
 from greenroom.bot.base.messages import Part, Speaker, Undeliverable
 from tests.adapters.discord_bot import discord_bot
 from tests.adapters.support import picture, someone, soon
+from tests.adapters.test_formulas import MATRIX
 
 in_module_loop = pytest.mark.asyncio(loop_scope="module")
 
@@ -226,6 +227,14 @@ async def test_a_persona_never_posts_with_anothers_picture(bot, monkeypatch):
     assert await post(cleo) == ("Cleo", "Hi", True)
     assert await post(sage, 400) == await post(sage, 429, 429) == ("Greenroom", "**Sage**\nHi", False)
     assert await post(sage, 429) == ("Sage", "Hi", False)
+
+
+@in_module_loop
+async def test_a_matrix_comes_with_its_picture(bot, monkeypatch):
+    monkeypatch.setattr("greenroom.adapters.streaming.typesetting.SECONDS", 120)  # for a loaded machine
+    message = await bot.got(bot.dc.say("Hm", chat=(channel := bot.dc.group())))
+    await bot.adapter.outbox(message).post(Unrecorded(), Speaker("Sage")).finish(f"${MATRIX}$")
+    assert [(post.speaker, *post.files) for post in bot.posts(channel)] == [("Sage",), ("Sage", "formulas.png")]
 
 
 @in_module_loop
