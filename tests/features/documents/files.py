@@ -134,9 +134,9 @@ def compound(**streams):
     return header.ljust(512, b"\xff") + listed(table) + area
 
 
-def doc(*runs):
+def doc(*runs, footer=""):
     """A Word 97 file of one paragraph. Each run is its text, or its text and its properties as bytes."""
-    runs = [(run, b"") if isinstance(run, str) else run for run in [*runs, "\r"]]
+    runs = [(run, b"") if isinstance(run, str) else run for run in [*runs, "\r" + footer]]
     text, edges, page, offsets = "".join(words for words, _ in runs), [1024], bytearray(512), b""
     for number, (words, properties) in enumerate(runs):
         edges.append(edges[-1] + 2 * len(words))
@@ -150,7 +150,7 @@ def doc(*runs):
     header = bytearray(1024)
     for at, form, *values in [
         (0, "<2H6xH", 0xA5EC, 0xC1, 0x1200),
-        (0x20, "<H28xH12xI", 14, 22, len(text)),
+        (0x20, "<H28xH12x3I", 14, 22, len(text) - len(footer), 0, len(footer)),
         (0x98, "<H", 93),
         (0xFA, "<2I", 0, len(looks)),
         (0x1A2, "<2I", len(looks), len(pieces)),
@@ -160,7 +160,7 @@ def doc(*runs):
     return compound(WordDocument=body, **{"1Table": looks + pieces})
 
 
-def open_document(kind, body, styles=""):
+def open_document(kind, body, styles="", extra=None):
     names = {name: name for name in ("office", "text", "style", "table", "presentation", "form")}
     names |= {"draw": "drawing", "fo": "xsl-fo-compatible"}
     spaces = " ".join(
@@ -170,6 +170,7 @@ def open_document(kind, body, styles=""):
         {
             "mimetype": f"application/vnd.oasis.opendocument.{kind}",
             "META-INF/manifest.xml": "<manifest/>",
+            **(extra or {}),
             "content.xml": f"<office:document-content {spaces}>"
             f"<office:automatic-styles>{styles}</office:automatic-styles>"
             f"<office:body><office:{kind}>{body}</office:{kind}></office:body></office:document-content>",

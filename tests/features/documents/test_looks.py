@@ -145,6 +145,13 @@ def test_raised_lowered_and_struck_text_keeps_its_meaning(make):
     assert text(make()) == MARKED
 
 
+async def test_the_model_is_shown_the_marks(greenroom):
+    ana = greenroom.person("Ana")
+    assert (await ana.says(files=[("fees.odt", odt())], jobs=True)).startswith("Read fees.odt: OpenDocument text")
+    await ana.says("/qa fees.odt: what do I take?", jobs=True)
+    assert MARKED in greenroom.model.last_prompt
+
+
 def test_a_word_list_has_the_numbers_that_word_shows_and_its_form_the_ticks():
     from docx import Document
     from docx.oxml import parse_xml
@@ -209,6 +216,19 @@ def test_an_empty_slide_of_an_odp_still_counts():
 )
 def test_a_web_pages_lists_forms_and_formulas(markup, shown):
     assert text(markup, "a.html") == shown
+
+
+def test_a_doc_keeps_its_footer():
+    assert text(files.doc("Dear Ana", footer="Reference QX-7\r\x13 PAGE \x141\x15\r")) == "Dear Ana\nReference QX-7"
+
+
+def test_an_odt_keeps_its_formulas_and_comments():
+    formula = '<math xmlns="http://www.w3.org/1998/Math/MathML"><msup><mi>b</mi><mn>2</mn></msup></math>'
+    link = 'xmlns:xlink="http://www.w3.org/1999/xlink" xlink:href="./Object 1"'
+    comment = "<office:annotation><text:p>Why?</text:p></office:annotation>"
+    body = f"<text:p>Take {comment}<draw:frame><draw:object {link}/></draw:frame> now</text:p>"
+    found = text(files.open_document("text", body, extra={"Object 1/content.xml": formula}))
+    assert found.replace("{", "").replace("}", "") == "Take b^2 now [Comment by someone: Why?]"
 
 
 def test_an_rtf_form_shows_what_was_chosen():

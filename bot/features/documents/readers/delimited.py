@@ -68,7 +68,7 @@ def looks_tabular(text: str) -> bool:
         # Prose puts a space after each mark and has clauses between them, where a header has names.
         spaced = mark != "\t" and lines[0].count(f"{mark} ") == lines[0].count(mark) and f"{mark} " in text
         wordy = len(lines[0].split()) > 2 * width or lines[0].endswith((".", "!", "?"))
-        if share >= 0.8 and not (spaced and (wordy or (width == 2 and mark == ","))):
+        if share >= 0.8 and not (spaced and wordy) and (width > 2 or mark != "," or ", " not in text):
             return True
     return False
 

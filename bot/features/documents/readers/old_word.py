@@ -3,7 +3,7 @@
 import re
 import struct
 from io import BytesIO
-from itertools import pairwise
+from itertools import accumulate, pairwise
 
 from olefile import OleFileIO
 
@@ -12,6 +12,7 @@ from greenroom.bot.features.documents.limits import ENCRYPTED, Unreadable, unsup
 from greenroom.bot.features.documents.outline import Block
 from greenroom.bot.features.documents.readers.marks import box
 from greenroom.bot.features.documents.readers.office import office_blocks, text_document
+from greenroom.bot.features.documents.tidy import one_line
 
 RAISED, LOWERED, HIDDEN, LEVEL, NOTHING = rb"\i\b0 ", rb"\b\i0 ", rb"\b\i ", rb"\b0\i0 ", rb"\cf0 "
 SWITCHES = {b"super": RAISED, b"sub": LOWERED, b"v": HIDDEN, b"deleted": rb"\strike" + HIDDEN, b"nosupersub": LEVEL}
@@ -25,7 +26,8 @@ FIELD = re.compile("\x13 ?FORM(CHECKBOX|DROPDOWN) *\x01\x14?\x15")
 FIELD_DATA = re.compile(rb"(?s)\x03\x6a(....)")  # the property that says where a field's state is
 UNSET = 25  # a field that has its default, in RTF too
 WORD_97, PAGE = 0xC0, 512
-STYLES_AT, LOOKS_AT = 0xA2, 0xFA  # where the file's header gives the place of each
+NARROW = 1 << 30  # marks a piece of text that has one byte to a letter
+LENGTHS_AT, STYLES_AT, LOOKS_AT, PIECES_AT = 0x4C, 0xA2, 0xFA, 0x1A2  # in the file's header
 
 
 def read_rtf(data: bytes) -> Contents:
@@ -105,7 +107,28 @@ def read_doc(data: bytes) -> Contents:
         Block(filled(block.text), block.level, block.rows and [list(map(filled, row)) for row in block.rows])
         for block in office_blocks(buffer.getvalue(), "doc")
     ]
-    return text_document("Word document", blocks)
+    margins, comments, boxes = _side_stories(text, index)
+    return text_document(
+        "Word document", [*blocks, *map(Block, boxes), *(Block(f"[Comment: {line}]") for line in comments)], margins
+    )
+
+
+def _side_stories(text: bytearray, index: bytearray) -> list[list[str]]:
+    """The lines of the headers and footers, the comments and the text boxes, which anydoc leaves out."""
+    (at,) = struct.unpack_from("<I", text, PIECES_AT)
+    while index[at] == 1:  # properties that come before the list of pieces
+        at += 3 + _short(index, at + 1)
+    count = struct.unpack_from("<I", index, at + 1)[0] // 12
+    whole = ""
+    for piece, (first, end) in enumerate(pairwise(struct.unpack_from(f"<{count + 1}I", index, at + 5))):
+        (place,) = struct.unpack_from("<I", index, at + 11 + 4 * count + 8 * piece)
+        if place & NARROW:
+            whole += text[(start := (place ^ NARROW) // 2) : start + end - first].decode("cp1252", "replace")
+        else:  # the file counts halves of a letter, so they stay apart; `tidy` drops them
+            whole += "".join(map(chr, struct.unpack_from(f"<{end - first}H", text, place)))
+    edges = [0, *accumulate(struct.unpack_from("<7I", text, LENGTHS_AT))]
+    stories = (re.sub("\x13[^\x13-\x15]*", "", whole[edges[story] : edges[story + 1]]) for story in (2, 4, 6))
+    return [list(filter(None, map(one_line, re.split("[\r\x07]", story)))) for story in stories]
 
 
 def _fill_field(text: bytearray, anchor: int, fields: bytes, at: int, values: list[str]) -> None:
