@@ -81,7 +81,8 @@ class Admission:
             return None
         if message.kind == "edit" and await self._takes_nothing_back(message, chat):
             return None
-        return Message(message.id, chat, message.author, kind=message.kind, at=message.at, route=message.route)
+        kept = tuple(attachment for attachment in message.attachments if attachment.kind != "audio")
+        return Message(message.id, chat, message.author, "", message.kind, attachments=kept, route=message.route)
 
     async def _takes_nothing_back(self, edit: Message, chat: Chat) -> bool:
         """Platforms also report an edit when a message is pinned, or its link gets a preview."""

@@ -214,7 +214,9 @@ class Accounts(PersonalData[Wanted]):
             tx.hdel(LINKS, account).delete(DMS(account), CHATS_OF(account), GONE(account))
         for chat in wanted.private_chats:
             await services.transcript.drop_conversations(tx, chat)
-            tx.delete(CHAT_STATE(chat), sieves.SIEVES(chat)).expire(ERASED(chat), STRAGGLERS_SECONDS)
+            tx.delete(CHAT_STATE(chat), sieves.SIEVES(chat), GONE_REPLIES(chat)).expire(
+                ERASED(chat), STRAGGLERS_SECONDS
+            )
             tx.hdel(KNOWN, chat).hdel(LAST_SEEN, chat)
 
     async def chat_gone(self, services: Services, tx: Transaction, chat: Chat) -> None:

@@ -1,5 +1,6 @@
 """What is kept of erased turns: their ids, and no words. With these a later erasure still finds what came of them."""
 
+import asyncio
 from bisect import bisect_left, bisect_right
 from collections.abc import Iterable, Sequence
 from time import time
@@ -28,7 +29,8 @@ def note_gone(tx: Transaction, turns: Iterable[Turn]) -> None:
 
 
 async def gone(redis: Store, listings: Iterable[str]) -> list[Turn]:
-    return [unpack(Turn, raw) for listing in listings for raw in await redis.zrange(listing, 0, -1)]
+    stored = [raw for listing in listings for raw in await redis.zrange(listing, 0, -1)]
+    return await asyncio.to_thread(lambda: [unpack(Turn, raw) for raw in stored]) if stored else []
 
 
 async def expire(redis: Store, tx: Transaction, before: float) -> None:

@@ -104,6 +104,10 @@ async def test_answers_go_with_their_file_in_any_chat_and_from_any_version(green
     await ana.deletes(sent)
     assert not await held(greenroom, "zenith")
 
+    both = await ana.says(files=[("a.txt", b"A plum."), ("b.txt", b"A damson.")], jobs=True)
+    await greenroom.deliver(replace(both.sent, kind="edit", attachments=both.sent.attachments[:1]))
+    assert await held(greenroom, "plum") and not await held(greenroom, "damson")
+
 
 async def test_a_deleted_channel_goes_with_its_threads_and_its_echoes(greenroom):
     mo = greenroom.person("Mo", moderator=True)

@@ -5,10 +5,12 @@ from dataclasses import replace
 
 from greenroom.bot.base.messages import Chat
 from greenroom.bot.features.documents import library
+from greenroom.bot.features.documents.intake import display_name
 from greenroom.bot.features.documents.library import LIBRARY, OF_PERSON, Document
 from greenroom.bot.memory import erasures
 from greenroom.bot.memory.erase import LAZY_SCRUB, Reach, replies_after_gone_answers, replies_to, scrub_disk
 from greenroom.bot.memory.erasures import Erasure
+from greenroom.bot.memory.lineage import GONE_ANSWERS
 from greenroom.bot.memory.turns import Turn
 from greenroom.bot.memory.words import pieces
 from greenroom.bot.reply import Found, PersonalData, Request, Services, Wanted, erase_turns
@@ -51,6 +53,7 @@ class Files(PersonalData[Document | Turn]):
         await erase_turns(services, tx, await replies_from(services, documents, tx))
         for document in documents:
             library.remove(tx, document)
+            tx.delete(*map(GONE_ANSWERS, (document.id, *document.replaces)))
             if not document.ready:
                 services.inbox.release(tx, document.ticket)
 
@@ -60,8 +63,11 @@ class Files(PersonalData[Document | Turn]):
 
     async def follow(self, request: Request, text: str) -> None:
         services, message = request.services, request.message
-        if message.kind == "delete" and (sent := await library.sent_in(services.redis, message.chat.id, message.id)):
-            await self.erase(services, request.tx, sent)
+        sent = await library.sent_in(services.redis, message.chat.id, message.id)
+        left = {display_name(file.name) for file in message.attachments if message.kind == "edit"}
+        # An edit can take files off a message. One that is left may be stored under other names, as a zip's files are.
+        if left < {document.name for document in sent}:
+            await self.erase(services, request.tx, [document for document in sent if document.name not in left])
             scrub_disk(request.tx, LAZY_SCRUB)
 
     async def chat_gone(self, services: Services, tx: Transaction, chat: Chat) -> None:

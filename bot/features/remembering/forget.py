@@ -8,6 +8,7 @@ from greenroom.bot.base.text import listed, plural, shorten
 from greenroom.bot.features.remembering.commands import SHOWN, dated
 from greenroom.bot.memory.audiences import DMS, LINKS
 from greenroom.bot.memory.erase import scrub_disk
+from greenroom.bot.memory.turns import Turn
 from greenroom.bot.reply import Found, Request, Wanted, ask_first, command, in_erasing_order
 
 
@@ -61,5 +62,6 @@ def _preview(request: Request, wanted: Wanted, found: list[Found[Any]]) -> str:
 
 def _count(found: list[Found[Any]]) -> str:
     # A reply may be found both for a message and for a file.
-    counts = Counter({one.item: one.nouns for one in found if one.nouns}.values())
+    distinct = {one.item if isinstance(one.item, Turn) else place: one for place, one in enumerate(found)}
+    counts = Counter(one.nouns for one in distinct.values() if one.nouns)
     return listed([plural(count, *nouns) for nouns, count in sorted(counts.items())]) or "no messages"
