@@ -79,20 +79,22 @@ async def cost(bot: Any, step: Step, repeats: int, after: Step | None = None) ->
             await asyncio.sleep(0.005)
             stretches.append(thread_time() - began)
 
+    await bot.finish_jobs()
     for _ in range(repeats):
-        await bot.finish_jobs()
         watching, began = asyncio.create_task(watch()), await spent()
         await step()
         costs.append(await spent() - began)
         watching.cancel()
         if after:
             await after()
+        await bot.services.redis.delete(UNINDEXED)  # or embedding these turns would count towards the next step
     return median(costs) * 1000, max(stretches, default=0) * 1000
 
 
 async def measure(bot: Any, size: int, repeats: int) -> dict[str, tuple[float, float]]:
     ana = bot.person(f"Ana{size}")
     await fill(bot, ana, size)
+    print(f"Stored {size:,} turns.", flush=True)
 
     async def expect(text: str, wanted: str) -> None:
         if wanted not in (answer := await ana.says(text)):
@@ -127,7 +129,10 @@ async def main(sizes: list[int], repeats: int) -> None:
     with TemporaryDirectory() as folder:
         async with staged(Path(folder)) as bot:
             without, with_lore = await measure_lore(bot, repeats)
-            print(f"A reply: {without:.0f} ms, and {with_lore:.0f} ms beside lore ({with_lore / without:.2f} times)")
+            print(
+                f"A reply: {without:.0f} ms, and {with_lore:.0f} ms beside lore ({with_lore / without:.2f} times)",
+                flush=True,
+            )
             small, large = [await measure(bot, size, repeats) for size in sizes]
     print(f"| | {sizes[0]:,} turns | {sizes[1]:,} turns | Times | Longest stretch |\n|---|---|---|---|---|")
     for name, (before, _) in small.items():

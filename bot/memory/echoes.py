@@ -16,7 +16,8 @@ Embed = Callable[[Sequence[str]], Awaitable[NDArray[np.float32] | None]]
 
 NEAR = BLOCK  # turns; within this many, a reply may have had the erased one before it word for word
 MOST_SUBJECTS = 20
-MOST_EMBEDDED, EMBEDDED_CHARACTERS = 500, 1000
+# Embedding is slow, so of those only the nearest are compared in meaning: more than a default window holds.
+NEAREST, MOST_EMBEDDED, EMBEDDED_CHARACTERS = 48, 200, 1000
 # Embedders differ in how alike they find unrelated texts, so a likeness is measured against that of these.
 UNRELATED = (
     "Noted, thank you.",
@@ -98,6 +99,7 @@ class Echoes:
             for reply in sorted(suspects, key=lambda turn: turn.at)[-MOST_EMBEDDED:]
             for source in suspects[reply]
             if (reply.id, source.id) not in self._weighed
+            and (not NEAREST < reply.id - source.id <= NEAR or (source.id, source.id) in reply.drew_on)
         ]
         self._weighed.update((reply.id, source.id) for reply, source in pairs)
         texts = list({turn.whole_text for pair in pairs for turn in pair})
