@@ -54,6 +54,7 @@ async def test_a_forward_is_outside_text_with_its_embeds_and_files(bot):
         assert [(file.name, file.origin) for file in message.attachments] == [("menu.txt", origin)]
     private = await bot.got(dc.forward(dc.post_by_bot(dc.dm(someone()), "Other", dc.mention), chat=channel))
     assert (private.parts[0].origin, private.mentioned) == ("another chat", False)
+    await bot.stage.finish_jobs()  # or the answer that waits for the file would come during a later test
 
 
 @in_module_loop
@@ -107,6 +108,7 @@ async def test_videos_polls_pastes_and_unknown_kinds(bot):
     invitation = dc.say(user=someone(), activity={"type": 1})
     assert (await bot.got(invitation)).parts == (Part("unseen", "an invitation to an activity"),)
     await soon(lambda: dc.answers(invitation))
+    await bot.stage.finish_jobs()
 
 
 @in_module_loop
