@@ -1,7 +1,10 @@
+import ast
+import functools
 import logging
 import multiprocessing
 import os
 import re
+import threading
 
 import pytest
 from fakeredis import FakeAsyncRedis
@@ -28,6 +31,18 @@ POOL_IMPORTS = [
 ]
 
 
+def _one_at_a_time(function):
+    """Hypothesis runs code in every garbage collection, which on Python 3.11.7 lets two threads' parses collide."""
+    lock = threading.RLock()
+
+    @functools.wraps(function)
+    def locked(*arguments, **options):
+        with lock:
+            return function(*arguments, **options)
+
+    return locked
+
+
 def pytest_configure(config):
     config.addinivalue_line("markers", "settings(**fields): settings for the `greenroom` fixture")
     config.addinivalue_line("markers", "logs_errors(*patterns): the errors that the test may make the product log")
@@ -35,6 +50,7 @@ def pytest_configure(config):
     for name in (FIELDS.keys() | SYNONYMS.keys()) - {"QDRANT_URL", "QDRANT_API_KEY"}:
         os.environ.pop(name, None)
     os.environ |= {"ORT_DISABLE_TELEMETRY": "1", "HF_HUB_DISABLE_TELEMETRY": "1", "OPENBLAS_NUM_THREADS": "1"}
+    ast.parse = _one_at_a_time(ast.parse)
     # Pool children are forked from a process that has done their imports. Tests of the real process still spawn them.
     pool.CONTEXT = multiprocessing.get_context("forkserver")
     pool.CONTEXT.set_forkserver_preload(POOL_IMPORTS)

@@ -18,7 +18,7 @@ import orjson
 from cachetools import TTLCache
 from redis.exceptions import RedisError
 
-from greenroom.bot.base.tasks import stop
+from greenroom.bot.base.tasks import load_in_thread, stop
 from greenroom.bot.index import IndexDown
 from greenroom.bot.reply import Services
 from greenroom.bot.reply.feature import all_jobs
@@ -119,7 +119,7 @@ class Runner:
         self._ended.clear()
 
     async def _run(self) -> None:
-        docket = await asyncio.to_thread(_import_jobs)
+        docket = await load_in_thread(_import_jobs)
         settings, address = self.services.settings, _address(self.services)
         async with AsyncExitStack() as stack:
             for lane in get_args(JobLane):

@@ -1,7 +1,7 @@
 """Running and ending tasks."""
 
 import asyncio
-from collections.abc import Coroutine, Iterable
+from collections.abc import Callable, Coroutine, Iterable
 from typing import Any, TypeVar
 
 T = TypeVar("T")
@@ -22,3 +22,11 @@ async def side_by_side(work: Iterable[Coroutine[Any, Any, T]]) -> list[T]:
     finally:
         for task in tasks:
             task.cancel()
+
+
+async def load_in_thread(load: Callable[[], T]) -> T:
+    """For slow imports. On Python 3.11.5 to 3.11.7, two threads that parse source at once can fail with SystemError."""
+    try:
+        return await asyncio.to_thread(load)
+    except SystemError:
+        return await asyncio.to_thread(load)
