@@ -130,6 +130,10 @@ class _Outbox:
         self.stage.screens[self.chat].append(shown := Shown(f"bot{next(_ids)}", speaker.name, audio=ogg, finished=True))
         return [shown.id]
 
+    async def react(self, emoji):
+        self.stage.reactions[self.message.id] = emoji
+        return True
+
     async def delete(self, ids):
         for post in self.stage.screens[self.chat]:
             post.deleted |= post.id in ids
@@ -215,6 +219,7 @@ class Stage:
         self.settings, self.model, self.vendors = settings, model, vendors
         self.screens = defaultdict(list)
         self.uploads, self.moderators, self.blocked = {}, set(), set()
+        self.reactions = {}  # by message id
         self._numbers = defaultdict(count(1001).__next__)
         self._stack = AsyncExitStack()
 

@@ -29,6 +29,7 @@ from greenroom.bot.store import retry_redis
 
 MISSING_INTENT = "Discord withholds message text: turn on Message Content Intent on the developer portal's Bot page."
 PERMISSIONS = discord.Permissions(
+    add_reactions=True,
     view_channel=True,
     send_messages=True,
     send_messages_in_threads=True,

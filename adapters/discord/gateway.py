@@ -18,9 +18,9 @@ from greenroom.adapters.discord.proxies import Proxies
 from greenroom.adapters.discord.receiving import Receiver
 from greenroom.adapters.discord.restored import Restored
 from greenroom.adapters.task_queues import TaskQueues
-from greenroom.adapters.web_proxy import proxy_for
 from greenroom.bot.app.core import Core
 from greenroom.bot.base.messages import Chat, Platform
+from greenroom.bot.base.web_proxy import proxy_for
 from greenroom.bot.store import retry_redis
 
 INTENTS = discord.Intents(guilds=True, guild_messages=True, dm_messages=True, message_content=True)

@@ -10,6 +10,7 @@ from functools import partial
 from hashlib import blake2s
 from time import time
 from typing import Any
+from urllib.parse import quote
 
 import discord
 from cachetools import LRUCache
@@ -132,6 +133,16 @@ class DiscordOutbox(StreamingOutbox):
             self._session.gateway.removed[id] = True
             with suppress(Rejected):
                 await self._call("DELETE", posted.path, query=posted.query)
+
+    async def react(self, emoji: str) -> bool:
+        if not (message := self._route.get("message")):  # a slash command leaves none
+            return False
+        path = f"channels/{self._channel}/messages/{message}/reactions/{quote(emoji, safe='')}/@me"
+        try:
+            await retry_briefly(partial(self._call, "PUT", path))
+        except Rejected:
+            return False
+        return True
 
     async def show_typing(self) -> None:
         if not (self._private or (self._slash and self._thinking is not False)):

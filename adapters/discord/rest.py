@@ -17,9 +17,9 @@ from cachetools import LRUCache
 
 from greenroom.adapters.streaming.failures import RateLimited, Refused, RouteLimited, Unreachable, retry_until_answered
 from greenroom.adapters.streaming.pace import Limit, Window
-from greenroom.adapters.web_proxy import proxy_for
 from greenroom.bot.base.messages import File
 from greenroom.bot.base.settings import Settings
+from greenroom.bot.base.web_proxy import proxy_for
 
 Json = dict[str, Any]
 T = TypeVar("T")

@@ -14,9 +14,9 @@ from telegram.request import BaseRequest, RequestData
 
 from greenroom.adapters.streaming.failures import NotAllowed, RateLimited, Refused, Unreachable, retry_briefly
 from greenroom.adapters.streaming.pace import Limit, Pace, Window
-from greenroom.adapters.web_proxy import proxy_for
 from greenroom.bot.base.messages import Undeliverable, UserError
 from greenroom.bot.base.settings import Settings
+from greenroom.bot.base.web_proxy import proxy_for
 
 T = TypeVar("T")
 

@@ -1,13 +1,21 @@
 """Answers on their way to a Telegram chat."""
 
 import asyncio
+import re
 from collections.abc import Awaitable, Callable
 from contextlib import suppress
 from functools import cache, partial
 from pathlib import Path
 from typing import Any, TypeVar
 
-from telegram import InlineKeyboardButton, InlineKeyboardMarkup, LinkPreviewOptions, MessageEntity, ReplyParameters
+from telegram import (
+    InlineKeyboardButton,
+    InlineKeyboardMarkup,
+    LinkPreviewOptions,
+    MessageEntity,
+    ReactionTypeEmoji,
+    ReplyParameters,
+)
 from telegram.error import ChatMigrated, InvalidToken
 
 from greenroom.adapters.buttons import pack_command
@@ -91,6 +99,19 @@ class TelegramOutbox(StreamingOutbox):
         except InvalidToken:  # how the SDK reads the 404 of a server that is older than drafts
             self._api.has_drafts = False
             raise Refused("this server has no drafts") from None
+
+    async def react(self, emoji: str) -> bool:
+        if not (number := int(self._route.get("message", 0))):
+            return False
+        # Telegram takes a fixed set, spelt with no variation selector or skin tone.
+        reaction = ReactionTypeEmoji(re.sub("[\ufe0f\U0001f3fb-\U0001f3ff]", "", emoji))
+        try:
+            await retry_briefly(
+                lambda: self._call(lambda: self._bot.set_message_reaction(self._chat, number, reaction))
+            )
+        except (Refused, Gone, Undeliverable):
+            return False
+        return True
 
     async def show_typing(self) -> None:
         await self._call(lambda: self._bot.send_chat_action(self._chat, "typing", self._topic))

@@ -32,6 +32,10 @@ class TerminalOutbox:
             self.player.play(saved[0])
         return []
 
+    async def react(self, emoji: str) -> bool:
+        await self.show(None, "", Notice(emoji))
+        return True
+
     async def delete(self, ids: Sequence[str]) -> None:
         """What was printed stays."""
 

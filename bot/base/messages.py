@@ -227,6 +227,9 @@ class Outbox(Protocol):
     async def voice(self, speaker: Speaker, ogg: bytes, seconds: float) -> list[str]:
         """Send Ogg Opus speech."""
 
+    async def react(self, emoji: str) -> bool:
+        """Put the emoji on the message. False if the platform or the chat does not take it."""
+
     async def delete(self, ids: Sequence[str]) -> None:
         """Remove the bot's own messages, where the platform still allows it."""
 

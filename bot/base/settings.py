@@ -48,6 +48,13 @@ def _accounts(values: list[str]) -> list[str]:
     return [value.lower() for value in values]
 
 
+def _hosts_and_ports(values: list[str]) -> list[str]:
+    for value in values:
+        if not (found := re.fullmatch(r"(?:[\w.-]+|\[[\da-fA-F:.]+\]):(\d{1,5})", value)) or int(found[1]) > 65535:
+            raise ValueError(f"{value!r} is not a host and a port; write it like wiki.lan:443 or [fd00::5]:80")
+    return [value.lower() for value in values]
+
+
 def _url(value: str) -> str:
     if value and not re.match(r"https?://[^/\s]+", value):
         raise ValueError("it must start with http:// or https://")
@@ -172,6 +179,10 @@ class Settings(
     """Turns `/google` on, through this SearXNG server."""
     search_steps: int = Field(5, ge=1)
     """The most searches that one `/google` makes."""
+    fetch_allow: Annotated[Names, AfterValidator(_hosts_and_ports)] = []
+    """Private addresses whose links may be read, as `host:port`, such as `wiki.lan:443,10.0.0.5:8080`."""
+    image_model: str = ""
+    """Turns `/imagine` on: a model on the images route of the model's server, such as `gpt-image-2.6-flare`."""
 
     elevenlabs_api_key: SecretStr = Field(UNSET, validation_alias=AliasChoices("ELEVENLABS_API_KEY", "XI_API_KEY"))
     """Turns on hearing and speaking through ElevenLabs. `XI_API_KEY` works too."""

@@ -30,6 +30,16 @@ class Server:
         except (openai.OpenAIError, AttributeError, TypeError):
             return []
 
+    async def picture(self, model: str, prompt: str, timeout: float) -> Any:
+        """The images route's JSON, or Failure."""
+        body = {"model": model, "prompt": prompt}
+        try:
+            return await self._sdk.post("/images/generations", cast_to=object, body=body, options={"timeout": timeout})
+        except openai.APIStatusError as error:
+            raise Failure(error.status_code, str(error.body or error.message)) from None
+        except (openai.APIConnectionError, httpx2.HTTPError, aiohttp.ClientError, OSError, ValueError) as error:
+            raise Failure(0, stalled=isinstance(error, openai.APITimeoutError), advice=self._advice) from None
+
     async def close(self) -> None:
         await self._sdk.close()
 

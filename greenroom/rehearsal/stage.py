@@ -75,6 +75,9 @@ class _Screen:
     async def voice(self, speaker: Speaker, ogg: bytes, seconds: float) -> list[str]:
         return []
 
+    async def react(self, emoji: str) -> bool:
+        return False  # a report compares words
+
     async def delete(self, ids: Sequence[str]) -> None:
         pass
 

@@ -96,3 +96,17 @@ def test_previews_give_way_before_a_limit_is_reached_and_later_ones_first():
         return quiet_chat.wait(first=True) > 0, quiet_chat.wait(first=False) > 0
 
     assert [after(17), after(1), after(7)] == [(False, False), (False, True), (True, True)]
+
+
+@pytest.mark.parametrize("name", BOTH)
+async def test_a_reaction_is_put_on_the_message_or_said_to_be_refused(name, tmp_path):
+    async with connected(name, tmp_path) as (platform, adapter, received):
+        sent = platform.say("Hello")
+        out = adapter.outbox(message := await received.get())
+
+        assert await out.react("❤️")
+        assert sent.reactions == ["❤" if name == "telegram" else "❤️"]
+        assert await out.react("#️⃣") == (name == "discord")  # Telegram takes only a fixed set
+        assert sent.reactions[-1] == ("❤" if name == "telegram" else "#️⃣")
+        slash = replace(message, route={key: value for key, value in message.route.items() if key != "message"})
+        assert not await adapter.outbox(slash).react("👍")

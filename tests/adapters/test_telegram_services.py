@@ -8,8 +8,8 @@ import pytest
 from aiohttp import web
 from aiohttp.test_utils import RawTestServer
 
-from greenroom.adapters.web_proxy import proxy_for
 from greenroom.bot.base.messages import File, Notice, UserError
+from greenroom.bot.base.web_proxy import proxy_for
 from tests.adapters.support import picture
 from tests.adapters.test_formulas import MATRIX
 from tests.adapters.test_outboxes import SAGE, Journal, connected
