@@ -1,0 +1,1 @@
+"""Dice, thrown by code."""

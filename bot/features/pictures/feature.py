@@ -1,0 +1,40 @@
+from greenroom.bot.base.messages import Notice, UserError
+from greenroom.bot.base.settings import Settings
+from greenroom.bot.base.text import shorten
+from greenroom.bot.features.pictures.making import SECONDS, make
+from greenroom.bot.reply import Feature, Request, command, tool
+
+LONGEST_PROMPT = 8000
+PAINTING = "Making the picture…"
+
+
+def _needs(settings: Settings) -> str:
+    if settings.local_model:
+        return "GREENROOM_IMAGE_MODEL, with OPENAI_API_KEY or OPENAI_BASE_URL"
+    return "" if settings.image_model else "GREENROOM_IMAGE_MODEL"
+
+
+@tool(spends=True, outside=False, needs=_needs, does="make pictures", progress=PAINTING, seconds=SECONDS + 10)
+async def make_picture(request: Request, prompt: str) -> Notice:
+    """Make a picture from a description, when asked for one."""
+    if not 0 < len(prompt) <= LONGEST_PROMPT:
+        raise UserError(f"Describe the picture in up to {LONGEST_PROMPT:,} characters.")
+    picture = await make(request.services, request.payer, prompt)
+    return Notice(f"Picture made: {shorten(prompt, 200)}", files=[picture])
+
+
+@command("Tools", example="a lighthouse in a storm, in watercolour")
+async def imagine(request: Request, prompt: str) -> Notice:
+    """Make a picture.
+
+    It counts towards your budget. The operator turns it on with `GREENROOM_IMAGE_MODEL`.
+    """
+    if missing := _needs(request.services.settings):
+        raise UserError(f"Pictures are off until the operator sets {missing}. /midjourney can write you a prompt.")
+    request.screen.progress(PAINTING)
+    made = await make_picture.run(request, prompt)
+    assert isinstance(made, Notice)
+    return made
+
+
+feature = Feature(commands=[imagine], tools=[make_picture])

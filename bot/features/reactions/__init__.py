@@ -1,0 +1,1 @@
+"""A persona's emoji on a message."""
