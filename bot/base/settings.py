@@ -103,8 +103,12 @@ class Settings(
     """The model for `/qa`; the chat's own if unset."""
     models: Names = []
     """The models that `/model` may choose."""
+    model_api: Literal["", "chat", "responses"] = ""
+    """`chat` (Chat Completions) or `responses`; if unset, `responses` for OpenAI itself and `chat` elsewhere."""
+    tools: Names = ["all"]
+    """The tools that personas may use: `all`, `none` or a list of names. `greenroom tools` lists them."""
     context_tokens: int = Field(0, ge=0)
-    """The prompt's budget. 0 means 16,000 for a remote model and 1,500 for a local one."""
+    """The prompt's budget. 0 means 16,000 for a remote model and 1,500 for a local one, or 4,096 if it has tools."""
     reply_tokens: int = Field(0, ge=0)
     """The longest reply. 0 means the server's own limit, and 300 for a local model."""
     model_concurrency: int = Field(0, ge=0)

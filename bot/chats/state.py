@@ -31,6 +31,7 @@ class ChatState(BaseModel):
     timezone: str = ""
     streaming: bool | None = None
     recall: bool = True
+    tools: bool = True
     record: bool = False
     proxies: bool = False
     listen: bool = True

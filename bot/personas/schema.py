@@ -24,6 +24,13 @@ def _example(value: Any) -> Any:
     return value
 
 
+def _tool_names(value: Any) -> Any:
+    """YAML reads a bare `off` or `no` as false."""
+    if isinstance(value, bool):
+        return ["all" if value else "none"]
+    return value.replace(",", " ").split() if isinstance(value, str) else value
+
+
 class Persona(BaseModel):
     model_config = ConfigDict(extra="forbid", frozen=True, str_strip_whitespace=True, coerce_numbers_to_str=True)
 
@@ -39,6 +46,7 @@ class Persona(BaseModel):
     temperature: float | None = Field(None, ge=0, le=2)
     max_tokens: int | None = Field(None, ge=1)
     memory: Strategy | None = None
+    tools: Annotated[list[str], BeforeValidator(_tool_names)] | None = None  # narrows GREENROOM_TOOLS
     examples: Annotated[
         list[Annotated[str, BeforeValidator(_example)]],
         BeforeValidator(lambda value: value if isinstance(value, list) else [value]),

@@ -48,6 +48,8 @@ class Feature:
     # Ends what it has under way in the chat on /stop, and says so.
     stop: Callable[[Request], Awaitable[Notice | None]] | None = None
     leave_conversation: Callable[[Request], None] | None = None
+    # The chat with this id has a new time zone.
+    zone_changed: Callable[[Transaction, str], None] | None = None
     # Nothing can be sent to the chat with this id any more.
     chat_closed: Callable[[Transaction, str], None] | None = None
 

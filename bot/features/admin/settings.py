@@ -5,9 +5,13 @@ import re
 from greenroom.bot.base.messages import Button, Notice, UserError
 from greenroom.bot.base.text import did_you_mean, listed, shorten, time_zone
 from greenroom.bot.memory.audiences import SHARED
-from greenroom.bot.reply import Request, command, reads_when_bare
+from greenroom.bot.reply import Request, command, features, reads_when_bare
 
-SWITCHES = {"streaming": "show replies as they are written", "recall": "recall from long-term memory"}
+SWITCHES = {
+    "streaming": "show replies as they are written",
+    "recall": "recall from long-term memory",
+    "tools": "let personas use tools when they are asked in plain words",
+}
 GROUP_SWITCHES = {
     "record": "remember every message, not only those around a reply",
     "share": "let the whole server recall this chat",
@@ -29,8 +33,8 @@ async def _setting_choices(request: Request) -> list[str]:
 async def settings(request: Request, change: str = "") -> Notice:
     """Show or change this chat's settings.
 
-    `timezone` takes a zone or a city. `streaming` and `recall`, and in groups `record`, `share`, `proxies` and
-    `listen`, take `on` or `off`.
+    `timezone` takes a zone or a city. `streaming`, `recall` and `tools`, and in groups `record`, `share`, `proxies`
+    and `listen`, take `on` or `off`.
     """
     switches = _switches(request)
     if not change:
@@ -45,7 +49,7 @@ async def settings(request: Request, change: str = "") -> Notice:
     name, value = [*re.split(r"\s*[=:]\s*|\s+", change, maxsplit=1), ""][:2]
     name = name.lower()
     if name == "timezone":
-        return _set_zone(request, value)
+        return set_zone(request, value)
     if name not in switches:
         known = ["timezone", *switches]
         hint = did_you_mean(name, known) or f" There are {listed(known)}."
@@ -66,13 +70,16 @@ async def _values(request: Request) -> dict[str, bool]:
     return state.model_dump() | {"share": bool(shared), "streaming": request.setup.streaming}
 
 
-def _set_zone(request: Request, name: str) -> Notice:
+def set_zone(request: Request, name: str) -> Notice:
     if not name:
         raise UserError("Name a zone, as in /settings timezone Asia/Seoul.")
     try:
         request.effects.change(timezone="" if name.lower() == "reset" else time_zone(name).key)
     except ValueError as error:
         raise UserError(str(error)) from None
+    for feature in features():
+        if feature.zone_changed:
+            feature.zone_changed(request.tx, request.chat.id)
     return Notice(f"This chat's time zone is now {request.setup.zone.key}.")
 
 
