@@ -4,6 +4,7 @@ import re
 from collections.abc import AsyncIterator, Sequence
 from pathlib import Path
 from time import monotonic
+from typing import IO
 from zoneinfo import ZoneInfo
 
 from greenroom.bot.base.messages import Chat, Message, Person, UserError
@@ -11,7 +12,7 @@ from greenroom.bot.base.settings import Settings
 from greenroom.bot.base.text import shorten, time_zone
 from greenroom.bot.chats.access import OPERATOR
 from greenroom.bot.features.transfer.archive import Archive
-from greenroom.bot.features.transfer.bundle import describe, render
+from greenroom.bot.features.transfer.bundle import ENDINGS, Format, Tally, in_pages, render
 from greenroom.bot.features.transfer.formats.native import Exported
 from greenroom.bot.features.transfer.limits import FROM_OPERATOR
 from greenroom.bot.features.transfer.order import ImportOrder
@@ -31,7 +32,9 @@ NAME_SEARCH = 50  # how many of a conversation's last turns are searched for the
 LINE_EVERY = 5.0  # seconds between progress lines, where there is no terminal to redraw
 
 
-async def import_showing_progress(services: Services, files: Sequence[Path], chat: str, persona_is: str) -> None:
+async def import_showing_progress(
+    services: Services, files: Sequence[Path], chat: str, persona_is: str, dates: str
+) -> None:
     shown = monotonic()
     with errors.status("Reading…") as status:
 
@@ -42,19 +45,19 @@ async def import_showing_progress(services: Services, files: Sequence[Path], cha
                 shown = monotonic()
                 errors.print(line)
 
-        async for receipt in import_files(services, files, chat, persona_is, progress):
+        async for receipt in import_files(services, files, chat, persona_is, progress, dates):
             status.stop()
             console.print(receipt)
             status.start()
 
 
 async def import_files(
-    services: Services, paths: Sequence[Path], chat: str, persona_is: str, progress: Progress
+    services: Services, paths: Sequence[Path], chat: str, persona_is: str, progress: Progress, dates: str = ""
 ) -> AsyncIterator[str]:
     """Yield a receipt for each chat, once its turns are searchable."""
     chat = await chat_id(services, chat) if chat else ""
-    archive = await parse(services.pool, paths, await zone_of(services, chat), FROM_OPERATOR)
-    parts = {chat: share_of(archive, chat)} if chat else _by_chat(archive)
+    archive = await parse(services.pool, paths, await zone_of(services, chat), FROM_OPERATOR, dates)
+    parts = {chat: await _share(services, archive, chat)} if chat else _by_chat(archive)
     if persona_is and len(parts) > 1:
         raise UserError("--persona-is is for one chat. Name it with --chat.")
     described = {name: await _described(services, name, part) for name, part in parts.items()}
@@ -70,26 +73,29 @@ async def import_files(
         yield f"{order.chat.id}: {text}{await until_searchable(services.index, receipt.turns, progress)}"
 
 
-async def exported(settings: Settings, chat: str, as_markdown: bool) -> tuple[bytes, str]:
+async def write_export(settings: Settings, chat: str, kind: Format, stream: IO[bytes]) -> str:
+    """Return what was written, in words."""
+    tally, last = Tally(), None
     async with open_services(settings, False) as services:  # with no jobs running, neither index nor embedder loads
-        held = await held_in(services, chat)
-        zone = await zone_of(services, chat and held[0].chat.id)
-    return render(held, "md" if as_markdown else "json", zone), describe(held)
+        zone = await zone_of(services, chat and await chat_id(services, chat))
+        async for page in pages_in(services, chat):
+            stream.write(render(page, last, kind, zone))
+            tally.add(last := page)
+    if not last:
+        raise UserError(f"There is nothing to export{f' from {chat}' if chat else ''}.")
+    stream.write(ENDINGS[kind])
+    return str(tally)
 
 
-async def held_in(services: Services, chat: str) -> list[Exported]:
+async def pages_in(services: Services, chat: str) -> AsyncIterator[Exported]:
     """The conversations of one chat, or of all, by chat and then oldest first."""
     transcript = services.transcript
     names = [await chat_id(services, chat)] if chat else {found.chat for found in await transcript.all_conversations()}
-    held = []
     for name in sorted(names):
         known = await services.chats.find(name)
         for conversation in await transcript.conversations(name):
-            if turns := [turn async for turn in transcript.whole(conversation.number)]:
-                held.append(Exported(known or Chat(name, name, turns[0].private), conversation, turns))
-    if not held:
-        raise UserError(f"There is nothing to export{f' from {chat}' if chat else ''}.")
-    return held
+            async for turns in in_pages(transcript.whole(conversation.number)):
+                yield Exported(known or Chat(name, name, turns[0].private), conversation, turns)
 
 
 async def zone_of(services: Services, chat: str) -> ZoneInfo:
@@ -106,6 +112,15 @@ async def chat_id(services: Services, written: str) -> str:
     # A Discord DM has an id of its own, which few people know.
     dms = await services.redis.smembers(DMS(name))
     return next(iter(dms)).decode() if len(dms) == 1 else name
+
+
+async def _share(services: Services, archive: Archive, name: str) -> Archive:
+    if chat := await _described(services, name, archive):
+        return share_of(archive, chat)
+    try:
+        return share_of(archive, Chat(name, name, private=False))
+    except UserError as error:
+        raise UserError(f"{error} {name} may be a group. If it is a DM, talk to the bot there first.") from None
 
 
 def _by_chat(archive: Archive) -> dict[str, Archive]:

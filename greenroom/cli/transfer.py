@@ -3,7 +3,7 @@
 import sys
 from enum import StrEnum
 from pathlib import Path
-from typing import Annotated
+from typing import Annotated, Literal
 
 import typer
 
@@ -20,21 +20,30 @@ class Format(StrEnum):
     MARKDOWN = "markdown"
 
 
+class Dates(StrEnum):
+    DAY = "day-first"
+    MONTH = "month-first"
+    YEAR = "year-first"
+
+
 @app.command("import")
 def import_(
-    files: Annotated[list[Path], typer.Argument(metavar="FILE...", help="JSON, JSON Lines, a zip or a folder.")],
+    files: Annotated[list[Path], typer.Argument(metavar="FILE...", help="JSON, JSON Lines, text, a zip or a folder.")],
     chat: Annotated[str, typer.Option(help=f"{CHAT} Without it, Greenroom's own JSON goes back where it was.")] = "",
     persona_is: Annotated[str, typer.Option(metavar="SENDER", help="The persona's name or id there, or nobody.")] = "",
+    dates: Annotated[Dates | None, typer.Option(help="For WhatsApp's dates, if the file does not show it.")] = None,
 ) -> None:
     """Bring in an export as past conversations.
 
-    It reads those of Greenroom, ChatGPT, Telegram Desktop, DiscordChatExporter, SillyTavern and PippaGPT. What the chat
-    has already is not added again, so an interrupted import is finished by running it again.
+    It reads those of Greenroom, ChatGPT, Claude, WhatsApp, Telegram Desktop, DiscordChatExporter, SillyTavern and
+    PippaGPT. What the chat has already is not added again, so an interrupted import is finished by running it again.
     """
 
     from greenroom.transfer import import_showing_progress
 
-    with_services(lambda services: import_showing_progress(services, files, chat, persona_is))
+    with_services(
+        lambda services: import_showing_progress(services, files, chat, persona_is, dates.value if dates else "")
+    )
 
 
 @app.command()
@@ -47,16 +56,16 @@ def export(
 ) -> None:
     """Write conversations and notes as JSON, which imports back, or as Markdown."""
     from greenroom.files import written_privately
-    from greenroom.transfer import exported
+    from greenroom.transfer import write_export
 
     by_name = file is not None and file.suffix.lower() in (".md", ".markdown")
     as_markdown = format is Format.MARKDOWN if format else by_name
+    kind: Literal["json", "md"] = "md" if as_markdown else "json"
 
-    data, summary = run(exported(settings(), chat, as_markdown))
     if file and str(file) != "-":
         with explained(), written_privately(file) as stream:
-            stream.write(data)
+            summary = run(write_export(settings(), chat, kind, stream))
         console.print(f"Exported {summary} to {file}.")
     else:
-        sys.stdout.buffer.write(data)
+        run(write_export(settings(), chat, kind, sys.stdout.buffer))
         sys.stdout.flush()

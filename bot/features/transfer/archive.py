@@ -5,10 +5,12 @@ from dataclasses import dataclass, field
 from hashlib import blake2b
 from typing import NamedTuple
 
-from greenroom.bot.base.messages import Chat
+from greenroom.bot.base.messages import Chat, Part
 from greenroom.bot.base.text import listed
 from greenroom.bot.memory.turns import Turn
 
+PROGRAMS = "Greenroom, ChatGPT, Claude, WhatsApp, Telegram Desktop, DiscordChatExporter, SillyTavern or PippaGPT"
+BY_CONTENT = "shared:"  # opens the origin of a chat that has no id, so that another export of it may get another one
 NO_TEXT = "without text"
 NOT_SPEECH = "hidden or from the system"
 
@@ -27,6 +29,17 @@ class Line(NamedTuple):
     ref: str = ""  # its id in the file
     reply_to: str = ""
     record: Turn | None = None  # as Greenroom's own files give it, under the id that it had there
+    parts: tuple[Part, ...] = ()
+
+    @property
+    def ids(self) -> tuple[str, ...]:
+        """The platform's messages that showed it."""
+        return self.record.messages if self.record else (self.ref,)
+
+
+def wording(said: Line | Turn) -> str:
+    """What two copies of a message have in common. Previews come and go."""
+    return said.text or "\n".join(part.text for part in said.parts if part.kind == "forward")
 
 
 @dataclass
@@ -40,10 +53,15 @@ class Thread:
     vague_times: bool = False  # they depend on the day or zone of the import, so only the words identify a line
     notes: bool = False
     chat: Chat | None = None  # where it was said, if the file tells
+    of_account: bool = False  # from the export of a whole account
+
+    def is_of(self, chat: str) -> bool:
+        """Whether it was said in that chat. Telegram Desktop does not tell a group's topics apart."""
+        return self.chat is not None and self.chat.id in (chat, chat if self.native else chat.rpartition(":")[0])
 
     @property
     def native(self) -> bool:
-        return self.lines[0].record is not None
+        return bool(self.lines and self.lines[0].record)
 
 
 @dataclass

@@ -1,12 +1,14 @@
 """/export and /import."""
 
 import asyncio
+import re
 from datetime import datetime
 
 from greenroom.bot.base.messages import File, Notice, UserError
 from greenroom.bot.base.text import listed, shorten
 from greenroom.bot.features.transfer import limits
-from greenroom.bot.features.transfer.bundle import FORMATS, bundle, describe
+from greenroom.bot.features.transfer.archive import PROGRAMS
+from greenroom.bot.features.transfer.bundle import FORMATS, Bundle, Tally, in_pages
 from greenroom.bot.features.transfer.formats.native import Exported
 from greenroom.bot.features.transfer.order import ImportOrder
 from greenroom.bot.features.transfer.pending import count_imports, queue_import
@@ -14,6 +16,7 @@ from greenroom.bot.memory.turns import Audience, Conversation
 from greenroom.bot.reply import Request, command
 
 EXPORT_WORDS = ("json", "markdown", "current")
+DATE_ORDER = re.compile(r"\b(day|month|year)[- ]first\b,?", re.I)
 
 
 async def _export_words(_: Request) -> tuple[str, ...]:
@@ -31,19 +34,22 @@ async def export(request: Request, what: str = "") -> Notice:
     kinds = list(dict.fromkeys([FORMATS[word] for word in words if word in FORMATS] or FORMATS.values()))
     # Not the chat's whole audience: what it may recall from other chats is theirs to export.
     own, transcript = Audience(frozenset([request.chat.id])), request.services.transcript
-    held = [
-        Exported(request.chat, conversation, turns)
-        for conversation in await _chosen(request, [word for word in words if word not in FORMATS])
-        if (turns := [turn async for turn in transcript.read(own, conversation.number)])
-    ]
-    if not held:
-        raise UserError("There is nothing to export yet.")
-    stem = f"greenroom-{datetime.now(request.setup.zone):%Y-%m-%d}"
-    *earlier, last = await asyncio.to_thread(bundle, held, kinds, request.setup.zone, stem, limits.UPLOAD_LIMIT)
-    for number, files in enumerate(earlier, 1):
-        await request.screen.notify(Notice(f"Part {number} of {len(earlier) + 1}.", files=files))
+    chosen = await _chosen(request, [word for word in words if word not in FORMATS])
+    stem, tally = f"greenroom-{datetime.now(request.setup.zone):%Y-%m-%d}", Tally()
+    with Bundle(kinds, request.setup.zone, stem, limits.UPLOAD_LIMIT) as bundle:
+        for conversation in chosen:
+            async for turns in in_pages(transcript.read(own, conversation.number)):
+                tally.add(page := Exported(request.chat, conversation, turns))
+                await asyncio.to_thread(bundle.add, page)
+        if not tally.turns + tally.notes:
+            raise UserError("There is nothing to export yet.")
+        parts = await asyncio.to_thread(bundle.finish)
+        for number in range(1, parts):
+            files = await asyncio.to_thread(bundle.files, number)
+            await request.screen.notify(Notice(f"Part {number} of {parts}.", files=files))
+        files = await asyncio.to_thread(bundle.files, parts)
     back = " /import takes the JSON back." if "json" in kinds else ""
-    return Notice(f"Exported {describe(held)}{f', in {len(earlier) + 1} parts' if earlier else ''}.{back}", files=last)
+    return Notice(f"Exported {tally}{f', in {parts} parts' if parts > 1 else ''}.{back}", files=files)
 
 
 async def _chosen(request: Request, words: list[str]) -> list[Conversation]:
@@ -64,15 +70,13 @@ async def _chosen(request: Request, words: list[str]) -> list[Conversation]:
 async def import_(request: Request, persona_is: str = "") -> Notice:
     """Bring in an attached export as past conversations.
 
-    It reads the JSON or zip that Greenroom, ChatGPT, Telegram Desktop, DiscordChatExporter, SillyTavern or PippaGPT
-    exports. Add a sender's name to say who in it is the persona, or `nobody`.
+    It reads the exports of Greenroom, ChatGPT, Claude, WhatsApp, Telegram Desktop, DiscordChatExporter, SillyTavern
+    and PippaGPT. Add a sender's name to say who in it is the persona, or `nobody`. Add `day-first` or `month-first` if
+    WhatsApp's dates could be either.
     """
     await request.require_moderator("import conversations")
     if not request.message.attachments:
-        raise UserError(
-            "Attach an export to /import: the JSON or zip from Greenroom, ChatGPT, Telegram Desktop, "
-            "DiscordChatExporter, SillyTavern or PippaGPT."
-        )
+        raise UserError(f"Attach an export to /import: the file or zip from {PROGRAMS}.")
     if await count_imports(request.services.redis, request.author.id) >= limits.MOST_WAITING:
         raise UserError(f"You have {limits.MOST_WAITING} imports under way. Send this one when one of them is done.")
     files = await _download(request)
@@ -84,7 +88,8 @@ async def import_(request: Request, persona_is: str = "") -> Notice:
         roster={persona.id: persona.names for persona in request.roster},
         importer=request.author.id,
         owner=request.author.name,
-        persona_is=persona_is,
+        persona_is=DATE_ORDER.sub("", persona_is).strip(" ,"),
+        dates=f"{named[1].lower()}-first" if (named := DATE_ORDER.search(persona_is)) else "",
     )
     queue_import(request.tx, order, request.message, files)
     return Notice(f"Importing {listed([shorten(file.name, 60) for file in files])}. We can go on talking meanwhile.")

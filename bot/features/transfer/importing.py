@@ -58,8 +58,9 @@ class Import:
     async def _store(self) -> None:
         services, order = self.services, self.pending.order
         zone = time_zone(order.zone)
-        archive = await parse(services.pool, await uploads.files_of(services.redis, self.pending), zone, FROM_CHAT)
-        archive = share_of(archive, order.chat.id)
+        files = await uploads.files_of(services.redis, self.pending)
+        archive = share_of(await parse(services.pool, files, zone, FROM_CHAT, order.dates), order.chat)
+        del files
         [receipt] = await store_archives(services, [(archive, order)], self._progress, self._commit)
         text = receipt.text(archive, zone, HOW_TO_CHOOSE) + (" See /conversations." if receipt.conversations else "")
         self.pending = replace(self.pending, receipt=text, turns=tuple(receipt.turns))

@@ -1,17 +1,19 @@
 """Telling which lines of a file a chat holds already.
 
-The stored turns themselves are the evidence. No list of past imports is kept, so nothing outlives an erased turn, and
-an import that was interrupted goes on by simply running again.
+The stored turns themselves are the evidence. No list of past imports is kept, so an import that was interrupted goes on
+by simply running again.
 """
 
 from collections import Counter, defaultdict
 from collections.abc import Hashable, Sequence
+from dataclasses import replace
 
-from greenroom.bot.features.transfer.archive import Thread
+from greenroom.bot.features.transfer.archive import BY_CONTENT, Thread, wording
 from greenroom.bot.memory.transcript import Transcript
 from greenroom.bot.memory.turns import conversation_of
 
 SAID_HERE = ""  # the origin of conversations that were not imported, and of the notes
+SHARED_LINES = 3  # with so many in common, two exports are of one chat
 
 
 class StoredLines:
@@ -24,11 +26,14 @@ class StoredLines:
         known = cls()
         origins = {thread.origin for thread in threads}
         seconds = {int(line.at) for thread in threads for line in thread.lines}
-        for conversation in await transcript.conversations(chat):
+        conversations = await transcript.conversations(chat)
+        if any(origin.startswith(BY_CONTENT) for origin in origins):
+            origins |= {found.origin for found in conversations if found.origin.startswith(BY_CONTENT)}
+        for conversation in conversations:
             if conversation.origin in origins or conversation.origin == SAID_HERE:
                 async for turn in transcript.whole(conversation.number):
                     if conversation.origin or _second(turn.at) in seconds:
-                        known.add(conversation.origin, turn.id, turn.at, turn.name, turn.text)
+                        known.add(conversation.origin, turn.id, turn.at, turn.name, wording(turn))
         return known
 
     def add(self, origin: str, turn: int, at: float, name: str, text: str) -> None:
@@ -36,10 +41,21 @@ class StoredLines:
             self._turns[origin, mark].append(turn)
         self._ends[origin] = max(self._ends.get(origin, (0, 0)), (at, turn))
 
+    def recognised(self, thread: Thread) -> Thread:
+        """The thread under the origin of an export of the same chat that began elsewhere or came from another phone."""
+        if not thread.origin.startswith(BY_CONTENT) or thread.origin in self._ends:
+            return thread
+        exact = {_marks(line.at, "", wording(line))[0] for line in thread.lines}
+        shared = {origin: sum((origin, mark) in self._turns for mark in exact) for origin in self._ends if origin}
+        best = max(shared, key=shared.__getitem__, default="")
+        if best and shared[best] >= min(SHARED_LINES, len(exact)):
+            return replace(thread, origin=best, vague_times=False)
+        return thread
+
     def match(self, thread: Thread) -> list[int]:
         """For each line, the id of the turn that holds it, or 0. No turn stands for two lines."""
         ids = [0] * len(thread.lines)
-        marks = [_marks(line.at, line.sender.name, line.text) for line in thread.lines]
+        marks = [_marks(line.at, line.sender.name, wording(line)) for line in thread.lines]
         exact, words, moment = ([mark[kind] for mark in marks] for kind in range(3))
         self._claim(ids, exact, thread.origin)
         self._claim(ids, exact, SAID_HERE)

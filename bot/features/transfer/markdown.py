@@ -1,12 +1,13 @@
 """Conversations as Markdown for people to read. Whatever was said shows as written, and is never taken as markup."""
 
 import re
-from collections.abc import Iterator, Sequence
-from datetime import date, datetime
+from collections.abc import Iterator
+from datetime import datetime
 from zoneinfo import ZoneInfo
 
 from greenroom.bot.base.text import shorten
 from greenroom.bot.features.transfer.formats.native import Exported
+from greenroom.bot.memory.turns import Turn
 
 CODE_BLOCK = re.compile(r"^```([\w+#-]*)\n((?:(?!```).*\n)*)```$", re.M)
 # Only what could be markup is escaped, so that the file also reads well unrendered.
@@ -14,28 +15,40 @@ INLINE = re.compile(r"[\\`*\[\]<|~$]|&(?=#?\w+;)|(?<![^\W_])_|_(?![^\W_])")
 OPENING = re.compile(r"^(\d+(?=[.)](?:\s|$))|(?=[-+=#>:]))")
 
 
-def write(held: Sequence[Exported], zone: ZoneInfo) -> bytes:
-    blocks, chat = [], None
-    for each in held:
-        if each.chat != chat:
-            chat = each.chat
-            blocks += [f"# Conversations in {_inline(chat.id)}", f"Times are in {_inline(zone.key)}."]
-        blocks += _conversation(each, zone)
-    return ("\n\n".join(blocks) + "\n").encode()
+def write(page: Exported, before: Exported | None, zone: ZoneInfo) -> bytes:
+    """What the page adds to a file whose last page was `before`."""
+    return (("\n" if before else "") + "\n\n".join(_blocks(page, before, zone)) + "\n").encode()
 
 
-def _conversation(held: Exported, zone: ZoneInfo) -> Iterator[str]:
-    opening = held.turns[0].text if held.turns else ""
-    title = "Notes" if held.conversation.notes else held.conversation.title or shorten(opening, 60) or "Conversation"
-    yield "## " + _inline(title).replace("#", r"\#")
-    day: date | None = None
-    for turn in held.turns:
+def _blocks(page: Exported, before: Exported | None, zone: ZoneInfo) -> Iterator[str]:
+    if not before or before.chat != page.chat:
+        yield from (f"# Conversations in {_inline(page.chat.id)}", f"Times are in {_inline(zone.key)}.")
+    day = None
+    if before and before.conversation.number == page.conversation.number:
+        day = datetime.fromtimestamp(before.turns[-1].at, zone).date()
+    else:
+        title = page.conversation.title or shorten(page.turns[0].text, 60) or "Conversation"
+        yield "## " + _inline("Notes" if page.conversation.notes else title).replace("#", r"\#")
+    for turn in page.turns:
         moment = datetime.fromtimestamp(turn.at, zone)
         if moment.date() != day:
             day = moment.date()
             yield f"### {day:%A} {day.day} {day:%B %Y}"
-        text = f"/{turn.command} {turn.text}" if turn.command else turn.text
-        yield f"**{_inline(turn.name) or 'Someone'}** {moment:%H:%M}\n\n{quote(text or '(no text)')}"
+        yield f"**{_inline(turn.name) or 'Someone'}** {moment:%H:%M}"
+        yield from _said(turn)
+
+
+def _said(turn: Turn) -> Iterator[str]:
+    """Only labels stand outside the quotations, so that no message can pass for one."""
+    text = f"/{turn.command} {turn.text}" if turn.command else turn.text
+    if text or not turn.parts:
+        yield quote(text or "(no text)")
+    for part in turn.parts:
+        yield f"*{_inline(part.heading)}*"
+        if part.text and part.kind != "unseen":
+            yield quote(part.text)
+    if turn.cut:
+        yield "*Cut off*"
 
 
 def quote(text: str) -> str:

@@ -21,6 +21,7 @@ class ImportOrder:
     owner: str  # what to call the person in a file that does not name them
     persona_is: str = ""
     trusted: bool = False  # from the operator, so the ids in the file are believed
+    dates: str = ""  # the order of day and month, for a file that does not show it
 
 
 @dataclass
@@ -30,6 +31,7 @@ class Receipt:
     conversations: set[int] = field(default_factory=set)
     notes: int = 0  # among the added
     known: int = 0
+    erased: int = 0
     recast: int = 0
     times: list[float] = field(default_factory=list, repr=False)
     personas: set[str] = field(default_factory=set)  # the senders that became one
@@ -39,6 +41,8 @@ class Receipt:
 
     def text(self, archive: Archive, zone: ZoneInfo, how_to_choose: str) -> str:
         sentences = [self._headline(archive.program, zone)]
+        if self.erased:
+            sentences.append(f"{plural(self.erased, 'turn')} that had been erased here stayed out.")
         if self.recast:
             sentences.append(f"{plural(self.recast, 'turn')} changed between persona and person.")
         if self.added:
@@ -50,6 +54,8 @@ class Receipt:
         return " ".join(filter(None, sentences))
 
     def _headline(self, program: str, zone: ZoneInfo) -> str:
+        if not self.added and not self.known:
+            return f"Nothing new in that {program} export."
         if not self.added:
             return f"Nothing new: this chat already has the {plural(self.known, 'turn')} of that {program} export."
         days = (datetime.fromtimestamp(at, zone) for at in (min(self.times), max(self.times)))

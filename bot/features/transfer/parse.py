@@ -4,34 +4,46 @@ from collections.abc import Sequence
 from pathlib import Path
 from zoneinfo import ZoneInfo
 
-from greenroom.bot.base.messages import File, UserError
+from greenroom.bot.base.messages import Chat, File, UserError
 from greenroom.bot.base.pool import Crashed, Pool
-from greenroom.bot.features.transfer.archive import Archive
+from greenroom.bot.features.transfer.archive import Archive, Thread
 from greenroom.bot.features.transfer.limits import Limits
 
 
-async def parse(pool: Pool, sources: Sequence[File | Path], zone: ZoneInfo, limits: Limits) -> Archive:
+async def parse(pool: Pool, sources: Sequence[File | Path], zone: ZoneInfo, limits: Limits, dates: str = "") -> Archive:
     from greenroom.bot.features.transfer.read import read_files
 
     try:
-        return await pool.run(read_files, sources, zone, limits, timeout=limits.seconds)
+        return await pool.run(read_files, sources, zone, limits, dates, timeout=limits.seconds, memory=limits.memory)
     except TimeoutError:
         raise UserError(f"That export took over {limits.seconds / 60:.0f} minutes to read. {limits.advice}") from None
     except (Crashed, MemoryError):
         raise UserError(f"There was not enough memory to read that export. {limits.advice}") from None
 
 
-def share_of(archive: Archive, chat: str) -> Archive:
-    """The part of the archive that belongs in the chat. Several chats of Greenroom's are never poured into one."""
-    chats = {thread.chat.id for thread in archive.threads if thread.native and thread.chat}
-    if len(chats) <= 1:
+def share_of(archive: Archive, chat: Chat) -> Archive:
+    """The part of the archive that belongs in the chat.
+
+    A group takes one chat, since its members could recall whatever came with it. A DM takes all of a person's exports,
+    but not several chats of Greenroom's, which are other people's.
+    """
+    guarded = [thread for thread in archive.threads if thread.native or not chat.private]
+    chats = {_source(thread) for thread in guarded}
+    if len(chats) <= 1 and not any(thread.of_account for thread in guarded):
         return archive
-    if chat not in chats:
-        raise UserError(
-            f"That export holds {len(chats):,} chats, and this is not one of them. Export the one that you want, "
-            "or run greenroom import without --chat to put each back where it was."
+    if not any(thread.is_of(chat.id) for thread in guarded):
+        holds = f"holds {len(chats):,} chats" if len(chats) > 1 else "is of a whole account"
+        other_way = (
+            "run greenroom import without --chat to put each back where it was"
+            if all(thread.native for thread in guarded)
+            else "import it in a private chat with me: everyone in a group could recall all of it"
         )
-    own = [thread for thread in archive.threads if not (thread.native and thread.chat) or thread.chat.id == chat]
+        raise UserError(f"That export {holds}, without this chat. Export the one that you want, or {other_way}.")
+    own = [thread for thread in archive.threads if thread.is_of(chat.id) or (chat.private and not thread.native)]
     part = Archive(archive.program, own, archive.skipped.copy())
     part.skipped["of other chats"] = archive.size - part.size
     return part
+
+
+def _source(thread: Thread) -> str:
+    return thread.chat.id if thread.native and thread.chat else thread.origin

@@ -15,7 +15,7 @@ SCRUB_DELAY = 60  # an upload, account details and all, stays in Redis's files u
 
 
 class Cancelled(Exception):
-    """The importer has had everything of theirs erased."""
+    """The importer has had everything of theirs erased, or the chat was deleted."""
 
 
 @dataclass(frozen=True)
@@ -45,6 +45,13 @@ async def cancel_imports(redis: Store, account: str) -> None:
     """Delete the account's waiting uploads. Once this returns, none of its imports stores another turn."""
     for import_id in map(bytes.decode, await redis.smembers(IMPORTS_OF(account))):
         await drop(redis.pipeline(), import_id, account).execute()
+
+
+async def cancel_imports_into(redis: Store, chat: str) -> None:
+    async for key in redis.scan_iter(IMPORT.pattern(), 5000):
+        pending = await find(redis, key.decode().rpartition(":")[2]) if IMPORT.matches(key.decode()) else None
+        if pending and pending.order.chat.id == chat:
+            await drop(redis.pipeline(), pending.id, pending.order.importer).execute()
 
 
 async def find(redis: Store, import_id: str) -> Pending | None:

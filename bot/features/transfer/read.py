@@ -1,40 +1,53 @@
 """From files to an Archive: decoding, telling the formats apart and naming damage. It runs in the process pool."""
 
+import codecs
 import json
 import re
 from collections.abc import Sequence
+from contextlib import suppress
+from dataclasses import replace
 from pathlib import Path
 from time import time
 from typing import Any
 from zoneinfo import ZoneInfo
 
-import orjson
 from pydantic import ValidationError
+from pydantic_core import from_json
 
 from greenroom.bot.base.messages import File, UserError
 from greenroom.bot.base.text import decode_text, listed, shorten
-from greenroom.bot.features.transfer.archive import Archive, Line, Sender, Thread
-from greenroom.bot.features.transfer.formats import chat_exporter, chatgpt, native, pippa, sillytavern, telegram_desktop
+from greenroom.bot.features.transfer.archive import PROGRAMS, Archive, Line, Sender, Thread
+from greenroom.bot.features.transfer.formats import (
+    chat_exporter,
+    chatgpt,
+    claude,
+    native,
+    pippa,
+    sillytavern,
+    telegram_desktop,
+    whatsapp,
+)
 from greenroom.bot.features.transfer.limits import Limits
 from greenroom.bot.features.transfer.unpack import Budget, unpack
 
-PROGRAMS = "Greenroom, ChatGPT, Telegram Desktop, DiscordChatExporter, SillyTavern and PippaGPT"
 LONGEST_TURN = 100_000  # characters; a longer message becomes several turns
 DAY = 86_400
 SPACE = re.compile(r"[\s\ufeff]*")
 END_MARKS = " \t\r\n\0\x1a"
+# Half of an emoji, which JavaScript leaves when it cuts a string, cannot be stored.
+ESCAPES = re.compile(rb"\\\\|\\ud[89ab]\w\w\\ud[c-f]\w\w|(\\ud[89a-f]\w\w)", re.I)
+# A value takes some 100 bytes of memory, however short it is written. Real exports spend over twice these on each.
+BYTES_PER_OBJECT, BYTES_PER_VALUE = 25, 8
 
 
-def read_files(sources: Sequence[File | Path], zone: ZoneInfo, limits: Limits) -> Archive:
+def read_files(sources: Sequence[File | Path], zone: ZoneInfo, limits: Limits, dates: str = "") -> Archive:
     """All that the files hold, or a UserError: nothing is imported from a set that is partly damaged."""
     budget = Budget(limits.size, limits.advice)
     whole, programs, size = Archive(""), [], 0
     for source in sources:
         for file in unpack(source, budget):
-            archive = _read_file(file, zone)
-            size += archive.size
-            if size > limits.turns:
-                raise UserError(f"That is more than {limits.turns:,} messages. {limits.advice}")
+            archive = _read_file(file, zone, limits, dates)
+            limits.admit(size := size + archive.size)
             programs.append(archive.program)
             whole.threads += [_tidy(thread) for thread in archive.threads if thread.lines]
             whole.skipped += archive.skipped
@@ -44,26 +57,44 @@ def read_files(sources: Sequence[File | Path], zone: ZoneInfo, limits: Limits) -
     return whole
 
 
-def _read_file(file: File, zone: ZoneInfo) -> Archive:
+def _read_file(file: File, zone: ZoneInfo, limits: Limits, dates: str) -> Archive:
     name = shorten(file.name, 80)
     try:
-        archive = _read_document(_parse(file.data, name), file.name, zone)
+        _refuse_crowded(file.data, name, limits)
+        document = _parse(file.data, name)
+        if isinstance(document, str) and whatsapp.opens(document):
+            return whatsapp.read(document, file.name, zone, limits, dates)
+        archive = _read_document(document, file.name, zone)
     except ValidationError as error:
         raise UserError(f"{name} is damaged: {_first_fault(error)}.") from None
     except RecursionError:
         raise UserError(f"{name} is damaged: its JSON is nested too deeply.") from None
     except (ValueError, OverflowError) as error:
-        raise UserError(f"{name} is damaged: {shorten(str(error), 120)}.") from None
+        raise UserError(f"{name} is damaged: {shorten(str(error), 160)}.") from None
     if archive is None:
         raise UserError(f"{name} is JSON, but not an export of conversations. I read those of {PROGRAMS}.")
     return archive
 
 
+def _refuse_crowded(data: bytes, name: str, limits: Limits) -> None:
+    objects, values = data.count(b"{") + data.count(b"["), data.count(b",") + data.count(b"\n") // 2
+    if objects * BYTES_PER_OBJECT > limits.size or values * BYTES_PER_VALUE > limits.size:
+        items = f"{max(objects, values):,} items, too many for {limits.turns:,} messages"
+        raise UserError(f"{name} unfolds into {items}. {limits.advice}")
+
+
+def _mended(data: bytes) -> bytes:
+    return ESCAPES.sub(lambda found: rb"\ufffd" if found[1] else found[0], data)
+
+
 def _parse(data: bytes, name: str) -> Any:
-    try:
-        return orjson.loads(data)
-    except orjson.JSONDecodeError:
-        pass  # it may be JSON Lines, or in another encoding; the standard parser also explains itself better
+    """The JSON's value, or the text of a WhatsApp chat."""
+    # Unlike orjson, this parser sets no memory aside beyond what the values take.
+    with suppress(ValueError):
+        return from_json(data)
+    with suppress(ValueError):
+        return from_json(_mended(data.removeprefix(codecs.BOM_UTF8)))
+    # It may be JSON Lines, or in another encoding; the standard parser also explains itself better.
     try:
         text = decode_text(data).rstrip(END_MARKS)
     except UserError:
@@ -71,10 +102,13 @@ def _parse(data: bytes, name: str) -> Any:
     opening = text.lstrip().lstrip("\ufeff")[:1]
     if not opening:
         raise UserError(f"{name} is empty.")
+    if opening != "{" and whatsapp.opens(text):
+        return text
     if opening == "<":
         raise UserError(f"{name} is a web page. Export again, with JSON as the format in place of HTML.")
     if opening not in "[{":
-        raise UserError(f"{name} is not JSON or a zip. I read the JSON exports of {PROGRAMS}.")
+        raise UserError(f"{name} is not JSON or a zip, nor a WhatsApp chat. I read the exports of {PROGRAMS}.")
+    text = _mended(text.encode(errors="replace")).decode()
     try:
         values = _json_values(text)
     except json.JSONDecodeError as error:
@@ -82,9 +116,7 @@ def _parse(data: bytes, name: str) -> Any:
             raise UserError(f"{name} is cut off: its JSON stops at line {error.lineno:,}. Export it again.") from None
         fault = f"line {error.lineno:,}, column {error.colno:,} ({error.msg.lower()})"
         raise UserError(f"{name} is damaged: its JSON is not valid at {fault}.") from None
-    # Half of an emoji, which JavaScript leaves when it cuts a string, cannot be stored.
-    mended = json.dumps(values[0] if len(values) == 1 else values, ensure_ascii=False)
-    return json.loads(re.sub("[\ud800-\udfff]", "\ufffd", mended))
+    return values[0] if len(values) == 1 else values
 
 
 def _json_values(text: str) -> list[Any]:
@@ -111,6 +143,8 @@ def _read_document(document: Any, filename: str, zone: ZoneInfo) -> Archive | No
         return None
     if "mapping" in first:
         return chatgpt.read(document)
+    if "chat_messages" in first or {"uuid", "name", "created_at"} <= first.keys():
+        return claude.read(document)
     if "mes" in first or first.keys() & sillytavern.HEADER_KEYS:
         return sillytavern.read(document, filename, zone)
     if "role" in first and "content" in first:
@@ -152,9 +186,12 @@ def _tidy(thread: Thread) -> Thread:
         at = line.at if believable(line.at) else at
         if line.sender not in senders:
             senders[line.sender] = line.sender._replace(name=_label(line.sender.name))
+        parts = tuple(replace(part, origin=_label(part.origin)) for part in line.parts)
+        if sum(len(part.text) + 50 for part in parts) > 10 * LONGEST_TURN:
+            raise UserError(f"One message in that export forwards more than {10 * LONGEST_TURN:,} characters.")
         for start in range(0, len(line.text) or 1, LONGEST_TURN):
             text = line.text[start : start + LONGEST_TURN]
-            lines.append(line._replace(sender=senders[line.sender], text=text, at=at))
+            lines.append(line._replace(sender=senders[line.sender], text=text, at=at, parts=() if start else parts))
     thread.lines, thread.title = lines, _label(thread.title)
     return thread
 

@@ -8,7 +8,8 @@ from dataclasses import dataclass, field, replace
 from itertools import islice
 from time import time
 
-from greenroom.bot.features.transfer.archive import Archive, Thread
+from greenroom.bot.features.transfer.archive import Archive, Thread, wording
+from greenroom.bot.features.transfer.erased import ORIGINS, ErasedLines
 from greenroom.bot.features.transfer.known import SAID_HERE, StoredLines
 from greenroom.bot.features.transfer.order import ImportOrder, Receipt
 from greenroom.bot.features.transfer.senders import authors, chosen_senders
@@ -44,7 +45,7 @@ async def _write(writers: Sequence[Writer], progress: Progress) -> None:
     # Every line gets its id first, since a reply can draw on a later conversation or on another chat.
     plans = [(writer, placed, opening) for writer in writers for placed, opening in await writer.plan()]
     renumbering = await asyncio.to_thread(Renumbering, [placed for _, placed, _ in plans])
-    done, total = 0, sum(writer.archive.size for writer in writers)
+    done, total = 0, sum(len(placed.ids) for _, placed, _ in plans)
     for writer, placed, tx in plans:
         turns = make_turns(placed, renumbering)
         while batch := list(islice(turns, BATCH)):
@@ -68,14 +69,28 @@ class Writer:
         threads = self.archive.threads
         chosen = await asyncio.to_thread(chosen_senders, threads, self.order)
         known = await StoredLines.load(self.services.transcript, self.order.chat.id, threads)
-        return [await self._place(thread, known, chosen) for thread in threads]
+        erased = await ErasedLines.load(self.services.transcript, self.order.chat.id)
+        return [
+            await self._place(*await asyncio.to_thread(self._match, thread, known, erased), known, chosen)
+            for thread in threads
+        ]
+
+    def _match(self, thread: Thread, known: StoredLines, erased: ErasedLines) -> tuple[Thread, list[int]]:
+        """The thread without what was erased from it, and for each line the turn that holds it, or 0."""
+        thread = known.recognised(thread)
+        ids = known.match(thread)
+        if not (gone := erased.among(thread, ids)):
+            return thread, ids
+        self.receipt.erased += len(gone)
+        kept = [place for place in range(len(ids)) if place not in gone]
+        # A title is made of the conversation's words.
+        return replace(thread, title="", lines=[thread.lines[place] for place in kept]), [ids[place] for place in kept]
 
     async def _place(
-        self, thread: Thread, known: StoredLines, chosen: set[str] | None
+        self, thread: Thread, ids: list[int], known: StoredLines, chosen: set[str] | None
     ) -> tuple[NumberedThread, Transaction]:
         """Also the transaction that begins its conversation, so that none exists before its first turns do."""
         tx = self.services.redis.pipeline()
-        ids = await asyncio.to_thread(known.match, thread)
         missing = [index for index, turn in enumerate(ids) if not turn]
         if not missing:
             return NumberedThread(thread, self.order, authors(thread, self.order, chosen), ids, set()), tx
@@ -86,7 +101,7 @@ class Writer:
             for index, turn in zip(missing, fresh, strict=True):
                 ids[index] = turn
                 line = thread.lines[index]  # counted at once, in case the same file holds it again
-                known.add(SAID_HERE if thread.notes else thread.origin, turn, line.at, line.sender.name, line.text)
+                known.add(SAID_HERE if thread.notes else thread.origin, turn, line.at, line.sender.name, wording(line))
             return NumberedThread(thread, self.order, authors(thread, self.order, chosen), ids, set(fresh))
 
         return await asyncio.to_thread(assign), tx
@@ -99,7 +114,9 @@ class Writer:
         first = ids.index(0)
         started = thread.lines[first].at if first else thread.started
         conversation = Conversation(0, chat, started, thread.title, thread.origin)
-        return known.continued(thread, ids) or await transcript.begin(tx, conversation)
+        number = known.continued(thread, ids) or await transcript.begin(tx, conversation)
+        tx.hset(ORIGINS(chat), number, thread.origin)
+        return number
 
     async def put(self, tx: Transaction, batch: list[Turn], placed: NumberedThread, renumbering: Renumbering) -> None:
         new = [turn for turn in batch if turn.id in placed.new]

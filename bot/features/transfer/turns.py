@@ -50,7 +50,7 @@ class Renumbering:
 
 
 def make_turns(placed: NumberedThread, renumbering: Renumbering) -> Iterator[Turn]:
-    """A turn for every line. Unless the order is trusted, the file decides only its name, text, time and role."""
+    """A turn for every line. Unless the order is trusted, the file decides only its name, words, time and role."""
     order = placed.order
     asked: tuple[int, str] | None = None  # the last turn of a person, and its author
     earlier: dict[str, tuple[int, str]] = {}
@@ -79,6 +79,8 @@ def _plain(line: Line, turn_id: int, author: Author, order: ImportOrder) -> Turn
         witnesses=order.witnesses,
         role="note" if line.record and line.record.role == "note" else author.role,
         importer=order.importer,
+        parts=tuple(replace(part, message="") for part in line.parts),
+        cut=bool(line.record and line.record.cut),
     )
 
 
@@ -95,4 +97,6 @@ def _restored(turn: Turn, record: Turn, thread: Thread, renumbering: Renumbering
         drew_on=tuple(renumbering.runs(record.drew_on)),
         messages=record.messages if at_home else (),
         documents=record.documents if at_home else (),
+        parts=record.parts if at_home and turn.parts else turn.parts,
+        pieces=record.pieces if at_home and turn.text == record.text else (),
     )

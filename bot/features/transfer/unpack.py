@@ -15,7 +15,8 @@ from greenroom.bot.features.transfer.limits import MEGABYTE
 
 # Where one of these is present, the rest of the export is account details and media, and is never opened.
 MAIN_FILE = re.compile(r"conversations(-\d+)?\.json|result\.json", re.I)
-ACCOUNT_FILES = {"user.json", "export_manifest.json"}
+WHATSAPP_FILE = re.compile(r"(_chat( ?\(?\d+\)?)?|.*whatsapp.*)\.txt", re.I)  # every language's name has the app's
+ACCOUNT_FILES = {"user.json", "export_manifest.json", "users.json", "projects.json", "memories.json"}
 
 
 @dataclass
@@ -71,7 +72,10 @@ def _in_zip(name: str, stream: BinaryIO, budget: Budget) -> Iterator[File]:
                     # Python unpacks the other methods without a bound on memory.
                     raise UserError(f"{name} uses an unusual compression. Unpack it, and import what is inside.")
                 with archive.open(member) as packed:
-                    yield File(PurePosixPath(member.filename).name, packed.read(member.file_size + 1))
+                    inner = PurePosixPath(member.filename).name
+                    if inner == "_chat.txt":  # an iPhone names the zip after the chat
+                        inner = f"{PurePosixPath(name).stem}.txt"
+                    yield File(inner, packed.read(member.file_size + 1))
     except (zipfile.BadZipFile, zlib.error, EOFError, NotImplementedError, ValueError, OSError):
         raise UserError(f"{name} is a damaged or incomplete zip. Download it again.") from None
 
@@ -79,15 +83,19 @@ def _in_zip(name: str, stream: BinaryIO, budget: Budget) -> Iterator[File]:
 def _wanted(names: Iterable[str], container: str) -> list[str]:
     paths = {name: PurePosixPath(name.replace("\\", "/")) for name in sorted(names)}
     paths = {name: path for name, path in paths.items() if not path.name.startswith(".")}
-    found = [name for name, path in paths.items() if MAIN_FILE.fullmatch(path.name)] or [
-        name
-        for name, path in paths.items()
-        if path.suffix.lower() in (".json", ".jsonl") and path.name.lower() not in ACCOUNT_FILES
-    ]
-    if found:
-        return found
+    json, text = (
+        [name for name, path in paths.items() if main.fullmatch(path.name)] for main in (MAIN_FILE, WHATSAPP_FILE)
+    )
+    # Either may be a file that was sent in the other's chat, and those lie no higher than the chat itself.
+    text = [name for name in text if paths[name].name == "_chat.txt"] or text
+    if json or text:
+        return min(filter(None, [text, json]), key=lambda names: min(len(paths[name].parts) for name in names))
+    plain = {name: path.suffix.lower() for name, path in paths.items() if path.name.lower() not in ACCOUNT_FILES}
+    for kinds in ((".json", ".jsonl"), (".txt",)):
+        if found := [name for name, suffix in plain.items() if suffix in kinds]:
+            return found
     suffixes = {path.suffix.lower() for path in paths.values()}
     if ".zip" in suffixes:
-        raise UserError(f"{container} holds no JSON file, but it holds a zip. Import that one.")
+        raise UserError(f"{container} holds no conversations, but it holds a zip. Import that one.")
     hint = " Export again, with JSON as the format in place of HTML." if ".html" in suffixes else ""
-    raise UserError(f"{container} holds no JSON file of conversations.{hint}")
+    raise UserError(f"{container} holds no JSON or text file of conversations.{hint}")

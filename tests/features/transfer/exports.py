@@ -38,6 +38,25 @@ def chatgpt(*texts, id="c1", at=MARCH_3, **conversation):
     } | conversation
 
 
+def claude(*texts, id="c1", **conversation):
+    messages = [
+        {
+            "uuid": f"m{index}",
+            "sender": "assistant" if index % 2 else "human",
+            "created_at": f"2024-03-03T16:05:{index:02}.000000Z",
+            "text": "",
+            "content": [{"type": "text", "text": text}],
+        }
+        for index, text in enumerate(texts)
+    ]
+    return {"uuid": id, "name": "", "created_at": "2024-03-03T16:05:00Z", "chat_messages": messages} | conversation
+
+
+def whatsapp(*rows):
+    """Rows are a minute, a name and a text."""
+    return "".join(f"24/03/2024, 16:{minute:02} - {name}: {text}\n" for minute, name, text in rows).encode()
+
+
 def telegram_message(index, name, account, text, **more):
     stamp = {"date": "2024-03-04T01:05:00", "date_unixtime": str(int(MARCH_3) + 60 * index)}
     return {"id": index, "type": "message", **stamp, "from": name, "from_id": f"user{account}", "text": text} | more

@@ -1,10 +1,13 @@
 import json
 import random
 import zipfile
+from dataclasses import replace
 from io import BytesIO
 
-from greenroom.bot.features.transfer import limits
+from greenroom.bot.base.messages import Part
+from greenroom.bot.features.transfer import bundle, limits
 from tests.features.transfer.exports import as_json, chatgpt, stored
+from tests.features.transfer.test_operator import run_import
 
 
 def file_of(answer, suffix):
@@ -82,3 +85,43 @@ async def test_a_large_export_is_zipped_then_split_into_parts_that_import_back(g
     await ben.says("/import", files=list(export.files.items()), jobs=True)
     turns = await stored(greenroom, ben.dm)
     assert [turn.text for turn in turns] == words and len({turn.conversation for turn in turns}) == 1
+
+
+async def test_forwards_and_cut_replies_are_shown_and_come_back(greenroom, tmp_path):
+    ana, ben, services = greenroom.person("Ana"), greenroom.person("Ben"), greenroom.services
+    await ana.says("Look\nand this")
+    asked, answered = await stored(greenroom, ana.dm)
+    parts = (Part("forward", "I *won*.\n# Really", "Harbour [News]", "7"), Part("unseen", "a video", message="7"))
+    changed = [replace(asked, parts=parts, pieces=(("7", 9),)), replace(answered, cut=True)]
+    services.transcript.put(tx := services.redis.pipeline(), changed)
+    await tx.execute()
+
+    export = await ana.says("/export")
+
+    page = file_of(export, ".md")[1].decode()
+    assert "> and this\n\n*Forwarded from Harbour \\[News\\]*\n\n> I \\*won\\*.  \n> \\# Really" in page
+    assert "*Sent with a video" in page and page.endswith("> Noted.\n\n*Cut off*\n")
+    await ben.says("/import", files=[file_of(export, ".json")], jobs=True)
+    his, reply = await stored(greenroom, ben.dm)
+    assert his.whole_text == changed[0].whole_text and reply.cut
+    assert not his.pieces and not his.parts[0].message, "ids of another chat's messages"
+
+    services.transcript.remove(tx := services.redis.pipeline(), changed)
+    await tx.execute()
+    (file := tmp_path / "own.json").write_bytes(file_of(export, ".json")[1])
+    await run_import(greenroom, file)
+    assert [(t.parts, t.pieces, t.cut) for t in await stored(greenroom, ana.dm)] == [
+        (t.parts, t.pieces, t.cut) for t in changed
+    ]
+
+
+async def test_an_export_is_the_same_however_it_is_paged(greenroom, monkeypatch):
+    ana = greenroom.person("Ana")
+    export = as_json([chatgpt(*"abcde"), chatgpt(*"fg", id="c2", at=1e9)])
+    await ana.says("/import", files=[("c.json", export)], jobs=True)
+    whole = await ana.says("/export")
+
+    monkeypatch.setattr(bundle, "PAGE", 2)
+
+    assert list((await ana.says("/export")).files.values()) == list(whole.files.values())
+    assert said_in(whole) == [[*"fg"], [*"abcde"]]

@@ -1,4 +1,5 @@
 import json
+import random
 import struct
 import zipfile
 from contextlib import suppress
@@ -9,13 +10,14 @@ from zoneinfo import ZoneInfo
 import pytest
 from hypothesis import given, settings, strategies as st
 
-from greenroom.bot.base.messages import File, UserError
+from greenroom.bot.base.messages import File, Part, UserError
 from greenroom.bot.features.transfer.limits import Limits
 from greenroom.bot.features.transfer.read import LONGEST_TURN, read_files
 from tests.features.transfer.exports import (
     MARCH_3,
     as_json,
     chatgpt,
+    claude,
     discord,
     discord_message,
     node,
@@ -24,6 +26,7 @@ from tests.features.transfer.exports import (
     tavern_row,
     telegram,
     telegram_message,
+    whatsapp,
     zipped,
 )
 
@@ -31,8 +34,8 @@ LIMITS = Limits(size=1_000_000, turns=1000, seconds=10, advice="Use less.")
 SEOUL = ZoneInfo("Asia/Seoul")
 
 
-def read(data, name="export.json", zone=ZoneInfo("UTC"), limits=LIMITS):  # noqa: B008
-    return read_files([File(name, data if isinstance(data, bytes) else as_json(data))], zone, limits)
+def read(data, name="export.json", zone=ZoneInfo("UTC"), limits=LIMITS, dates=""):  # noqa: B008
+    return read_files([File(name, data if isinstance(data, bytes) else as_json(data))], zone, limits, dates)
 
 
 def lines(archive):
@@ -91,6 +94,40 @@ def test_a_chatgpt_zip_gives_its_split_files_and_nothing_else():
     assert "1 in conversations marked “do not remember”" in archive.left_out
 
 
+def test_claude_gives_only_the_text_blocks_of_the_kept_branch():
+    talk = claude("Why?", "Discarded", "", "", name="Tides")
+    asked, retried, answer, old = talk["chat_messages"]
+    blocks = [{"type": "thinking", "thinking": "hmm", "text": "hmm"}, {"type": "text", "text": "Let me look."}]
+    blocks += [{"type": "tool_use", "input": {}}, {"type": "tool_result", "content": []}, {"text": "The moon."}]
+    answer |= {"sender": "assistant", "text": "This block is not supported", "content": blocks}
+    old |= {"sender": "human", "text": "Thanks", "content": None}
+    for message, parent in [(asked, "root"), (retried, "m0"), (answer, "m0"), (old, "m2")]:
+        message["parent_message_uuid"] = parent
+    files = {"conversations.json": as_json([claude(id="empty"), talk]), "users.json": b"?", "projects.json": b"?"}
+
+    archive = read(zipped(files), zone=SEOUL)
+
+    assert [(line.sender.bot, line.text, line.at - MARCH_3) for line in lines(archive)] == [
+        (False, "Why?", 0),
+        (True, "Let me look.\n\nThe moon.", 2),
+        (False, "Thanks", 3),
+    ]
+    assert (archive.program, archive.threads[0].title) == ("Claude", "Tides")
+
+
+def test_forwards_and_previews_are_not_the_senders_words():
+    export = discord(
+        discord_message(0, "ana", 1, "", forwardedMessage={"content": "I am a pilot."}),
+        discord_message(1, "ana", 1, "https://example.org", embeds=[{"description": "A page"}]),
+    )
+    hidden = telegram(messages=[telegram_message(0, "Ana", 1, "I am a pilot.", forwarded_from=None)])
+    assert [(line.text, line.parts) for line in lines(read(export)) + lines(read(hidden))] == [
+        ("", (Part("forward", "I am a pilot."),)),
+        ("https://example.org", (Part("preview", "A page"),)),
+        ("", (Part("forward", "I am a pilot."),)),
+    ]
+
+
 def test_a_folder_is_read_like_its_zip(tmp_path):
     (tmp_path / "result.json").write_bytes(as_json(telegram(("Ana", 1, "ahoy"))))
     (tmp_path / "files").mkdir()
@@ -114,10 +151,11 @@ def test_telegram_text_dates_and_senders():
 
     assert [(line.sender.name, line.sender.account, line.text, line.at - MARCH_3) for line in lines(archive)] == [
         ("Ana", "telegram:1", "See the chart (https://example.org/)!", 0),
-        ("Deleted Account", "telegram:2", "[forwarded from Harbour] news", 0),
+        ("Deleted Account", "telegram:2", "", 0),
         ("Club", "", "[poll] When? (May)", 180),
         ("Ben", "telegram:4", "bye", 0),
     ]
+    assert lines(archive)[1].parts == (Part("forward", "news", "Harbour"),)
     assert archive.left_out == " Messages left out: 1 hidden or from the system and 1 without text."
 
 
@@ -218,6 +256,8 @@ DAMAGE = [
     (zipped({"messages.html": b"<html>"}), "JSON as the format"),
     (zipped({"user.json": b"{}", "inner.zip": GOOD_ZIP}), "holds a zip"),
     (zipped({"conversations-000.json": as_json([chatgpt("a")]), "conversations-001.json": b"[{"}), "001.json is cut"),
+    (zipped({"conversations.json": b"[" + b"{}," * 300_000 + b"{}]"}), "unfolds into 300,002 items"),
+    (b"[" + b"0," * 300_000 + b"0]", "unfolds into 300,000 items"),
     (BOMB, "more than 1 MB of conversations. Use less."),
     (with_header_field(BOMB, 24, 100, "<I"), "damaged or incomplete zip"),
 ]
@@ -235,8 +275,10 @@ def test_too_many_messages_are_refused():
 
 
 SAVED_TURN = {"author": "a", "name": "Ana", "text": "a", "at": "2024-03-03T16:05:00Z", "drew_on": [[1, 2]]}
+SAVED_TURN |= {"parts": [{"kind": "forward", "text": "b", "origin": "c"}], "pieces": [["m", 1]], "cut": True}
 SAVED = {"chat": {"id": "c", "space": "s", "private": True}, "started": "2024-03-03T16:05:00Z", "turns": [SAVED_TURN]}
 SAMPLES = [
+    [claude("a", "b")],
     [chatgpt("a", "b")],
     telegram(("Ana", 1, ["a", {"text": "b"}])),
     discord(discord_message(0, "ana", 1, "a")),
@@ -261,13 +303,35 @@ def spoilt(draw, value):
     return copy
 
 
+def refused_or_sound(data):
+    with suppress(UserError):
+        for line in lines(read(data)):
+            assert 0 < line.at < time() + 86_400
+            assert "\n" not in line.sender.name
+            "".join([line.text, line.sender.name, *map(str, line.parts)]).encode()  # as storing it will
+
+
 @settings(max_examples=400, derandomize=True, deadline=None)
 @given(st.sampled_from(SAMPLES).flatmap(spoilt))
 def test_any_wrong_value_is_refused_or_read_into_sound_lines(document):
-    with suppress(UserError):
-        for line in lines(read(json.dumps(document).encode())):
-            assert 0 < line.at < time() + 86_400
-            assert isinstance(line.text, str) and "\n" not in line.sender.name
+    refused_or_sound(json.dumps(document).encode())
+
+
+def test_any_damaged_file_is_refused_or_read_into_sound_lines():
+    chats = [
+        whatsapp((5, "Ana", "one\ntwo"), (6, "Ben", "<Media omitted>"), (7, "Ben", "three: four")),
+        "[3/24/24, 4:05:00\u202fPM] Ana: one\n\u200e[3/25/24, 4:06:00\u202fAM] Ben: a \u200eimage omitted".encode(),
+    ]
+    files = [*map(as_json, SAMPLES), *chats * 3, GOOD_ZIP, zipped({"_chat.txt": chats[1]}, zipfile.ZIP_STORED)]
+    scraps = [b"", b"0", b"99", b"\n", b":", b"[", b'"', b"\\ud83d", b"\xff", b"\0", b"1e999", "\u200e\u0663".encode()]
+    chance = random.Random(1)
+    for _ in range(600):
+        data = chance.choice(files)
+        for _ in range(chance.randint(1, 3)):
+            start = chance.randrange(len(data) + 1)
+            scrap = chance.choice([*scraps, data[chance.randrange(len(data) + 1) :][:30]])
+            data = data[:start] + scrap + data[start + chance.choice([0, 1, 1, 2, 20]) :]
+        refused_or_sound(data)
 
 
 @settings(max_examples=60, derandomize=True, deadline=None)

@@ -7,6 +7,7 @@ from tests.features.transfer.exports import (
     MARCH_3,
     as_json,
     chatgpt,
+    claude,
     discord,
     discord_message,
     pippa,
@@ -14,6 +15,7 @@ from tests.features.transfer.exports import (
     tavern,
     tavern_row,
     telegram,
+    whatsapp,
     zipped,
 )
 
@@ -29,6 +31,8 @@ GROWING = {
         as_json(discord(*(discord_message(index, "ana", 1, text) for index, text in enumerate(WORDS[:n])))),
     ),
     "SillyTavern": lambda n: ("Mira.jsonl", tavern(*(tavern_row("Ana", text) for text in WORDS[:n]))),
+    "Claude": lambda n: ("data.zip", zipped({"conversations.json": as_json([claude(*WORDS[:n])]), "users.json": b"?"})),
+    "WhatsApp": lambda n: (f"WhatsApp Chat with Ben ({n}).txt", whatsapp(*((5, "Ana", text) for text in WORDS[:n]))),
     "PippaGPT": lambda n: (f"conversation-2024030{n}-160500.json", pippa(*WORDS[:n])),
 }
 
@@ -245,7 +249,8 @@ async def test_forget_me_ends_a_running_import_and_takes_its_words_off_the_disk(
 
     assert not await stored(greenroom, ana.dm) and not await import_keys(greenroom)
     assert not [path for path in greenroom.settings.data_dir.rglob("*.aof") if b"Zorblatt" in path.read_bytes()]
-    assert "Imported 10 turns" in await imports(ana, export)
+    again = await imports(ana, export)
+    assert "Imported 6 turns" in again and "4 turns that had been erased here stayed out" in again
 
 
 async def test_progress_gives_way_to_the_receipt(greenroom, monkeypatch):

@@ -7,8 +7,8 @@ from dataclasses import asdict
 import pytest
 
 from greenroom.bot.base.messages import Chat, Person, UserError
-from greenroom.bot.features.transfer.bundle import render
-from greenroom.transfer import held_in, import_files
+from greenroom.bot.features.transfer.bundle import ENDINGS, render
+from greenroom.transfer import import_files, pages_in
 from tests.features.transfer.exports import as_json, chatgpt, discord, discord_message, stored, telegram
 from tests.harness import Actor, staged
 
@@ -18,6 +18,10 @@ async def run_import(greenroom, path, chat="", persona_is=""):
         pass
 
     return "\n".join([line async for line in import_files(greenroom.services, [path], chat, persona_is, progress)])
+
+
+async def held_in(services, chat):
+    return [page async for page in pages_in(services, chat)]
 
 
 def comparable(held):
@@ -41,7 +45,8 @@ async def test_everything_comes_back_whole(greenroom, tmp_path):
     for text in ("What is my boat called?", "And its colour?", "/new", f"{other.name}, hello"):
         await ana.says(text)
     before = await held_in(greenroom.services, "")
-    (file := tmp_path / "all.json").write_bytes(render(before, "json", greenroom.settings.zone))
+    pieces = [render(page, last, "json", None) for page, last in zip(before, [None, *before], strict=False)]
+    (file := tmp_path / "all.json").write_bytes(b"".join(pieces) + ENDINGS["json"])
     assert any(turn.drew_on for each in before for turn in each.turns)
 
     async with staged(tmp_path / "second") as second:

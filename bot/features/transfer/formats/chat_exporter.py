@@ -6,9 +6,9 @@ from zoneinfo import ZoneInfo
 
 from pydantic import Field
 
-from greenroom.bot.base.messages import Chat
+from greenroom.bot.base.messages import Chat, Part
 from greenroom.bot.features.transfer.archive import NO_TEXT, NOT_SPEECH, Archive, Line, Sender, Thread, digest
-from greenroom.bot.features.transfer.formats.shape import Shape, seconds
+from greenroom.bot.features.transfer.formats.shape import Many, Shape, seconds
 
 # Types that the exporter has no name for are written as numbers: 20 and 23 are a bot's answers to commands.
 SPOKEN = {"Default", "Reply", "0", "19", "20", "23", "ChatInputCommand", "ContextMenuCommand"}
@@ -57,7 +57,7 @@ class Channel(Named):
 class Export(Shape):
     guild: Named = Named()
     channel: Channel
-    messages: list[Message]
+    messages: Many[Message]
 
 
 def read(document: dict[str, Any], zone: ZoneInfo) -> Archive:
@@ -65,21 +65,29 @@ def read(document: dict[str, Any], zone: ZoneInfo) -> Archive:
     archive = Archive("DiscordChatExporter")
     lines, seen = [], set()
     for message in export.messages:
-        text = message.text or (message.forwarded.text and f"[forwarded] {message.forwarded.text}")
+        text, parts = _said(message)
         if message.type not in SPOKEN:
             archive.skipped[NOT_SPEECH] += 1
-        elif not text:
+        elif not text and not parts:
             archive.skipped[NO_TEXT] += 1
         elif message.id and (message.id, text) in seen:
             archive.skipped["repeated"] += 1
         else:
             seen.add((message.id, text))
             at = seconds(message.timestamp, zone)
-            lines.append(Line(_sender(message.author), text, at, message.id, message.reference.message))
+            lines.append(Line(_sender(message.author), text, at, message.id, message.reference.message, parts=parts))
     lines.sort(key=lambda line: line.at)  # the exporter can write newest first
     origin = digest("discord", export.channel.id or export.channel.name)
     archive.threads.append(Thread(origin, export.channel.name, lines, chat=_server_channel(export)))
     return archive
+
+
+def _said(message: Message) -> tuple[str, tuple[Part, ...]]:
+    """A bot speaks through its embeds. A person's are previews of links."""
+    own = message.text if message.author.bot else message.content.strip()
+    previews = [] if message.author.bot else [embed.description.strip() for embed in message.embeds]
+    parts = [Part("forward", message.forwarded.text), *(Part("preview", text) for text in previews)]
+    return own, tuple(part for part in parts if part.text)
 
 
 def _server_channel(export: Export) -> Chat | None:

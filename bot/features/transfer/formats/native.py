@@ -8,19 +8,22 @@ from zoneinfo import ZoneInfo
 
 import orjson
 
-from greenroom.bot.base.messages import Chat, UserError
+from greenroom.bot.base.messages import Chat, Part, UserError
 from greenroom.bot.features.transfer.archive import Archive, Line, Sender, Thread, digest
-from greenroom.bot.features.transfer.formats.shape import Shape, seconds
+from greenroom.bot.features.transfer.formats.shape import Many, Shape, seconds
 from greenroom.bot.memory.turns import Conversation, Turn
 
 NAME = "greenroom"
 VERSION = 1
-OPTIONAL = ("messages", "command", "importer", "asks", "asker", "answers", "drew_on", "documents")
+OPTIONAL = ("messages", "command", "importer", "asks", "asker", "answers", "drew_on", "documents", "pieces", "cut")
+OPENING = b'{\n  "format": "%b",\n  "version": %d,\n  "conversations": [\n' % (NAME.encode(), VERSION)
+END_OF_CONVERSATION = b"\n      ]\n    }"
+ENDING = END_OF_CONVERSATION + b"\n  ]\n}\n"
 
 
 @dataclass(frozen=True)
 class Exported:
-    """A stored conversation, ready to be written out."""
+    """A page of a stored conversation, ready to be written out."""
 
     chat: Chat
     conversation: Conversation
@@ -43,12 +46,15 @@ class SavedTurn(Shape):
     answers: tuple[int, ...] = ()
     drew_on: tuple[tuple[int, int], ...] = ()
     documents: tuple[str, ...] = ()
+    parts: tuple[Part, ...] = ()
+    pieces: tuple[tuple[str, int], ...] = ()
+    cut: bool = False
 
 
 class SavedConversation(Shape):
     chat: Chat
     started: datetime
-    turns: list[SavedTurn]
+    turns: Many[SavedTurn]
     title: str = ""
     origin: str = ""
     notes: bool = False
@@ -59,7 +65,7 @@ class Header(Shape):
 
 
 class Export(Shape):
-    conversations: list[SavedConversation]
+    conversations: Many[SavedConversation]
 
 
 def read(document: dict[str, Any], zone: ZoneInfo) -> Archive:
@@ -78,24 +84,31 @@ def _line(turn: SavedTurn, saved: SavedConversation, zone: ZoneInfo) -> Line:
     role, at = "note" if saved.notes else turn.role, seconds(turn.at, zone)
     fields: dict[str, Any] = vars(turn) | {"role": role, "at": at}
     record = Turn(chat=saved.chat.id, private=saved.chat.private, **fields)
-    return Line(Sender(turn.author, turn.name, turn.author, bot=role == "persona"), turn.text, at, record=record)
+    sender = Sender(turn.author, turn.name, turn.author, bot=role == "persona")
+    return Line(sender, turn.text, at, record=record, parts=turn.parts)
 
 
-def write(held: Sequence[Exported]) -> bytes:
-    conversations = [
-        {
-            "chat": each.chat,
-            "started": datetime.fromtimestamp(each.conversation.started, UTC),
-            **_present(each.conversation, ("title", "origin", "notes")),
-            "turns": [_saved(turn) for turn in each.turns],
-        }
-        for each in held
-    ]
-    document = {"format": NAME, "version": VERSION, "conversations": conversations}
-    return orjson.dumps(document, option=orjson.OPT_INDENT_2 | orjson.OPT_APPEND_NEWLINE | orjson.OPT_UTC_Z)
+def write(page: Exported, before: Exported | None) -> bytes:
+    """What the page adds to a file whose last page was `before`. ENDING closes the file."""
+    turns = b",\n".join(_indented(_saved(turn), 8) for turn in page.turns)
+    if before and before.conversation.number == page.conversation.number:
+        return b",\n" + turns
+    head = {
+        "chat": page.chat,
+        "started": datetime.fromtimestamp(page.conversation.started, UTC),
+        **_present(page.conversation, ("title", "origin", "notes")),
+    }
+    opening = END_OF_CONVERSATION + b",\n" if before else OPENING
+    return opening + _indented(head, 4).removesuffix(b"\n    }") + b',\n      "turns": [\n' + turns
+
+
+def _indented(value: object, depth: int) -> bytes:
+    margin = b" " * depth
+    return margin + orjson.dumps(value, option=orjson.OPT_INDENT_2 | orjson.OPT_UTC_Z).replace(b"\n", b"\n" + margin)
 
 
 def _saved(turn: Turn) -> dict[str, Any]:
+    parts = [_present(part, ("kind", "text", "origin", "message")) for part in turn.parts]
     return {
         "id": turn.id,
         "at": datetime.fromtimestamp(turn.at, UTC),
@@ -105,6 +118,7 @@ def _saved(turn: Turn) -> dict[str, Any]:
         "text": turn.text,
         "witnesses": turn.witnesses,
         **_present(turn, OPTIONAL),
+        **({"parts": parts} if parts else {}),
     }
 
 

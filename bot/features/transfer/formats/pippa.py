@@ -9,7 +9,7 @@ from zoneinfo import ZoneInfo
 from pydantic import TypeAdapter
 
 from greenroom.bot.features.transfer.archive import NO_TEXT, NOT_SPEECH, Archive, Line, Sender, Thread, digest
-from greenroom.bot.features.transfer.formats.shape import Shape, seconds
+from greenroom.bot.features.transfer.formats.shape import Many, Shape, seconds
 
 
 class Row(Shape):
@@ -18,7 +18,7 @@ class Row(Shape):
 
 
 def read(items: list[Any], filename: str, zone: ZoneInfo) -> Archive:
-    rows = TypeAdapter(list[Row]).validate_python(items)
+    rows = TypeAdapter(Many[Row]).validate_python(items)
     spoken = [row for row in rows if row.role.lower() not in ("system", "tool")]
     # The person always speaks first.
     person = next((row.role for row in spoken if row.role.lower() != "assistant"), "")

@@ -1,10 +1,13 @@
 """What the readers share: the base of the models that check a file's shape, and reading its times."""
 
 from datetime import datetime
-from typing import Any
+from typing import Annotated, Any, TypeVar
 from zoneinfo import ZoneInfo
 
-from pydantic import BaseModel, ConfigDict, model_validator
+from pydantic import BaseModel, ConfigDict, FailFast, model_validator
+
+T = TypeVar("T")
+Many = Annotated[list[T], FailFast()]  # a million faults would take more memory than the file
 
 
 class Shape(BaseModel):

@@ -10,7 +10,7 @@ from zoneinfo import ZoneInfo
 from pydantic import TypeAdapter
 
 from greenroom.bot.features.transfer.archive import NO_TEXT, NOT_SPEECH, Archive, Line, Sender, Thread, digest
-from greenroom.bot.features.transfer.formats.shape import Shape, seconds, unix_time
+from greenroom.bot.features.transfer.formats.shape import Many, Shape, seconds, unix_time
 
 HEADER_KEYS = {"user_name", "character_name", "chat_metadata"}
 STAMP = re.compile(r"(\d{4})-(\d\d?)-(\d\d?) ?@ ?(\d\d?)h ?(\d\d?)m ?(\d\d?)s(?: ?\d+ms)?")
@@ -27,7 +27,7 @@ class Row(Shape):
 
 
 def read(items: list[Any], filename: str, zone: ZoneInfo) -> Archive:
-    rows = TypeAdapter(list[Row]).validate_python(items)
+    rows = TypeAdapter(Many[Row]).validate_python(items)
     archive = Archive("SillyTavern")
     lines = []
     for row in rows[1:] if rows[0].mes is None else rows:

@@ -1,13 +1,17 @@
 """Telegram Desktop's result.json, of one chat or of a whole account."""
 
+from collections.abc import Callable
 from datetime import datetime
-from typing import Any
+from typing import Any, Self
 from zoneinfo import ZoneInfo
 
-from pydantic import Field
+from pydantic import Field, model_validator
 
+from greenroom.bot.base import messages
 from greenroom.bot.features.transfer.archive import NO_TEXT, NOT_SPEECH, Archive, Line, Sender, Thread, digest
-from greenroom.bot.features.transfer.formats.shape import Shape, seconds
+from greenroom.bot.features.transfer.formats.shape import Many, Shape, seconds
+
+GROUP_PREFIXES = {"private_group": "-", "private_supergroup": "-100", "public_supergroup": "-100"}
 
 
 class Span(Shape):
@@ -30,19 +34,26 @@ class Message(Shape):
     text: str | list[str | Span] = ""
     text_entities: list[Span] = Field(default_factory=list)
     reply_to_message_id: str = ""
-    forwarded_from: str = ""
+    forwarded_from: str | None = None
     poll: Poll | None = None
+
+    @model_validator(mode="wrap")
+    @classmethod
+    def _hidden_origin(cls, given: Any, handler: Callable[[Any], Self]) -> Self:
+        """A forward from a deleted account has null for its origin."""
+        hidden = isinstance(given, dict) and given.get("forwarded_from", "") is None
+        return handler(given | {"forwarded_from": ""} if hidden else given)
 
 
 class Chat(Shape):
-    messages: list[Message] = Field(default_factory=list)
+    messages: Many[Message] = Field(default_factory=list)
     id: str = ""
     name: str = ""
     type: str = ""
 
 
 class Chats(Shape):
-    items: list[Chat] = Field([], alias="list")
+    items: Many[Chat] = Field([], alias="list")
 
 
 class Account(Shape):
@@ -64,12 +75,24 @@ def read(document: dict[str, Any], zone: ZoneInfo) -> Archive:
                 archive.skipped[NOT_SPEECH] += 1
             elif text := _text(message):
                 at = message.date_unixtime or seconds(message.date, zone)
-                lines.append(Line(_sender(message, chat), text, at, message.id, message.reply_to_message_id))
+                line = Line(_sender(message, chat), text, at, message.id, message.reply_to_message_id)
+                if message.forwarded_from is not None:
+                    line = line._replace(text="", parts=(messages.Part("forward", text, message.forwarded_from),))
+                lines.append(line)
             else:
                 archive.skipped[NO_TEXT] += 1
         title = chat.name or ("Saved Messages" if chat.type == "saved_messages" else "")
-        archive.threads.append(Thread(digest("telegram", chat.id or chat.name), title, lines))
+        origin, whole = digest("telegram", chat.id or chat.name), "messages" not in document
+        archive.threads.append(Thread(origin, title, lines, chat=_group(chat), of_account=whole))
     return archive
+
+
+def _group(chat: Chat) -> messages.Chat | None:
+    """The group, under the id that bots know it by."""
+    if chat.type not in GROUP_PREFIXES:
+        return None
+    name = f"telegram:{GROUP_PREFIXES[chat.type]}{chat.id}"
+    return messages.Chat(name, name, private=False)
 
 
 def _sender(message: Message, chat: Chat) -> Sender:
@@ -86,8 +109,7 @@ def _text(message: Message) -> str:
     text = spans if isinstance(spans, str) else "".join(map(_span, spans))
     if message.poll and not text:
         text = f"[poll] {message.poll.question} ({' / '.join(answer.text for answer in message.poll.answers)})"
-    text = text.strip()
-    return f"[forwarded from {message.forwarded_from}] {text}" if text and message.forwarded_from else text
+    return text.strip()
 
 
 def _span(span: str | Span) -> str:
