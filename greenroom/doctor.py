@@ -101,6 +101,11 @@ async def _settings(warnings: list[str], settings: Settings) -> AsyncIterator[Fi
         f"Serves {platforms}." if platforms else "No platform has a token, so `greenroom` opens the terminal chat.",
     )
     yield True, f"The time zone is {settings.zone.key}."
+    if not settings.contact.strip():
+        yield (
+            True,
+            "Wikipedia allows /wiki about one question a minute. For more, set GREENROOM_CONTACT to your e-mail.",
+        )
 
 
 async def _personas(settings: Settings) -> AsyncIterator[Finding]:

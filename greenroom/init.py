@@ -57,6 +57,14 @@ QUESTIONS = (
     ),
     Question("ELEVENLABS_API_KEY", "Voice notes and spoken replies, through ElevenLabs."),
     Question("SERPAPI_API_KEY", "Web search for /google, through SerpApi."),
+    Question(
+        "GREENROOM_CONTACT",
+        "Your e-mail or web address, which /wiki sends to Wikipedia. With it Wikipedia allows 200 requests a minute, "
+        "and without it 10: about one question.",
+        r"(?=.*(\S@\S+\.\S|https?://\S))[ -&(-\[\]-~]+",
+        "Give an e-mail address, or a web address that starts with https://.",
+        secret=False,
+    ),
 )
 
 

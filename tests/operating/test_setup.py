@@ -18,6 +18,7 @@ async def test_init_writes_a_private_env_file_and_keeps_what_it_held(rig):
         "\ufeff# mine\r\nGREENROOM_INSTRUCTIONS='Be\r\nkind'\r\ntelegram_token=1:old\r\nSERPAPI_API_KEY=kept".encode()
     )
     answers = ["", "not a token", ' TELEGRAM_TOKEN="12:new-token" ', "", "sk-a#b$c", "/models/my model.gguf"]
+    answers += ["", "", "just me", "keeper@example.org"]
     ran = await cli(rig, "init", typed="\n".join(answers))
     assert ran.status == 0 and "a number, a colon" in ran.out and "new-token" not in ran.out + ran.err
     assert {
@@ -28,6 +29,7 @@ async def test_init_writes_a_private_env_file_and_keeps_what_it_held(rig):
         "TELEGRAM_TOKEN": "12:new-token",
         "OPENAI_API_KEY": "sk-a#b$c",
         "GREENROOM_MODEL": "/models/my model.gguf",
+        "GREENROOM_CONTACT": "keeper@example.org",
     }
     assert env.read_text().startswith("# mine\n") and "1:old" not in env.read_text()
     assert stat.S_IMODE(env.stat().st_mode) == 0o600
@@ -39,6 +41,7 @@ async def test_doctor_finds_a_sound_setup_well():
         assert (ran.status, ran.err) == (0, ""), ran.out
         for part in ("Juniper", "privacy mode is off", "Intent is on", "rig-model answers", "Qdrant Edge", "embedder"):
             assert part in ran.out
+        assert "set GREENROOM_CONTACT" in ran.out
 
 
 async def test_doctor_reports_every_fault_with_its_remedy(own_redis, tmp_path):

@@ -6,24 +6,22 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import partial
 from hashlib import blake2b
-from math import ceil
-from time import monotonic
 from typing import Any
-from urllib.parse import quote, urljoin
+from urllib.parse import quote, urljoin, urlsplit
 
 from aiohttp import ClientSession
 
 from greenroom.bot.base.messages import UserError
 from greenroom.bot.base.retries import outcome, with_retries
 from greenroom.bot.base.settings import Settings
-from greenroom.bot.base.text import plural
 from greenroom.bot.store import DAY, Key, Store
 from greenroom.bot.tools import fetching
+from greenroom.bot.tools.wiki.pace import Limited, Pace
 
 ADDRESS = "https://{language}.wikipedia.org/w/api.php"
+WIKIMEDIA = re.compile(r"(^|\.)(wik(i(pedia|media|books|news|quote|source|versity|voyage)|tionary)|mediawiki)\.org$")
 PARALLEL = 3  # Wikimedia's limit for one client
 TRIES = 3
-LONGEST_WAIT = 10
 MAX_PAGES = 8
 ARTICLE = Key("wiki:{digest}", seconds=DAY)
 QUERY = {"action": "query", "format": "json", "formatversion": 2}
@@ -47,26 +45,27 @@ class Busy(UserError):
         self.pause = pause
 
 
+class TooMany(Busy, Limited):
+    """A 429, which is tried again if the wait is short."""
+
+
 class Wikipedia:
     def __init__(self, settings: Settings, redis: Store, http: ClientSession) -> None:
         self._address, self._redis, self._http = settings.wikipedia_api_url or ADDRESS, redis, http
         self._contact = " ".join(settings.contact.encode("ascii", "ignore").decode().split())
         self._slots = asyncio.Semaphore(PARALLEL)
-        self._quiet_until = 0.0  # a 429 holds back every question, not only the one that met it
+        self.anonymous = not self._contact
+        self._pace = Pace(self.anonymous, bool(WIKIMEDIA.search(urlsplit(self._url("en")).hostname or "")))
 
     @property
     def multilingual(self) -> bool:
         return "{language}" in self._address
 
-    async def search(self, language: str, query: str, limit: int) -> list[Hit]:
-        """Best first. Wikipedia wants every word on a page, so when none has them all, any will do."""
-        # Only words: quotes, `-`, `*` and `insource:` are operators there.
-        words = [word.lower() if word in ("AND", "OR", "NOT") else word for word in _words(query)]
-        for joint in (" ", " OR ")[: len(words)]:
-            search = {"generator": "search", "gsrsearch": joint.join(words)[:300], "gsrlimit": limit, "gsrnamespace": 0}
-            if hits := self._hits(language, await self._query(language, INTRODUCTIONS | search)):
-                return hits
-        return []
+    async def search(self, language: str, words: str, limit: int) -> list[Hit]:
+        """Best first. `words` is one of the `wordings` of a query."""
+        search = {"generator": "search", "gsrsearch": words, "gsrlimit": limit, "gsrnamespace": 0}
+        search["gsrwhat"] = "text"  # a wiki without CirrusSearch would search only titles
+        return self._hits(language, await self._query(language, INTRODUCTIONS | search))
 
     async def look_up(self, language: str, titles: Sequence[str]) -> list[Hit]:
         """Those of the titles that exist, with redirects followed."""
@@ -79,17 +78,20 @@ class Wikipedia:
         wanted = {"prop": "links", "titles": hit.title, "plnamespace": 0, "pllimit": "max"}
         return [link["title"] for page in await self._query(hit.language, wanted) for link in page.get("links", [])]
 
+    async def cached(self, hit: Hit) -> str:
+        return str((await self._redis.get(self._key(hit)) or b"").decode())
+
     async def article(self, hit: Hit) -> str:
-        # The revision is part of the key, so that an edited article is read afresh.
-        name = f"{self._url(hit.language)} {hit.title} {hit.revision or hit.introduction}"
-        cache = ARTICLE(blake2b(name.encode(), digest_size=16).hexdigest())
-        if cached := await self._redis.get(cache):
-            return str(cached.decode())
         wanted = {"prop": "extracts", "explaintext": 1, "redirects": 1, "titles": hit.title}
         text = "".join(page.get("extract") or "" for page in await self._query(hit.language, wanted))
         if text:
-            await self._redis.set(cache, text, ex=ARTICLE.seconds)
+            await self._redis.set(self._key(hit), text, ex=ARTICLE.seconds)
         return text or hit.introduction
+
+    def _key(self, hit: Hit) -> str:
+        # The revision is part of it, so that an edited article is read afresh.
+        name = f"{self._url(hit.language)} {hit.title} {hit.revision or hit.introduction}"
+        return ARTICLE(blake2b(name.encode(), digest_size=16).hexdigest())
 
     def _url(self, language: str) -> str:
         return self._address.replace("{language}", language)
@@ -131,25 +133,20 @@ class Wikipedia:
     async def _get(self, language: str, query: dict[str, Any]) -> dict[str, Any]:
         agent = f"Greenroom/0.1 ({self._contact or 'a self-hosted chat bot; no contact is set'}) aiohttp"
         async with self._slots:
-            if (wait := self._quiet_until - monotonic()) > LONGEST_WAIT:
-                raise UserError(self._limited())
-            await asyncio.sleep(max(wait, 0))
+            await self._pace.turn()
             reply = await fetching.get(self._http, "Wikipedia", self._url(language), query, agent)
         error = (reply.body or {}).get("error")
         code = error.get("code", "") if isinstance(error, dict) else ""
         if reply.status == 429 or code == "ratelimited":
-            self._quiet_until = monotonic() + (5 if reply.retry_after is None else reply.retry_after)
-            raise Busy(self._limited(), pause=0)
+            self._pace.hold(5 if reply.retry_after is None else reply.retry_after)
+            raise TooMany(str(self._pace.refusal()), pause=0)
         if reply.status >= 500 or "busy" in code:
             raise Busy(str(_problem(reply, code)), min(reply.retry_after or 0.5, 2))
         if reply.status != 200 or reply.body is None or error:
             raise _problem(reply, code)
+        if re.search("Unrecognized value.*extracts", str(reply.body.get("warnings"))):
+            raise UserError("That wiki gives me no text. Its operator needs to turn on the TextExtracts extension.")
         return reply.body
-
-    def _limited(self) -> str:
-        wait = plural(max(1, ceil(self._quiet_until - monotonic())), "second")
-        hint = "" if self._contact else " It allows more once the operator sets GREENROOM_CONTACT."
-        return f"Wikipedia is limiting my requests. Try again in {wait}.{hint}"
 
 
 def _problem(reply: fetching.Reply, code: str) -> UserError:
@@ -158,6 +155,17 @@ def _problem(reply: fetching.Reply, code: str) -> UserError:
     if code:
         return UserError(f"Wikipedia could not do that search ({code[:40]}). Try again, or use other words.")
     return fetching.failure("Wikipedia", reply)
+
+
+def wordings(query: str) -> list[str]:
+    """Searches to try until one finds a page: with every word, with any, and with each of the longest.
+
+    The last are for a wiki without CirrusSearch, which knows no OR.
+    """
+    # Only words: quotes, `-`, `*` and `insource:` are operators there.
+    words = [word.lower() if word in ("AND", "OR", "NOT") else word for word in _words(query)]
+    tries = [" ".join(words), " OR ".join(words), *sorted(words, key=len, reverse=True)[:2]]
+    return list(dict.fromkeys(words[:300] for words in tries if words))
 
 
 def _words(query: str) -> list[str]:

@@ -8,6 +8,7 @@ from greenroom.bot.base.text import shorten
 from greenroom.bot.tools.wiki.passages import Passage
 
 MAX_PASSAGES = 6
+LIMITED = "Wikipedia is limiting my requests, so this is from what I had read until then."
 
 
 @dataclass
@@ -53,10 +54,15 @@ class Finding:
 class Research:
     tree: Finding
     passages: list[Passage]  # MAX_PASSAGES at most, the most needed first
+    limited: bool = False  # Wikipedia stopped answering before all was read
 
     @property
     def work(self) -> str:
-        return "\n".join(self.tree.lines())
+        return "\n".join([*self.tree.lines(), *self.caveats])
+
+    @property
+    def caveats(self) -> list[str]:
+        return [LIMITED] if self.limited else []
 
     @property
     def gaps(self) -> list[str]:

@@ -66,7 +66,7 @@ class Ranker:
             return []
         scores = _standardised(by_words(" ".join(keywords(question, language)), texts))
         if (rows := await self._rows([question, *texts])) is not None:
-            # The default embedder knows only English, so elsewhere words count for more.
+            # An embedder knows English best, if not only, so elsewhere words count for more.
             weight = 0.5 if language in ("en", "simple") else 0.3
             scores = weight * _standardised(rows[1:] @ rows[0]) + (1 - weight) * scores
         return [float(score) for score in scores]

@@ -62,6 +62,8 @@ class Researcher:
             try:
                 if (found := await self._conclude(question, plan)).passages:
                     return found
+                if self.finder.limited:
+                    raise self.finder.limited
             except Unreachable:
                 if language == usual or not self.wikipedia.multilingual:
                     raise
@@ -78,25 +80,34 @@ class Researcher:
             # The split may have been a poor one, so the whole question gets its own search too.
             spare.insert(0, await self._search_twice(question, plan.queries))
         spare = [[passage for passage in passages if passage not in needed] for passages in spare]
-        return Research(tree, list(dict.fromkeys([*needed, *interleave(*spare)]))[:MAX_PASSAGES])
+        return Research(
+            tree, list(dict.fromkeys([*needed, *interleave(*spare)]))[:MAX_PASSAGES], bool(self.finder.limited)
+        )
 
     async def _answer(self, question: str, plan: Plan, depth: int) -> Finding:
         if plan.parts and depth < MAX_DEPTH and len(plan.parts) <= self.questions_left:
             self.questions_left -= len(plan.parts)
             return await self._split(question, plan, depth)
         self.progress(f"Searching Wikipedia: {shorten(question, 80)}")
-        search = self._search_twice if depth == 1 else self.finder.search
+        search = self._search_twice if depth == 1 else self._search_once
         return await self._read(question, (await search(question, plan.queries))[:MAX_PASSAGES])
+
+    async def _search_once(self, question: str, queries: Sequence[str]) -> list[Passage]:
+        return await self.finder.search(question, queries, self.finder.purse())
 
     async def _search_twice(self, question: str, queries: Sequence[str]) -> list[Passage]:
         """With no split, the second fact is often in an article that only the best passage names."""
-        if not (first := await self.finder.search(question, queries)):
+        purse = self.finder.purse()
+        if not (first := await self.finder.search(question, queries, purse)):
             return []
-        return interleave(first, await self.finder.follow(question, first[0]))
+        return interleave(first, await self.finder.follow(question, first[0], purse))
 
     async def _read(self, question: str, passages: list[Passage]) -> Finding:
         if not passages:
-            return Finding(question, missing="no article matches.")
+            return Finding(
+                question,
+                missing="Wikipedia allowed no more requests." if self.finder.limited else "no article matches.",
+            )
         if self.model.open:
             self.progress(f"Reading {passages[0].title}…")
         reading = await asking.read(self.model, question, passages)

@@ -8,7 +8,7 @@ from hypothesis import given, strategies as st
 
 from greenroom.bot.tools import fetching
 from greenroom.bot.tools.toolbox import RESEARCH_CALLS
-from greenroom.bot.tools.wiki import languages
+from greenroom.bot.tools.wiki import languages, pace
 from greenroom.bot.tools.wiki.api import Hit
 from greenroom.bot.tools.wiki.passages import LONGEST, cut
 from tests.features.lookups.helpers import asked, script, shape_of, statuses
@@ -255,6 +255,43 @@ async def test_a_failed_look_up_says_why_and_the_persona_stays_silent(greenroom,
 
     assert sentence in answer and not answer.speakers
     assert all(map(shape_of, greenroom.model.chats))
+
+
+async def test_with_no_contact_a_plain_question_leaves_room_under_the_limit(greenroom, ana):
+    vendors = greenroom.vendors
+    vendors.per_minute, vendors.every_word = 10, True
+    script(greenroom.model, Plan={"queries": ["Glass Orchard author", "novel author town", "Orchard"], "parts": []})
+
+    answer = await ana.says("/wiki In which town was the author of the novel The Glass Orchard born?")
+
+    assert "She grew up in Tarnwick" in greenroom.model.last_prompt and "limiting" not in answer
+    assert len(vendors.calls) <= 7
+    assert {call.params["gsrwhat"] for call in vendors.calls if "gsrsearch" in call.params} == {"text"}
+
+
+async def test_after_a_429_what_was_read_is_used_and_nothing_more_is_asked(greenroom, ana):
+    greenroom.vendors.per_minute = 1
+
+    answer = await ana.says("/wiki which is the sixth planet from the sun?")
+
+    assert "Saturn is the sixth planet" in greenroom.model.last_prompt
+    assert "from what I had read" in await ana.presses(answer, "How I found this")
+    calls = len(greenroom.vendors.calls)
+    assert "GREENROOM_CONTACT" in await ana.says("/wiki Jupiter") and len(greenroom.vendors.calls) == calls
+
+
+async def test_the_client_keeps_under_wikimedias_limit_by_itself(monkeypatch):
+    monkeypatch.setattr(pace, "monotonic", lambda: now)
+    now, anonymous, elsewhere = 1000, pace.Pace(True, known_limit=True), pace.Pace(True, known_limit=False)
+    for _ in range(10):
+        await anonymous.turn()
+        await elsewhere.turn()
+    now += 20
+    await elsewhere.turn()
+    with pytest.raises(pace.Limited, match="in 41 seconds"):
+        await anonymous.turn()
+    now += 41
+    await anonymous.turn()
 
 
 async def test_a_wikipedia_that_cannot_be_reached_is_named(greenroom, ana):

@@ -239,7 +239,7 @@ DAMAGE = [
     (as_json([chatgpt("a", "b")])[:-40], "is cut off"),
     (tavern(tavern_row("Ana", "a"), tavern_row("Mira", "b"))[:-9], "stops at line 3"),
     (b'{"a": 1,\n "b" 2}', "line 2, column 6"),
-    (b"[" * 100_000, "nested too deeply"),
+    (b"[" * 30_000, "nested too deeply"),
     (b"<!DOCTYPE html><html>", "JSON as the format"),
     (bytes(range(256)), "not JSON or a zip"),
     ({"spec": "chara_card_v2"}, "not an export of conversations"),

@@ -124,7 +124,7 @@ def _periods(names: set[str]) -> dict[str, Collection[int]]:
 
 def _periods_of(locale: Locale) -> dict[str, Collection[int]]:
     hours: dict[str, Collection[int]] = dict(HALVES)
-    for period, (rule, *_) in locale.day_period_rules.items():
+    for period, (rule, *_) in locale.day_period_rules.get(None, {}).items():
         start = rule.get("from", rule.get("at", 0)) // 3600
         length = (rule["before"] // 3600 - start) % 24 if "before" in rule else 1
         hours[period] = [(start + step) % 24 for step in range(length or 24)]
