@@ -3,7 +3,6 @@
 import asyncio
 from collections.abc import Awaitable, Callable, Sequence
 from dataclasses import dataclass, field
-from itertools import zip_longest
 from math import inf
 from typing import Any, TypeVar
 
@@ -55,13 +54,15 @@ class Finder:
         titles += names(question, self.language)
         if self.wikipedia.anonymous:
             # One search that finds something must do. Other queries are often titles, and those share a request.
-            tries = [words for rank in zip_longest(*map(wordings, wanted[:1] + wanted[-1:])) for words in rank if words]
-            hits = await self._search(tries, purse)
+            own = wordings(wanted[-1])
+            hits = await self._search([*wordings(wanted[0])[:1], *own[1:2], *own], purse)
             found = [hits, await self._look_up([*titles, *queries], purse, hits)]
         else:
             searches = [self._search(wordings(query), purse) for query in wanted]
             found = await side_by_side([*searches, self._look_up(titles, purse)])
-        return await self._read(question, question, found, purse, keep=FOR_FOLLOWING)
+        # Of a name with several meanings, reading each is worth more than following one.
+        ambiguous = any(hit.disambiguation and mentions(question, hit.title) for hits in found for hit in hits)
+        return await self._read(question, question, found, purse, keep=0 if ambiguous else FOR_FOLLOWING)
 
     async def follow(self, question: str, seed: Passage, purse: Purse) -> list[Passage]:
         """Search again for what the question asks and the seed does not say, among the things that the seed names."""
@@ -73,6 +74,8 @@ class Finder:
         tries = wordings(" ".join([*open_words, *leads[:4]]))
         if self.wikipedia.anonymous:
             tries = tries[1:2] or tries  # a page seldom has all these words
+        if leads and purse.left < FOR_FOLLOWING:
+            tries = []
         found = await side_by_side([self._look_up(leads, purse), self._search(tries, purse)])
         others = [[hit for hit in hits if hit.title != seed.title] for hits in reversed(found)]
         return await self._read(f"{question} {' '.join(leads[:4])}", seed.headed, others, purse)

@@ -109,7 +109,7 @@ def _entries(text: str, headers: Sequence[re.Match[str]]) -> list[Entry]:
         if hour > 23 or minute > 59 or second > 59:
             raise ValueError(f"{hour}:{minute:02}:{second:02} on line {line:,} is no time of day")
         period = header["after"].strip() or re.split("[,،]", header["before"])[-1]
-        body = text[header.end() : end].strip()
+        body = "\n".join(map(str.rstrip, text[header.end() : end].strip().split("\n")))
         sender = SENDER.match(body)
         name = " ".join(DIRECTION.sub("", sender[1]).split()).removeprefix("~ ") if sender else ""
         if len(re.findall('["“”„«»]', name)) % 2:  # the colon is inside a quotation: changed the subject to "a: b"
