@@ -174,6 +174,7 @@ async def test_a_model_that_splits_for_ever_is_bounded(greenroom, ana):
     assert len(greenroom.model.chats) <= RESEARCH_CALLS + 1
 
 
+@pytest.mark.settings(contact="keeper@example.org")
 async def test_redirects_disambiguation_and_paging(greenroom, ana):
     vendors = greenroom.vendors
     vendors.every_word, vendors.page_size = True, 2
