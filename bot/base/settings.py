@@ -187,6 +187,8 @@ class Settings(
     """Private addresses whose links may be read, as `host:port`, such as `wiki.lan:443,10.0.0.5:8080`."""
     image_model: str = ""
     """Turns `/imagine` on: a model on the images route of the model's server, such as `gpt-image-2.6-flare`."""
+    mcp_config: Folder | None = None
+    """A JSON file with `mcpServers`, whose tools the personas may use."""
 
     elevenlabs_api_key: SecretStr = Field(UNSET, validation_alias=AliasChoices("ELEVENLABS_API_KEY", "XI_API_KEY"))
     """Turns on hearing and speaking through ElevenLabs. `XI_API_KEY` works too."""
