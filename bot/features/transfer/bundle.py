@@ -26,6 +26,7 @@ Format = Literal["json", "md"]
 FORMATS: dict[str, Format] = {"json": "json", "markdown": "md", "md": "md"}
 ENDINGS: dict[Format, bytes] = {"json": native.ENDING, "md": b""}
 PAGE_CHARACTERS = 500_000
+LEVEL = 1  # of compression: the fastest
 OVERHEAD = 600  # bytes: a zip's own records, and the files' endings
 
 
@@ -83,8 +84,8 @@ class Bundle(ExitStack):
     def add(self, page: Exported) -> None:
         part = self._part
         pieces = {kind: render(page, part.last, kind, self._zone) for kind in part.files}
-        # Quickly and on its own, a piece packs worse than it will in the zip.
-        packed = part.packed + sum(len(zlib.compress(piece, 1)) for piece in pieces.values())
+        # On its own, a piece packs worse than it will in the zip.
+        packed = part.packed + sum(len(zlib.compress(piece, LEVEL)) for piece in pieces.values())
         size = max(part.files[kind].tell() + len(piece) for kind, piece in pieces.items()) + OVERHEAD
         fits = packed <= self._limit and size <= FROM_CHAT.size and part.turns + len(page.turns) <= FROM_CHAT.turns
         if fits or (not part.turns and len(page.turns) == 1):
@@ -128,7 +129,7 @@ class Bundle(ExitStack):
 
     def _zip(self) -> None:
         self._zips.append(self._temporary())
-        with zipfile.ZipFile(self._zips[-1], "w", zipfile.ZIP_DEFLATED) as archive:
+        with zipfile.ZipFile(self._zips[-1], "w", zipfile.ZIP_DEFLATED, compresslevel=LEVEL) as archive:
             for name, file in self._ended():
                 with archive.open(name, "w") as member:
                     shutil.copyfileobj(file, member)

@@ -3,10 +3,10 @@
 import re
 from typing import Any
 
-from pydantic import Field, TypeAdapter
+from pydantic import Field
 
 from greenroom.bot.features.transfer.archive import NO_TEXT, NOT_SPEECH, Archive, Line, Sender, Thread, digest
-from greenroom.bot.features.transfer.formats.shape import Many, Shape, unix_time
+from greenroom.bot.features.transfer.formats.shape import Shape, one_by_one, unix_time
 
 SENDERS = {"user": Sender("user", ""), "assistant": Sender("assistant", "ChatGPT", bot=True)}
 UNSPOKEN = {"thoughts", "reasoning_recap", "user_editable_context", "model_editable_context", "system_error"}
@@ -50,7 +50,7 @@ class Conversation(Shape):
 
 def read(items: list[Any]) -> Archive:
     archive = Archive("ChatGPT")
-    for conversation in TypeAdapter(Many[Conversation]).validate_python(items):
+    for conversation in one_by_one(Conversation, items):
         messages = _kept_branch(conversation)
         spoken = [message for message in messages if _is_spoken(message)]
         if conversation.is_do_not_remember:

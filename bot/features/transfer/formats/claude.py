@@ -5,10 +5,10 @@ from datetime import datetime
 from typing import Any
 from zoneinfo import ZoneInfo
 
-from pydantic import Field, TypeAdapter
+from pydantic import Field
 
 from greenroom.bot.features.transfer.archive import NO_TEXT, NOT_SPEECH, Archive, Line, Sender, Thread, digest
-from greenroom.bot.features.transfer.formats.shape import Many, Shape, seconds
+from greenroom.bot.features.transfer.formats.shape import Many, Shape, one_by_one, seconds
 
 SENDERS = {"human": Sender("user", ""), "assistant": Sender("assistant", "Claude", bot=True)}
 # Older exports have the markup of artifacts, and the reasoning before them, in the text itself.
@@ -39,7 +39,7 @@ class Conversation(Shape):
 
 def read(items: list[Any]) -> Archive:
     archive, utc = Archive("Claude"), ZoneInfo("UTC")
-    for conversation in TypeAdapter(Many[Conversation]).validate_python(items):
+    for conversation in one_by_one(Conversation, items):
         lines, at, kept = [], 0.0, _kept_branch(conversation)
         archive.skipped["edited or retried"] += len(conversation.chat_messages) - len(kept)
         for message in kept:
