@@ -15,24 +15,17 @@ import sys
 from collections import Counter
 from contextlib import suppress
 from pathlib import Path
-from pkgutil import iter_modules
 from time import monotonic
 
-from greenroom.bot import features
 from rig.base import eventually
 from rig.launch import Rig, launch
 from rig.load import Load
 from rig.model import Model, Request
 from rig.tally import tally
 
-PRELOADED = [
-    *("greenroom.serve", "greenroom.adapters.discord.adapter", "greenroom.adapters.telegram.adapter", "docket"),
-    *("greenroom.bot.models.server", "greenroom.bot.index.edge", "openai.resources.chat", "__main__"),
-    *("greenroom.bot.index.local_model", "greenroom.bot.app.feature", "greenroom.cli", "onnxruntime", "fastembed"),
-    *(f"{features.__name__}.{folder.name}.feature" for folder in iter_modules(features.__path__)),
-    "genai_prices.data",
-]
 PATIENCE = 60
+BATCH = 100
+COUNTED = ("sent", "lost", "duplicated", "left_unfinished", "out_of_order", "cross_chat")
 
 
 def live(env: dict[str, str], folder: Path, log: Path) -> None:
@@ -54,7 +47,7 @@ class Life:
 
     def __init__(self, rig: Rig) -> None:
         context = multiprocessing.get_context("forkserver")
-        context.set_forkserver_preload(PRELOADED)
+        context.set_forkserver_preload(["__main__", "benchmarks.preloaded"])
         self._process = context.Process(target=live, args=(rig.env, rig.root / "work", rig.log))
         self._process.start()
         self.pid, self.kill, self.terminate = self._process.pid, self._process.kill, self._process.terminate
@@ -83,7 +76,7 @@ async def kill_often(rig: Rig, kills: int, most_events: int) -> Counter[str]:
         return len(rig.telegram.events) + len(rig.discord.events) + len(rig.model.requests)
 
     moments: Counter[str] = Counter()
-    for count in range(1, kills + 1):
+    for _ in range(kills):
         starting = asyncio.create_task(rig.start())
         if random.random() < 0.1:
             await asyncio.sleep(random.uniform(0.05, max(rig.startup, 0.1) * 1.5))
@@ -97,12 +90,11 @@ async def kill_often(rig: Rig, kills: int, most_events: int) -> Counter[str]:
             moments["while answering"] += 1
         starting.cancel()
         await rig.kill()
-        if count % 50 == 0:
-            print(f"{count} kills", file=sys.stderr, flush=True)
     return moments
 
 
-async def run(options: argparse.Namespace) -> None:
+async def batch(options: argparse.Namespace, kills: int) -> Counter[str]:
+    """On a new store."""
     env = {"GREENROOM_EMBEDDING_MODEL": options.embedder}
     async with launch(model=Model(first_token=0.1, rate=100), env=env, log=options.log, start=False) as rig:
         rig.spawn = Life
@@ -123,16 +115,22 @@ async def run(options: argparse.Namespace) -> None:
         await eventually(lambda: all(len(load.turns) >= 2 * options.chats for load in loads), PATIENCE)
         await eventually(lambda: all(t.final for load in loads for t in load.turns.values() if not t.number), PATIENCE)
         await rig.kill()
-        moments = await kill_often(rig, options.kills, 8 * options.chats)
+        counts = await kill_often(rig, kills, 4 * options.chats)
         over.set()
         await rig.start()
         await asyncio.gather(*people)
-        await asyncio.sleep(5)
-        print(f"{dict(moments)} in {(monotonic() - began) / 60:.0f} minutes")
+        await asyncio.sleep(3)
         for name, load in zip(rig.platforms, loads, strict=True):
             report = tally(list(load.turns.values()), load.platform, rig.model, began, 1)
-            shown = ("sent", "lost", "lost_silently", "duplicated", "left_unfinished", "out_of_order", "cross_chat")
-            print(name, {key: report[key] for key in shown})
+            counts.update({f"{name} {key}": report[key] for key in COUNTED})
+        return counts
+
+
+async def run(options: argparse.Namespace) -> None:
+    total: Counter[str] = Counter()
+    for done in range(0, options.kills, BATCH):
+        total.update(await batch(options, min(BATCH, options.kills - done)))
+        print(f"After {min(done + BATCH, options.kills)} kills: {dict(total)}", flush=True)
 
 
 if __name__ == "__main__":
