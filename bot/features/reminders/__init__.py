@@ -1,1 +1,1 @@
-"""Personas that write first."""
+"""Personas that write first: reminders and check-ins."""

@@ -5,13 +5,11 @@ from zoneinfo import ZoneInfo
 
 from greenroom.bot.base.messages import Message
 from greenroom.bot.features.reminders.schedule import Schedule
-from greenroom.bot.store import Key, Store, Transaction, defer, pack, unpack
+from greenroom.bot.store import Key, Store, Transaction, pack, unpack
 
 PLAN = Key("chat:{chat}:checkin", holds_words=True)  # with the person's name
 SENT = Key("chat:{chat}:checkin:sent")
 MOST_UNANSWERED = 2
-# The job looks at least this often, so that it follows a change of the chat's time zone.
-LOOK_SECONDS = 3600
 
 
 @dataclass(frozen=True)
@@ -41,12 +39,8 @@ async def load(redis: Store, chat: str) -> tuple[Plan | None, Sent]:
     return unpack(Plan, plan) if plan else None, unpack(Sent, sent) if sent else Sent()
 
 
-def store(tx: Transaction, plan: Plan, now: float) -> None:
-    """Save the plan, and have its job look at it again."""
-    chat = plan.origin.chat.id
-    tx.set(PLAN(chat), pack(plan))
-    wake = min(plan.due, (now // LOOK_SECONDS + 1) * LOOK_SECONDS)
-    defer(tx, "check_in", chat, int(wake), delay=wake - now)
+def store(tx: Transaction, plan: Plan) -> None:
+    tx.set(PLAN(plan.origin.chat.id), pack(plan))
 
 
 def cancel(tx: Transaction, chat: str) -> None:

@@ -11,6 +11,7 @@ from greenroom.bot.chats.state import LAST_SEEN
 from greenroom.bot.features.reminders import checkins
 from greenroom.bot.features.reminders.checkins import MOST_UNANSWERED, Plan, Sent
 from greenroom.bot.features.reminders.schedule import HOW, clock, names_times, parse
+from greenroom.bot.features.reminders.waking import wake_by
 from greenroom.bot.reply import Ask, Request, command, reads_when_bare
 from greenroom.bot.reply.respond import respond
 from greenroom.bot.store import pack
@@ -55,7 +56,8 @@ async def checkin(request: Request, when: str = "") -> Notice:
     persona = plan.persona if plan and adjusting else request.persona.id
     plan = Plan(origin, persona, schedule, request.setup.zone.key, schedule.first_after(now, request.setup.zone))
     request.tx.delete(checkins.SENT(request.chat.id))
-    checkins.store(request.tx, plan, now)
+    checkins.store(request.tx, plan)
+    wake_by(request.tx, request.chat.id, plan.due, now)
     return _describe(request, plan)
 
 

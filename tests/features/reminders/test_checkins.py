@@ -20,7 +20,7 @@ class Clock:
     async def reaches(self, moment, person):
         self.set(moment)
         seen = len(self.greenroom.screen(person.dm))
-        await asyncio.gather(*(worker.check_in.run(self.greenroom.services, person.dm.id) for _ in range(3)))
+        await asyncio.gather(*(worker.wake.run(self.greenroom.services, person.dm.id) for _ in range(3)))
         await self.greenroom.finish_jobs()
         return self.greenroom.screen(person.dm)[seen:]
 
@@ -107,7 +107,7 @@ async def test_a_cue_that_waited_into_the_quiet_hours_is_dropped(greenroom, cloc
     await ana.says("/checkin 20:00")
     await greenroom.core.close()
     clock.set("2027-05-03 20:00")
-    await worker.check_in.run(greenroom.services, ana.dm.id)
+    await worker.wake.run(greenroom.services, ana.dm.id)
     clock.set("2027-05-03 23:00")
     await greenroom.restart()
     await greenroom.finish_jobs()

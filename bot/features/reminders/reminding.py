@@ -1,0 +1,148 @@
+"""Setting, listing and cancelling reminders, by command or by tool."""
+
+import re
+from dataclasses import replace
+from datetime import datetime
+from time import time
+from typing import Annotated
+from zoneinfo import ZoneInfo
+
+from greenroom.bot.base.messages import Button, Message, Notice, UserError
+from greenroom.bot.base.text import shorten
+from greenroom.bot.features.reminders import record
+from greenroom.bot.features.reminders.phrases import HOW, split
+from greenroom.bot.features.reminders.record import CHATS_WITH, LAST_NUMBER, LONGEST_TEXT, Reminder
+from greenroom.bot.features.reminders.timing import read
+from greenroom.bot.features.reminders.waking import wake_by
+from greenroom.bot.reply import Request, ToolResult, command, reads_when_bare, tool
+
+MOST_EACH = 100  # for one person in one chat
+NONE = "You have no reminders here."
+
+
+@command("Tools", example="tomorrow 9:00: call the dentist")
+async def remind(request: Request, when_and_what: str) -> Notice:
+    """Have the persona remind you here, once or again and again.
+
+    For example `in 20 minutes: tea`, `friday 6pm: call Mum`, `2027-05-03 09:00: viva` or `every weekday 8:30: pills`.
+    """
+    return await _set(request, *split(when_and_what))
+
+
+@tool(stores=True, outside=False, does="set reminders", command="/remind")
+async def set_reminder(
+    request: Request,
+    text: Annotated[str, "in their own words"],
+    at: Annotated[str, "local ISO 8601 time, or like: in 20 minutes"] = "",
+    cron: Annotated[str, "in place of at, to repeat"] = "",
+) -> Notice:
+    """Remind them of something later."""
+    if bool(at) == bool(cron):
+        raise UserError("Give either at, for once, or cron, to repeat.")
+    return await _set(request, at or f"cron {cron}", text)
+
+
+async def _set(request: Request, when: str, text: str) -> Notice:
+    redis, message, now = request.services.redis, request.message, time()
+    timing = read(when, now, request.setup.zone)
+    if not text:
+        raise UserError(f"What should I remind you of? {HOW}")
+    if len(text) > LONGEST_TEXT:
+        raise UserError(f"A reminder can be up to {LONGEST_TEXT:,} characters long.")
+    # On /retry it belongs to the message that is answered again, and replaces what the last take set.
+    asked = request.repeating[-1] if request.repeating and request.repeating[-1].author == message.author.id else None
+    asked_in = asked.messages[0] if asked and asked.messages else message.id
+    own = await _own(request)
+    replaced = [one for one in own if asked and one.origin.id == asked_in]
+    if len(own) - len(replaced) >= MOST_EACH:
+        raise UserError(f"You have {MOST_EACH} reminders here, which is the most. /reminders lists and cancels them.")
+    for old in replaced:
+        record.remove(request.tx, old)
+    reminder = Reminder(
+        number=await redis.incr(LAST_NUMBER(request.chat.id)),
+        origin=Message(asked_in, message.chat, message.author, at=now, route=message.route),
+        persona=request.persona.id,
+        witnesses=request.witnesses,
+        text=text,
+        when=when,
+        timing=timing,
+        zone_assumed=not (request.state.timezone or timing.own_zone),
+    )
+    record.store(request.tx, reminder)
+    request.tx.sadd(CHATS_WITH(request.author.id), request.chat.id)
+    wake_by(request.tx, request.chat.id, timing.due, now)
+    return _receipt(request, reminder)
+
+
+def _receipt(request: Request, reminder: Reminder) -> Notice:
+    lines = [f"⏰ Reminder {reminder.number} is set for {_when(reminder)}: {reminder.text}"]
+    if reminder.zone_assumed:
+        who = "send" if request.chat.private else "a moderator can send"
+        lines.append(
+            f"I assumed the time zone {reminder.timing.zone}. If that is wrong, {who} /settings timezone with "
+            "the right one, such as Europe/Paris, and this reminder will follow."
+        )
+    return Notice("\n".join(lines), buttons=[Button("Cancel it", f"/reminders cancel {reminder.number}")])
+
+
+def local_time(moment: float, zone: str) -> str:
+    return f"{datetime.fromtimestamp(moment, ZoneInfo(zone)):%A %-d %B %Y at %H:%M} ({zone})"
+
+
+def _when(reminder: Reminder) -> str:
+    timing = reminder.timing
+    return local_time(timing.due or reminder.cued, timing.zone) + f", and {timing.repeats}" * bool(timing.repeats)
+
+
+@command("Tools", lane=reads_when_bare, example="cancel 2")
+async def reminders(request: Request, action: str = "") -> Notice:
+    """List your reminders in this chat; `cancel N` cancels one.
+
+    A moderator sees everyone's, and can cancel them.
+    """
+    if found := re.fullmatch(r"(?i)(?:cancel|delete|remove) +#?(\d{1,9})\.?", action):
+        return await _cancel(request, int(found[1]))
+    if action.lower() not in ("", "list"):
+        raise UserError("Write it as /reminders, or /reminders cancel 2 with the reminder's number.")
+    everyone = await record.in_chat(request.services.redis, request.chat.id)
+    return _listing(request, everyone if await request.is_moderator() else await _own(request))
+
+
+@tool(outside=False)
+async def list_reminders(request: Request) -> ToolResult:
+    """List their reminders, with numbers."""
+    own = await _own(request)
+    heard = [one if request.persona.id in one.witnesses else replace(one, text="(told to another)") for one in own]
+    return ToolResult("\n".join(_line(request, one) for one in heard) or NONE, receipt=_listing(request, own))
+
+
+@tool(stores=True, outside=False, does="cancel reminders", command="/reminders")
+async def cancel_reminder(request: Request, number: int) -> ToolResult:
+    """Cancel a reminder by its number."""
+    return ToolResult(f"Reminder {number} is cancelled.", receipt=await _cancel(request, number))
+
+
+async def _own(request: Request) -> list[Reminder]:
+    everyone = await record.in_chat(request.services.redis, request.chat.id)
+    return [one for one in everyone if one.origin.author.id == request.author.id]
+
+
+def _listing(request: Request, found: list[Reminder]) -> Notice:
+    if not found:
+        return Notice(f"{NONE} {HOW}")
+    return Notice("\n".join([*(_line(request, one) for one in found), "To cancel one: /reminders cancel NUMBER"]))
+
+
+def _line(request: Request, reminder: Reminder) -> str:
+    author, when = reminder.origin.author, _when(reminder.in_zone(request.setup.zone, time()))
+    whose = "" if author.id == request.author.id else f", for {author.name}"
+    return f"#{reminder.number} {when}{whose}: {shorten(reminder.text, 100)}"
+
+
+async def _cancel(request: Request, number: int) -> Notice:
+    if not (reminder := await record.load(request.services.redis, request.chat.id, number)):
+        raise UserError(f"There is no reminder {number} here. /reminders lists them.")
+    if not request.is_own(reminder.origin.author.id):
+        await request.require_moderator("cancel someone else's reminder")
+    record.remove(request.tx, reminder)
+    return Notice(f"Reminder {number} is cancelled: {shorten(reminder.text, 100)}")
