@@ -11,7 +11,7 @@ from greenroom.bot.chats.state import LAST_SEEN
 from greenroom.bot.features.reminders import checkins
 from greenroom.bot.features.reminders.checkins import MOST_UNANSWERED, Plan, Sent
 from greenroom.bot.features.reminders.schedule import HOW, clock, names_times, parse
-from greenroom.bot.features.reminders.waking import wake_by
+from greenroom.bot.features.reminders.waking import look_again, wake_by
 from greenroom.bot.reply import Ask, Request, command, reads_when_bare
 from greenroom.bot.reply.respond import respond
 from greenroom.bot.store import pack
@@ -70,6 +70,7 @@ def _take_zone(request: Request, when: str) -> str:
                 request.effects.change(timezone=time_zone(word.strip(",")).key)
             except ValueError as error:
                 raise UserError(str(error)) from None
+            look_again(request.tx, request.chat.id)
         else:
             words.append(word)
     return " ".join(words)

@@ -5,7 +5,7 @@ from greenroom.bot.features.reminders.delivering import reminder_due
 from greenroom.bot.features.reminders.erasing import Reminders
 from greenroom.bot.features.reminders.record import CHATS_WITH, LAST_NUMBER, REMINDERS
 from greenroom.bot.features.reminders.reminding import cancel_reminder, list_reminders, remind, reminders, set_reminder
-from greenroom.bot.features.reminders.waking import wake
+from greenroom.bot.features.reminders.waking import look_again, wake
 from greenroom.bot.reply import Feature, Wanted, WholeKeys
 from greenroom.bot.store import Transaction
 
@@ -26,4 +26,5 @@ feature = Feature(
     jobs=[wake],
     data=[Reminders(), WholeKeys(_own_keys)],
     chat_closed=_close,
+    zone_changed=look_again,
 )

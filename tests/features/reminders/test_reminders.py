@@ -6,6 +6,7 @@ import pytest
 
 from greenroom.bot.base.messages import Message
 from greenroom.bot.features.reminders import commands, delivering, erasing, reminding, waking
+from greenroom.bot.features.reminders.record import in_chat
 from tests import scan
 
 
@@ -117,7 +118,8 @@ async def test_an_assumed_zone_is_named_and_reminders_follow_its_correction(gree
     assert "/settings timezone" in receipt
     for request in ("in 5 hours: bread", "every day 20:00: pills", "7pm UTC: launch"):
         await ana.says(f"/remind {request}")
-    await ana.says("/settings timezone Seoul")
+    await ana.says("/settings timezone Seoul", jobs=True)
+    assert {one.timing.zone for one in await in_chat(greenroom.services.redis, ana.dm.id)} == {"Asia/Seoul", "UTC"}
     assert notices(await clock.reaches("2027-05-03 09:00", ana.dm)) == ["⏰ Reminder: dinner"]
     assert notices(await clock.reaches("2027-05-03 11:00", ana.dm)) == ["⏰ Reminder: bread", "⏰ Reminder: pills"]
 
