@@ -1,0 +1,118 @@
+"""Fetching what a link leads to, within limits, and only from addresses that the guard admits."""
+
+import asyncio
+import socket
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Any
+
+import aiohttp
+from yarl import URL
+
+from greenroom.bot.base.messages import UserError
+from greenroom.bot.base.web_proxy import proxy_for
+from greenroom.bot.features.links.guard import Guard
+
+MOST_BYTES = 8 << 20  # after decompression
+MOST_REDIRECTS = 10
+SECONDS = 20
+HEADERS = {
+    "User-Agent": "Mozilla/5.0 (compatible; Greenroom; reads a link when a person asks)",
+    "Accept": "text/html, application/xhtml+xml, application/pdf, text/plain, */*;q=0.5",
+}
+PRIVATE = (
+    "That link leads to a private or local address, which I do not fetch. The bot's operator can allow it with "
+    "GREENROOM_FETCH_ALLOW."
+)
+NOT_TEXT = "That link is not a web page, a PDF or text, so I cannot read it."
+
+
+@dataclass(frozen=True)
+class Download:
+    url: str  # after redirects
+    data: bytes
+    content_type: str
+    charset: str
+
+
+async def fetch(link: str, allowed: Sequence[str]) -> Download:
+    """Raises UserError. Its words never quote the site, whose errors and redirects could carry orders."""
+    cookies = aiohttp.CookieJar()  # some sites redirect until they see their own; these last for this link alone
+    try:
+        async with asyncio.timeout(SECONDS):
+            url = URL(link)
+            for _ in range(MOST_REDIRECTS + 1):
+                got = await _get(Guard(_checked(url), allowed), cookies)
+                if isinstance(got, Download):
+                    return got
+                url = url.join(got)
+    except TimeoutError:
+        raise UserError(f"That site took more than {SECONDS} seconds, so I gave up.") from None
+    except aiohttp.ClientSSLError:
+        raise UserError("That site's secure connection cannot be trusted, so I did not read it.") from None
+    except ValueError:
+        raise UserError("That link, or where it leads, is not a valid web address.") from None
+    except (aiohttp.ClientError, OSError):
+        raise UserError("I could not reach that site, or it broke off. Check the link, or try again later.") from None
+    raise UserError(f"That link redirects more than {MOST_REDIRECTS} times, so I gave up.")
+
+
+def _checked(url: URL) -> URL:
+    if url.scheme not in ("http", "https") or not url.raw_host:
+        raise UserError("I read only http and https links.")
+    if url.user or url.password:
+        raise UserError("I do not open links that hold a user name or a password.")
+    return url
+
+
+async def _get(guard: Guard, cookies: aiohttp.CookieJar) -> Download | URL:
+    """The content, or where it redirects to. Each request has a connector of its own, and so a new socket."""
+    url, proxy = guard.url, proxy_for(str(guard.url))
+    target, options = await _pinned(guard, proxy) if proxy else (url, {})
+    connector = aiohttp.TCPConnector(socket_factory=None if proxy else guard.socket)
+    async with aiohttp.ClientSession(connector=connector, headers=HEADERS, cookie_jar=aiohttp.DummyCookieJar()) as http:
+        try:
+            sent = cookies.filter_cookies(url)
+            async with http.get(target, allow_redirects=False, cookies=sent, **options) as response:
+                cookies.update_cookies(response.cookies, url)
+                if response.status in (301, 302, 303, 307, 308) and "Location" in response.headers:
+                    return URL(response.headers["Location"])
+                return Download(str(url), await _body(response), response.content_type, response.charset or "")
+        except aiohttp.ClientConnectorError:
+            if guard.refused:
+                raise UserError(PRIVATE) from None
+            raise
+
+
+async def _pinned(guard: Guard, proxy: str) -> tuple[URL, dict[str, Any]]:
+    """The socket is the proxy's, so it is given the checked IP address: a name could resolve otherwise there."""
+    url = guard.url
+    try:
+        found = await asyncio.get_running_loop().getaddrinfo(url.raw_host, url.port, type=socket.SOCK_STREAM)
+    except socket.gaierror:
+        raise UserError("I could not find that site. Behind a proxy, I must be able to look its name up.") from None
+    # IPv4 first, since there is no telling whether the proxy has IPv6.
+    addresses = sorted((str(entry[4][0]) for entry in found), key=lambda address: ":" in address)
+    if not (address := next(filter(guard.admits, addresses), None)):
+        raise UserError(PRIVATE)
+    name = url.raw_host if url.scheme == "https" else None
+    return url.with_host(address), {
+        "proxy": proxy,
+        "headers": {"Host": url.host_port_subcomponent},
+        "server_hostname": name,
+    }
+
+
+async def _body(response: aiohttp.ClientResponse) -> bytes:
+    if (status := response.status) >= 300:
+        reasons = dict.fromkeys((401, 402, 403, 429, 451), "That site would not let me read the page")
+        reasons |= dict.fromkeys((404, 410), "There is no page at that link")
+        raise UserError(f"{reasons.get(status, 'That site answered with an error')} (HTTP {status}).")
+    if response.content_type.startswith(("image/", "audio/", "video/")):
+        raise UserError(NOT_TEXT)
+    data = bytearray()
+    async for piece in response.content.iter_chunked(1 << 16):
+        data += piece
+        if max(len(data), response.content_length or 0) > MOST_BYTES:
+            raise UserError(f"That is over {MOST_BYTES >> 20} MB, the most that I read from a link. Send it as a file.")
+    return bytes(data)
