@@ -1,6 +1,7 @@
 """The text of a page, a PDF or a plain file. It runs in the pool, since the content is anyone's."""
 
 import re
+import warnings
 from contextlib import suppress
 from dataclasses import dataclass
 
@@ -23,7 +24,7 @@ def extract(data: bytes, content_type: str, charset: str) -> Extracted:
     from semantic_text_splitter import TextSplitter
 
     if data.lstrip().startswith(b"%PDF-") or (content_type == "application/pdf" and b"%PDF-" in data[:1024]):
-        title, pages = _pdf(data)
+        title, pages = "", _pdf(data)  # the title in its metadata is seldom the real one
     else:
         text = _decoded(data, charset)
         is_page = "html" in content_type or (content_type != "text/plain" and _HTML.match(text))
@@ -49,7 +50,8 @@ def _decoded(data: bytes, charset: str) -> str:
 
 
 def _web_page(html: str) -> tuple[str, str]:
-    import trafilatura  # slow to import, and needed only in the pool
+    with warnings.catch_warnings(action="ignore"):  # of SOCKS, for a downloader that we do not use
+        import trafilatura
 
     # It takes a fragment for something other than HTML.
     if (tree := trafilatura.load_html(html if "<html" in html[:5000].lower() else f"<html>{html}</html>")) is None:
@@ -57,7 +59,7 @@ def _web_page(html: str) -> tuple[str, str]:
     return tree.findtext(".//title") or "", trafilatura.extract(tree, include_comments=False) or ""
 
 
-def _pdf(data: bytes) -> tuple[str, list[tuple[str, str]]]:
+def _pdf(data: bytes) -> list[tuple[str, str]]:
     import pypdfium2
 
     pages, size = [], 0
@@ -70,6 +72,6 @@ def _pdf(data: bytes) -> tuple[str, list[tuple[str, str]]]:
                 page.close()
                 if (size := size + len(text)) > MOST_CHARACTERS:
                     break
-            return pdf.get_metadata_value("Title"), pages
+            return pages
     except pypdfium2.PdfiumError:
         raise UserError("That PDF is damaged, or needs a password.") from None

@@ -58,7 +58,7 @@ def _without_links(text: str) -> str:
 def _cited(reading: Reading, question: str, words: str, sources: Sequence[Source]) -> tuple[str, Notice]:
     words, quotations = conclude(words, sources, question, asked=False)
     page, whole = reading.sources[0], reading.whole and list(sources) == reading.sources
-    lines = [quotations and quotations.text, f"Read: {page.title}: {page.url}", None if whole else IN_PART]
+    lines = [quotations.text if quotations else "", f"Read: {page.title}: {page.url}", "" if whole else IN_PART]
     return words, Notice("\n".join(filter(None, lines)))
 
 

@@ -4,9 +4,10 @@ import asyncio
 import socket
 from collections.abc import Sequence
 from dataclasses import dataclass
-from typing import Any
+from functools import partial
 
 import aiohttp
+from aiohttp.connector import Connection
 from yarl import URL
 
 from greenroom.bot.base.messages import UserError
@@ -25,6 +26,7 @@ PRIVATE = (
     "GREENROOM_FETCH_ALLOW."
 )
 NOT_TEXT = "That link is not a web page, a PDF or text, so I cannot read it."
+_session = partial(aiohttp.ClientSession, headers=HEADERS)
 
 
 @dataclass(frozen=True)
@@ -66,27 +68,35 @@ def _checked(url: URL) -> URL:
 
 
 async def _get(guard: Guard, cookies: aiohttp.CookieJar) -> Download | URL:
-    """The content, or where it redirects to. Each request has a connector of its own, and so a new socket."""
+    """The content, or where it redirects to. Each request has a session of its own, and so a new socket."""
     url, proxy = guard.url, proxy_for(str(guard.url))
-    target, options = await _pinned(guard, proxy) if proxy else (url, {})
-    connector = aiohttp.TCPConnector(socket_factory=None if proxy else guard.socket)
-    async with aiohttp.ClientSession(connector=connector, headers=HEADERS, cookie_jar=aiohttp.DummyCookieJar()) as http:
-        try:
-            sent = cookies.filter_cookies(url)
-            async with http.get(target, allow_redirects=False, cookies=sent, **options) as response:
-                cookies.update_cookies(response.cookies, url)
-                if response.status in (301, 302, 303, 307, 308) and "Location" in response.headers:
-                    return URL(response.headers["Location"])
-                return Download(str(url), await _body(response), response.content_type, response.charset or "")
-        except aiohttp.ClientConnectorError:
-            if guard.refused:
-                raise UserError(PRIVATE) from None
-            raise
+    if proxy and url.scheme == "http" and url.is_default_port() and guard.has_name and not guard.is_listed:
+        return url.with_scheme("https")  # in plain HTTP, a proxy that is given only an IP address loses the name
+    if proxy:
+        target, http = await _through_proxy(guard, proxy)
+    else:
+        target, http = url, _session(connector=aiohttp.TCPConnector(socket_factory=guard.socket))
+    name = url.raw_host if proxy and url.scheme == "https" else None
+    try:
+        async with (
+            http,
+            http.get(target, allow_redirects=False, cookies=cookies.filter_cookies(url), server_hostname=name) as got,
+        ):
+            cookies.update_cookies(got.cookies, url)
+            if got.status in (301, 302, 303, 307, 308) and "Location" in got.headers:
+                return URL(got.headers["Location"])
+            return Download(str(url), await _body(got), got.content_type, got.charset or "")
+    except aiohttp.ClientConnectorError:
+        if guard.refused:
+            raise UserError(PRIVATE) from None
+        raise
 
 
-async def _pinned(guard: Guard, proxy: str) -> tuple[URL, dict[str, Any]]:
-    """The socket is the proxy's, so it is given the checked IP address: a name could resolve otherwise there."""
+async def _through_proxy(guard: Guard, proxy: str) -> tuple[URL, aiohttp.ClientSession]:
+    """The socket is the proxy's, so it is told only the checked IP address: a name could resolve otherwise there."""
     url = guard.url
+    if guard.is_listed:
+        return url, _session(proxy=proxy)
     try:
         found = await asyncio.get_running_loop().getaddrinfo(url.raw_host, url.port, type=socket.SOCK_STREAM)
     except socket.gaierror:
@@ -95,12 +105,15 @@ async def _pinned(guard: Guard, proxy: str) -> tuple[URL, dict[str, Any]]:
     addresses = sorted((str(entry[4][0]) for entry in found), key=lambda address: ":" in address)
     if not (address := next(filter(guard.admits, addresses), None)):
         raise UserError(PRIVATE)
-    name = url.raw_host if url.scheme == "https" else None
-    return url.with_host(address), {
-        "proxy": proxy,
-        "headers": {"Host": url.host_port_subcomponent},
-        "server_hostname": name,
-    }
+
+    class NamedInTunnel(aiohttp.ClientRequest):
+        async def send(self, conn: Connection) -> aiohttp.ClientResponse:
+            """Not sooner, since aiohttp copies `Host` into its CONNECT, and some proxies go by that."""
+            if self.is_ssl():
+                self.headers["Host"] = url.host_port_subcomponent or ""
+            return await super().send(conn)
+
+    return url.with_host(address), _session(proxy=proxy, request_class=NamedInTunnel)
 
 
 async def _body(response: aiohttp.ClientResponse) -> bytes:

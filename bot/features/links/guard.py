@@ -38,12 +38,23 @@ class Guard:
     allowed: Sequence[str]  # GREENROOM_FETCH_ALLOW
     refused: bool = False
 
+    @property
+    def has_name(self) -> bool:
+        return not _written_out(self.url.raw_host or "")
+
+    @property
+    def is_listed(self) -> bool:
+        """Whether the operator allows the link's host by its name, wherever that leads."""
+        return self.has_name and (self.url.raw_host or "").rstrip(".") in self._hosts
+
+    @property
+    def _hosts(self) -> list[str]:
+        entries = [URL(f"//{entry}") for entry in self.allowed]
+        return [(entry.raw_host or "").rstrip(".") for entry in entries if entry.explicit_port == self.url.port]
+
     def admits(self, address: str) -> bool:
         """Whether the link's host may be reached at this IP address."""
-        for entry in (URL(f"//{entry}") for entry in self.allowed):
-            if entry.explicit_port == self.url.port and _is_host(entry.raw_host or "", self.url, address):
-                return True
-        return is_public(address)
+        return self.is_listed or is_public(address) or _unwrapped(address) in map(_written_out, self._hosts)
 
     def socket(self, found: AddrInfoType) -> socket.socket:
         """Each connection's real address passes here, whether it was written out or resolved."""
@@ -55,8 +66,7 @@ class Guard:
         raise PermissionError("not a public address")
 
 
-def _is_host(allowed: str, url: URL, address: str) -> bool:
-    try:
-        return _unwrapped(allowed) == _unwrapped(address)
-    except ValueError:
-        return allowed.rstrip(".") == (url.raw_host or "").rstrip(".")
+def _written_out(host: str) -> IPv4Address | IPv6Address | None:
+    with suppress(ValueError):
+        return _unwrapped(host)
+    return None

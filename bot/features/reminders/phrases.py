@@ -129,8 +129,8 @@ def split(request: str) -> tuple[str, str]:
     last = next((start for start in later if _stands_out(request[start:], at_end=True)), 0)
     if first:
         when, text = request[:first], request[first:].lstrip(" \n,-–—")
-        said = sort(when) or {}
-        whole = "span" in said or "stamp" in said or (_DAYS & set(said) and {"clock", "part"} & set(said))
+        said = set(sort(when) or ())
+        whole = "span" in said or "stamp" in said or (_DAYS & said and {"clock", "part"} & said)
         # Words between a time and a colon are most likely more of the time, unless they are introduced as the text.
         before_colon = (
             rest and len(request.removesuffix(rest[0]).split()) <= MOST_WORDS and not _INTRODUCTION.match(text)

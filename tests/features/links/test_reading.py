@@ -101,5 +101,5 @@ async def test_a_proxy_is_used_and_given_only_checked_addresses(greenroom, site,
     assert "private or local" in await ana.says(f"/read {site.url('/on')}")
     assert "Read: Ferry times" in await ana.says(f"/read {site.url('/', 'localhost')}")
     assert [request.raw_path for request in proxy.seen] == [site.url("/on"), site.url("/")]
-    assert proxy.seen[-1].headers["Host"] == f"localhost:{site.port}"
+    assert proxy.seen[-1].headers["Host"] == f"127.0.0.1:{site.port}"
     assert not site.seen
