@@ -86,11 +86,12 @@ async def replies_to(
             fresh += [turn for turn in others if not found.keys().isdisjoint(turn.answers)]
         if reach.embed:
             suspects = await asyncio.to_thread(echoes.suspects, others)
+            # Only a repetition hands the doubt on. If a likeness did, it would run through all talk on one subject.
+            for reply in fresh:
+                echoes.passed_on(reply, suspects.get(reply, ()))
             fresh += await asyncio.to_thread(echoes.asked_about, suspects, others)
             clear = suspects.keys() - fresh
             fresh += await echoes.alike({reply: suspects[reply] for reply in clear}, reach.embed)
-            for reply in fresh:
-                echoes.passed_on(reply, suspects.get(reply, ()))
         found |= {turn.id: turn for turn in fresh}
     given = {turn.id for turn in sources}
     return [turn for turn in found.values() if turn.id not in given]

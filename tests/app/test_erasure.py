@@ -4,10 +4,15 @@ import asyncio
 from dataclasses import replace
 from time import time
 
+import numpy as np
 import pytest
 
 from greenroom.bot.app import upkeep
 from greenroom.bot.base.messages import Attachment, Part, Person, Quoted
+from greenroom.bot.memory.echoes import NEAR, UNRELATED
+from greenroom.bot.memory.erase import Reach, replies_to
+from greenroom.bot.memory.transcript import Transcript
+from greenroom.bot.memory.turns import Turn, turn_id
 from greenroom.bot.store import DAY
 from greenroom.bot.store.jobs import DUE
 from tests import scan
@@ -195,3 +200,18 @@ async def test_the_files_are_rewritten_daily_and_a_restart_does_not_put_that_off
     await greenroom.services.redis.delete(DUE)
     await upkeep.scrub.run(greenroom.services)
     assert first < await due() < time() + DAY
+
+
+async def test_doubt_does_not_run_through_a_long_talk_on_one_subject(fake_redis):
+    async def all_alike(texts):
+        return np.array([[0, 1] if text in UNRELATED else [1, 0] for text in texts], np.float32)
+
+    def turn(place):
+        text, role = ("Tea, then.", "persona") if place % 2 else ("Tea?", "person")
+        return Turn(turn_id(1, place), "test:1", True, "test:1", "Ana", text, place, (), role)
+
+    turns, transcript = [turn(place) for place in range(2, 600)], Transcript(fake_redis)
+    transcript.put(tx := fake_redis.pipeline(), turns)
+    await tx.execute()
+    found = await replies_to(transcript, turns[:1], Reach(embed=all_alike))
+    assert found and max(reply.id for reply in found) - 1 <= turns[0].id + NEAR  # its question is the last that it saw
