@@ -13,7 +13,7 @@ from pathlib import Path
 from random import Random
 from statistics import median
 from tempfile import TemporaryDirectory
-from time import monotonic
+from time import monotonic, process_time
 
 from tests.harness import staged
 
@@ -36,16 +36,18 @@ async def main(count: int) -> None:
             ana = greenroom.person("Ana")
             await ana.sends(files=[("orders.csv", data)])
             await greenroom.until(lambda: any(post.text.startswith("Read ") for post in greenroom.screen(ana.dm)), 1800)
+            await greenroom.finish_jobs()
             for name, (sql, expected) in cases.items():
                 query = json.dumps({"sql": sql})
                 greenroom.model.reply = lambda call, query=query: query if "response_format" in call.body else "So."
-                seconds = []
+                seconds, working = [], process_time()
                 for _ in range(RUNS):
                     began = monotonic()
                     answer = await ana.says("/qa what is the amount for each region?")
                     seconds.append(monotonic() - began)
                     assert str(expected) in answer and f"all {count:,} rows" in answer, answer
-                print(f"{name}: median {median(seconds):.2f} s, slowest {max(seconds):.2f} s", flush=True)
+                cpu = (process_time() - working) / RUNS
+                print(f"{name}: median {median(seconds):.2f} s, slowest {max(seconds):.2f} s, {cpu:.2f} CPU s each")
 
 
 if __name__ == "__main__":

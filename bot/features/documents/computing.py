@@ -38,11 +38,12 @@ class Computed:
     sql: str
     result: Rows
     tables: Sequence[NamedTable]  # those that it read
+    written: bool = True  # by a model; code's own results explain themselves
 
     @property
     def sources(self) -> list[Source]:
         """One for each file, so that erasing any of them reaches the answer."""
-        text = "\n".join([self.sql, *self.result.lines(), *self.caveats])
+        text = "\n".join([*[self.sql] * self.written, *self.result.lines(), *self.caveats])
         files = {table.document.id: table for table in self.tables}.values()
         return [
             Source(table.document.name, "Read by the same query." if place else text, where, document=table.document.id)
@@ -132,7 +133,9 @@ async def by_code(redis: Store, question: str, table: NamedTable) -> list[Comput
     asked, name = set(words(question)), quoted(table.name)
     spoken_of = [column for column in table.schema.columns if asked & _words_of(column)]
     columns = list(dict.fromkeys([*spoken_of, *table.schema.columns]))
-    numbers = [column for column in columns if column.numeric]
+    numbers = [
+        column for column in columns if column.numeric and "," not in column.unit
+    ]  # not euros and hours together
     summed = [quoted(one.name) for one in ([one for one in numbers if one in spoken_of] or numbers)[:SUMMED_COLUMNS]]
     figures = [f"{function}({column})" for column in summed for function in ("SUM", "AVG", "MIN", "MAX")]
     queries = [f"SELECT {', '.join(['COUNT(*)', *figures])} FROM {name}"]
@@ -145,7 +148,7 @@ async def by_code(redis: Store, question: str, table: NamedTable) -> list[Comput
     stored, computed = await opened(redis, [table]), []
     for sql in queries:
         with suppress(BadQuery):  # the answer then says that only part of the table was read
-            computed.append(Computed(sql, await asyncio.to_thread(database.run, sql, stored), [table]))
+            computed.append(Computed(sql, await asyncio.to_thread(database.run, sql, stored), [table], written=False))
     if computed and computed[0].sql == queries[0]:
         computed[0] = replace(computed[0], result=_upright(computed[0].result))
     return computed
