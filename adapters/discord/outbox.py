@@ -106,6 +106,8 @@ class DiscordOutbox(StreamingOutbox):
         self._thinking: bool | None = None if self._slash else False  # None until it is known
         self._echo_due = self._slash and bool(self._guild) and not self._private
         self._question = self._route.get("message", "") if asked and self._guild else ""
+        awaited = message.kind == "cue" and "notify" in message.fields and self._guild and not message.author.anonymous
+        self._pinged = message.author.id.partition(":")[2] if awaited else ""
         self._nonce = ""
         self._sending = asyncio.Lock()  # or a status line and an answer could both fill the "thinking" message
         super().__init__(CAPACITY, session.pace(self._channel), pool=session.pool)
@@ -152,7 +154,7 @@ class DiscordOutbox(StreamingOutbox):
         self._nonce = self._nonce or secrets.token_hex(8)
         floor = time_snowflake(datetime.now(UTC) - CLOCK_ERROR)
         after = max(floor, self._session.last_posted.get(self._channel, 0), int(self._route.get("message", 0)))
-        return " ".join([str(after), *(_digest(_content(part, label), bool(part.file)) for label in (True, False))])
+        return " ".join([str(after), *(_digest(self._text(part, label), bool(part.file)) for label in (True, False))])
 
     async def find(self, intent: str) -> str | None:
         after, *digests = intent.split()
@@ -367,7 +369,14 @@ class DiscordOutbox(StreamingOutbox):
     async def _body(self, part: Part, labelled: bool = True) -> Json:
         rows = await button_rows(self._session.redis, part.buttons)
         # Discord reads the mentions afresh at each edit.
-        return {"content": _content(part, labelled), "components": rows, "allowed_mentions": NO_PINGS}
+        allowed = NO_PINGS | {"users": [self._pinged]} if self._pinged else NO_PINGS
+        return {"content": self._text(part, labelled), "components": rows, "allowed_mentions": allowed}
+
+    def _text(self, part: Part, labelled: bool) -> str:
+        """With a mention of the one person who asked to be called, where there is room for it."""
+        content = _content(part, labelled)
+        called = f"{content}\n<@{self._pinged}>"
+        return called if self._pinged and content and units(called) <= TEXT_LIMIT else content
 
 
 def _without_file(part: Part, name: str) -> Part:

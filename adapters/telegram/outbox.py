@@ -55,8 +55,9 @@ class TelegramOutbox(StreamingOutbox):
         self._api, self._core, self._bot, self._route = api, core, api.bot, message.route
         self._chat, self._group = int(message.route["chat"]), not message.chat.private
         self._topic = int(message.route.get("topic", 0)) or None
-        # In a group the first answer quotes its question. A cue comes too long after it for that.
-        self._question = int(message.route.get("message", 0)) if self._group and message.kind == "say" else 0
+        # In a group the first answer quotes its question. A cue does so only to notify its author.
+        quotes = message.kind == "say" or (message.kind == "cue" and "notify" in message.fields)
+        self._question = int(message.route.get("message", 0)) if self._group and quotes else 0
         super().__init__(capacity(self._group), *api.paces(self._chat), pool=core.services.pool)
 
     async def send(self, part: Part, preview: bool) -> str:

@@ -26,7 +26,7 @@ async def remind(request: Request, when_and_what: str) -> Notice:
 
     For example `in 20 minutes: tea`, `friday 6pm: call Mum`, `2027-05-03 09:00: viva` or `every weekday 8:30: pills`.
     """
-    return await _set(request, *split(when_and_what))
+    return await _set(request, *split(when_and_what), request.message.at)  # it may have waited through downtime
 
 
 @tool(stores=True, outside=False, does="set reminders", command="/remind")
@@ -39,12 +39,12 @@ async def set_reminder(
     """Remind them of something later."""
     if bool(at) == bool(cron):
         raise UserError("Give either at, for once, or cron, to repeat.")
-    return await _set(request, at or f"cron {cron}", text)
+    return await _set(request, at or f"cron {cron}", text, time())
 
 
-async def _set(request: Request, when: str, text: str) -> Notice:
-    redis, message, now = request.services.redis, request.message, time()
-    timing = read(when, now, request.setup.zone)
+async def _set(request: Request, when: str, text: str, said_at: float) -> Notice:
+    redis, message = request.services.redis, request.message
+    timing = read(when, said_at, request.setup.zone)
     if not text:
         raise UserError(f"What should I remind you of? {HOW}")
     if len(text) > LONGEST_TEXT:
@@ -60,7 +60,7 @@ async def _set(request: Request, when: str, text: str) -> Notice:
         record.remove(request.tx, old)
     reminder = Reminder(
         number=await redis.incr(LAST_NUMBER(request.chat.id)),
-        origin=Message(asked_in, message.chat, message.author, at=now, route=message.route),
+        origin=Message(asked_in, message.chat, message.author, at=said_at, route=message.route),
         persona=request.persona.id,
         witnesses=request.witnesses,
         text=text,
@@ -70,7 +70,7 @@ async def _set(request: Request, when: str, text: str) -> Notice:
     )
     record.store(request.tx, reminder)
     request.tx.sadd(CHATS_WITH(request.author.id), request.chat.id)
-    wake_by(request.tx, request.chat.id, timing.due, now)
+    wake_by(request.tx, request.chat.id, timing.due, time())
     return _receipt(request, reminder)
 
 

@@ -47,7 +47,8 @@ def _advance_reminder(inbox: Inbox, tx: Transaction, stored: Reminder, now: floa
     if 0 < (due := reminder.timing.due) <= now:
         timing = replace(reminder.timing, due=reminder.timing.following(now))
         reminder = replace(reminder, timing=timing, cued=due).in_zone(zone, now)
-        inbox.put(tx, cue_from(reminder.origin, "/reminder-due", {"number": str(reminder.number), "due": str(due)}))
+        fields = {"number": str(reminder.number), "due": str(due), "notify": "yes"}  # in a group, the adapters do
+        inbox.put(tx, cue_from(reminder.origin, "/reminder-due", fields))
     if reminder != stored:
         record.store(tx, reminder)
     return reminder.timing.due

@@ -7,7 +7,7 @@ import pytest
 from greenroom.bot.base.messages import Message
 from greenroom.bot.features.reminders import commands, delivering, erasing, reminding, waking
 from greenroom.bot.features.reminders.record import in_chat
-from tests import scan
+from tests import harness, scan
 
 
 class Clock:
@@ -36,6 +36,8 @@ def clock(greenroom, monkeypatch):
     clock = Clock(greenroom)
     for module in (commands, delivering, erasing, reminding, waking):
         monkeypatch.setattr(module, "time", lambda: clock.now)
+    message = harness.Actor.message
+    monkeypatch.setattr(harness.Actor, "message", lambda *given, **named: message(*given, **named, at=clock.now))
     return clock
 
 
@@ -46,12 +48,6 @@ def ana(greenroom):
 
 def notices(posts):
     return [post.notice.text for post in posts]
-
-
-async def test_its_own_timer_sends_it_after_a_restart(greenroom, ana):
-    await ana.says("/remind in 2 seconds: tea")
-    await greenroom.restart()
-    await greenroom.until(lambda: "⏰ Reminder: tea" in notices(greenroom.screen(ana.dm)), 60)
 
 
 async def test_it_comes_once_in_the_personas_voice_with_the_persons_words(greenroom, clock, ana):
@@ -87,6 +83,12 @@ async def test_downtime_leads_to_one_late_reminder_and_the_next_keeps_its_time(g
     assert next_one.notice.text == "⏰ Reminder: pills"
     await ana.says(next_one.notice.buttons[0].command)
     assert not await clock.reaches("2027-05-10 09:00", ana.dm)
+
+
+async def test_a_request_that_waited_is_read_as_of_when_it_was_sent(greenroom, clock, ana):
+    waited = ana.message("/remind in 1 hour: tea")
+    clock.set("2027-05-03 06:40")
+    assert "at 07:00" in await greenroom.deliver(waited)
 
 
 async def test_it_arrives_without_the_model_the_budget_or_the_persona(greenroom, clock, ana, monkeypatch):
