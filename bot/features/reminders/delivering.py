@@ -6,7 +6,9 @@ from collections.abc import Sequence
 from dataclasses import replace
 from time import time
 
-from greenroom.bot.base.messages import Button, Notice, Source, UserError
+from redis.exceptions import RedisError
+
+from greenroom.bot.base.messages import Button, Notice, Source, Undeliverable, UserError
 from greenroom.bot.features.reminders import record
 from greenroom.bot.features.reminders.record import Reminder
 from greenroom.bot.features.reminders.reminding import local_time
@@ -67,5 +69,10 @@ async def _said_by_persona(request: Request, reminder: Reminder) -> bool:
             await respond(request, Ask(f"[Reminder, now due] {reminder.text}", (), DIRECTION, conclude=conclude))
     except (UserError, TimeoutError) as error:
         log.info("A reminder in %s goes without the persona's words (%s)", request.chat.id, type(error).__name__)
+        return False
+    except (RedisError, Undeliverable):
+        raise
+    except Exception:  # an apology in its place would lose it
+        log.exception("A persona could not word a reminder in %s", request.chat.id)
         return False
     return True

@@ -47,7 +47,7 @@ _KINDS = [
         ("part", r"morning|afternoon|evening|night"),
         ("repeats", r"every|each"),
         ("zone", r"utc|gmt|[a-z_]{4,}/[a-z_/-]+"),
-        ("filler", r"on|at|in|the|this|and|coming"),
+        ("filler", r"on|at|in(?! \d)|the|this|and|coming"),
     )
 ]
 _NUMBERS = {
@@ -95,6 +95,12 @@ _MORE_TIME = re.compile(
     r"(?:[ECMP][SD]?T|[CEW]ES?T|[BIJK]ST|A[ECW][SD]T|(?i:(?:utc|gmt)[+-]\S+|[ecmp][sd]t|cest?|cet|next|before|after|until"
     r"|every|starting|from \d+|\w+ time))(?!\w)"
 )
+# Likewise in a text that comes first: it ends in a word that changes the time, or holds a day of its own.
+_TIME_BEFORE = re.compile(
+    r"(?i)\b(?:before|after|until|till|from|except|but|or|past|last|first|second|third|fourth|\d+(?:st|nd|rd|th))$"
+    r"|\b(?:every|each|daily|weekly|monthly|tomorrow|tonight|next|(?:mon|tues|wednes|thurs|fri|satur|sun)days?)\b"
+)
+UNSURE = f"I am not sure which of those words are the time. {HOW}"
 _INTRODUCTION = re.compile(r"(?i)^(?:to|that|about)\s+")
 _DAYS = {"date", "ahead", "weekday", "every", "repeats"}
 
@@ -136,9 +142,11 @@ def split(request: str) -> tuple[str, str]:
             rest and len(request.removesuffix(rest[0]).split()) <= MOST_WORDS and not _INTRODUCTION.match(text)
         )
         if (last and not whole) or before_colon or _MORE_TIME.match(text):
-            raise UserError(f"I am not sure which of those words are the time. {HOW}")
+            raise UserError(UNSURE)
     elif last and not rest:
         when, text = request[last:], request[:last].rstrip(" \n,-–—")
+        if _TIME_BEFORE.search(text):
+            raise UserError(UNSURE)
     else:
         raise UserError(f"When should that be? I cannot read a time in “{shorten(when, 60)}”. {HOW}")
     return when, _INTRODUCTION.sub("", text)
