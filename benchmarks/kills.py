@@ -3,7 +3,8 @@
     python -m benchmarks.kills [--kills 1000] [--chats 10]
 
 Each life is forked from a process that has only imported the code, which makes a start several times quicker. Nine
-kills in ten come within 0.1 s of a randomly chosen send, edit or model call, and the tenth during the start.
+kills in ten come within 0.1 s of a randomly chosen send, edit, model call or finished reply, and the tenth
+during the start.
 """
 
 import argparse
@@ -66,14 +67,16 @@ async def converse(load: Load, chat: int, over: asyncio.Event) -> None:
     while not over.is_set():
         load.options.groups = chat % 2
         turn, number = load.send(chat, number), number + 1
-        with suppress(TimeoutError):
-            await asyncio.wait_for(turn.done.wait(), PATIENCE)
+        await turn.done.wait()
         await asyncio.sleep(random.uniform(0, 0.5))
 
 
-async def kill_often(rig: Rig, kills: int, most_events: int) -> Counter[str]:
+async def kill_often(rig: Rig, loads: list[Load], kills: int, chats: int) -> Counter[str]:
     def events() -> int:
         return len(rig.telegram.events) + len(rig.discord.events) + len(rig.model.requests)
+
+    def replies() -> int:
+        return sum(bool(turn.final) for load in loads for turn in load.turns.values())
 
     moments: Counter[str] = Counter()
     for _ in range(kills):
@@ -83,9 +86,10 @@ async def kill_often(rig: Rig, kills: int, most_events: int) -> Counter[str]:
             moments["while starting"] += 1
         else:
             await starting
-            due = events() + random.randint(1, most_events)
+            count, most = random.choice([(events, 4 * chats), (replies, chats)])
+            due = count() + random.randint(1, most)
             with suppress(TimeoutError):
-                await eventually(lambda due=due: events() >= due, PATIENCE)
+                await eventually(lambda count=count, due=due: count() >= due, PATIENCE)
             await asyncio.sleep(random.uniform(0, 0.1))
             moments["while answering"] += 1
         starting.cancel()
@@ -115,10 +119,11 @@ async def batch(options: argparse.Namespace, kills: int) -> Counter[str]:
         await eventually(lambda: all(len(load.turns) >= 2 * options.chats for load in loads), PATIENCE)
         await eventually(lambda: all(t.final for load in loads for t in load.turns.values() if not t.number), PATIENCE)
         await rig.kill()
-        counts = await kill_often(rig, kills, 4 * options.chats)
+        counts = await kill_often(rig, loads, kills, options.chats)
         over.set()
         await rig.start()
-        await asyncio.gather(*people)
+        for waiting in (await asyncio.wait(people, timeout=PATIENCE))[1]:
+            waiting.cancel()
         await asyncio.sleep(3)
         for name, load in zip(rig.platforms, loads, strict=True):
             report = tally(list(load.turns.values()), load.platform, rig.model, began, 1)
@@ -136,7 +141,7 @@ async def run(options: argparse.Namespace) -> None:
 if __name__ == "__main__":
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
     parser.add_argument("--kills", type=int, default=1000)
-    parser.add_argument("--chats", type=int, default=10, help="on each platform")
+    parser.add_argument("--chats", type=int, default=6, help="on each platform")
     parser.add_argument("--embedder", default="Xenova/all-MiniLM-L6-v2", help="a small one makes each start quicker")
     parser.add_argument("--log", type=Path, help="keep the bot's output here")
     random.seed(1)
