@@ -10,15 +10,18 @@ from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
-    from greenroom.bot.base.messages import UserError
+    from greenroom.bot.base.messages import Button, File, Notice, Source, UserError
     from greenroom.bot.base.settings import Settings, load_settings
+    from greenroom.bot.reply import Ask, Feature, Request, ToolResult, command, tool
 
-__all__ = ["Settings", "UserError", "load_settings", "run"]
+__all__ = ["Ask", "Button", "Feature", "File", "Notice", "Request", "Settings", "Source", "ToolResult", "UserError"]
+__all__ += ["command", "load_settings", "run", "tool"]
 
 _HOMES = {
     "Settings": "greenroom.bot.base.settings",
     "load_settings": "greenroom.bot.base.settings",
-    "UserError": "greenroom.bot.base.messages",
+    **dict.fromkeys(("Button", "File", "Notice", "Source", "UserError"), "greenroom.bot.base.messages"),
+    **dict.fromkeys(("Ask", "Feature", "Request", "ToolResult", "command", "tool"), "greenroom.bot.reply"),
 }
 
 

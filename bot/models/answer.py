@@ -9,10 +9,13 @@ from typing import Any
 import orjson
 
 from greenroom.bot.base.text import well_formed
+from greenroom.bot.models import responses
+from greenroom.bot.models.calls import ToolCall, join_delta
 from greenroom.bot.models.quirks import Failure
 from greenroom.bot.models.reasoning import first_mark, may_be_reasoning, without_reasoning
 
 LONGEST_ANSWER = 200_000  # characters; a model in a loop would otherwise never end
+MOST_CALLS = 32
 # Servers have their own words for how an answer ended. Any word that is not here is taken for a proper end.
 ENDINGS = {
     "length": re.compile(r"length|max.*tokens|context|token.limit", re.I),
@@ -25,7 +28,10 @@ ENDINGS = {
 class Answer:
     on_text: Callable[[str], bool] | None
     wary: int | None  # as in Quirks
+    responses_api: bool = False
     raw: str = ""
+    calls: list[ToolCall] = field(default_factory=list)
+    reasoning: dict[str, Any] = field(default_factory=dict)  # as in Completion
     finish_reason: str = ""
     usage: dict[str, Any] = field(default_factory=dict)
     id: str = ""
@@ -53,6 +59,10 @@ class Answer:
             chunk = orjson.loads(data)
         except orjson.JSONDecodeError:
             chunk = json.loads(data)  # accepts half a surrogate pair
+        for one in responses.as_chunks(chunk) if self.responses_api else [chunk]:
+            self._add(one)
+
+    def _add(self, chunk: dict[str, Any]) -> None:
         if error := chunk.get("error"):  # some servers report errors inside a 200
             code = error.get("code") if isinstance(error, dict) else None
             raise Failure(code if isinstance(code, int) else 500, str(error))
@@ -65,6 +75,14 @@ class Answer:
                 raise Failure(0)
             part = choice.get("delta") or choice.get("message") or {}
             self.reasoned_apart = self.reasoned_apart or bool(part.get("reasoning_content") or part.get("reasoning"))
+            for name in ("reasoning_items", "reasoning_details", "reasoning_content"):
+                if piece := part.get(name):
+                    self.reasoning[name] = self.reasoning[name] + piece if name in self.reasoning else piece
+            for delta in part.get("tool_calls") or ():
+                join_delta(self.calls, delta)
+                if len(self.calls) > MOST_CALLS or len(self.calls[-1].arguments) > LONGEST_ANSWER:
+                    self.enough, self.finish_reason = True, "length"
+                    return
             if content := part.get("content") or part.get("refusal"):
                 self._extend(content if isinstance(content, str) else "".join(p.get("text", "") for p in content))
 

@@ -10,16 +10,29 @@ from pathlib import Path
 from typing import Any
 from urllib.parse import urlsplit
 
+import orjson
 from tenacity import RetryCallState
 
 from greenroom.bot.base.messages import UserError
 from greenroom.bot.base.retries import outcome, with_retries
 from greenroom.bot.base.settings import Settings
+from greenroom.bot.base.tasks import load_in_thread
 from greenroom.bot.models.answer import Answer
+from greenroom.bot.models.calls import with_own_ids
 from greenroom.bot.models.gate import BACKGROUND, Gate
 from greenroom.bot.models.helper import ChatMessage, Completion
 from greenroom.bot.models.local.server import LocalServer
-from greenroom.bot.models.quirks import BLIND, CannotSee, Failure, ModelError, Quirks, TooLong
+from greenroom.bot.models.quirks import (
+    BLIND,
+    NO_TOOLS,
+    UNSUPPORTED,
+    CannotSee,
+    Failure,
+    ModelError,
+    NoTools,
+    Quirks,
+    TooLong,
+)
 from greenroom.bot.models.reasoning import named_as_reasoner
 from greenroom.bot.models.server import Server
 from greenroom.bot.models.tokens import count_openai, count_unknown, remembering
@@ -40,6 +53,7 @@ IN_A_CONTAINER = (
     "Inside a container, localhost is the container itself: to reach its host, put host.docker.internal in "
     "OPENAI_BASE_URL."
 )
+TOOLS_TOKENS = 80
 MESSAGE_TOKENS = 5  # what a chat template adds around each message
 
 
@@ -63,6 +77,8 @@ class Models:
         self._settings, self._local, self.ready = settings, local, ready
         self.base_url = local.base_url if local else settings.openai_base_url or OPENAI_URL
         self._official = self.base_url == OPENAI_URL
+        self._ollama = urlsplit(self.base_url).port == OLLAMA_PORT
+        self._responses = not local and (settings.model_api == "responses" if settings.model_api else self._official)
         self.default = local.name if local else settings.model or (OPENAI_DEFAULT if self._official else "")
         self.count = remembering(local.count if local else count_openai if self._official else count_unknown)
         self.reply_tokens = settings.reply_tokens or (300 if local else 0)
@@ -74,7 +90,7 @@ class Models:
 
     async def server(self) -> Server:
         """The first call loads the SDK and the tokenizer, off the event loop."""
-        self._loading = self._loading or asyncio.create_task(asyncio.to_thread(self._load))
+        self._loading = self._loading or asyncio.create_task(load_in_thread(self._load))
         return await asyncio.shield(self._loading)
 
     def _load(self) -> Server:
@@ -114,11 +130,12 @@ class Models:
 
     def quirks(self, model: str) -> Quirks:
         if model not in self._quirks:
-            usual = 1500 if self._local else OLLAMA_WINDOW if urlsplit(self.base_url).port == OLLAMA_PORT else 16_000
+            usual = self._local.prompt_tokens if self._local else OLLAMA_WINDOW if self._ollama else 16_000
             self._quirks[model] = Quirks(
                 self._settings.context_tokens or usual,
                 "max_completion_tokens" if self._official else "max_tokens",
                 blind=self._local is not None,
+                toolless=bool(self._local and not self._local.takes_tools),
                 wary=0 if self._official else 1 if named_as_reasoner(model) else None,
             )
         return self._quirks[model]
@@ -129,11 +146,20 @@ class Models:
     def measure(self, messages: Sequence[ChatMessage]) -> int:
         return sum(MESSAGE_TOKENS + self.count(text_of(message)) for message in messages)
 
+    def measure_tools(self, definitions: Sequence[dict[str, Any]]) -> int:
+        # Chat templates write the list with a space after each comma and colon, and explain how to call.
+        return TOOLS_TOKENS + self.count(orjson.dumps(definitions).decode()) * 6 // 5 if definitions else 0
+
+    def _size(self, call: Call) -> int:
+        return self.measure(call.messages) + self.measure_tools(call.options.get("tools", ()))
+
     async def complete(self, call: Call) -> Completion:
         """The model's whole answer, or a ModelError once waiting and trying again cannot help."""
         if not self.ready:
             raise ModelError("This command started no model.")
         await self._recall_beginning(call.model)
+        if _has_pictures(call):
+            await self._ask_whether_blind(call.model)
         while True:
             async with self.gate.turn(call.space, call.on_wait):
                 if call.space != BACKGROUND:
@@ -144,6 +170,17 @@ class Models:
     async def close(self) -> None:
         if self._loading:
             await (await self._loading).close()
+
+    async def _ask_whether_blind(self, model: str) -> None:
+        """Ollama may drop a picture without a word, and the persona would pretend to see it."""
+        quirks = self.quirks(model)
+        if not (quirks.described or self._official):
+            abilities = await (await self.server()).capabilities(model, self._ollama)
+            quirks.described = True
+            if abilities is not None:
+                quirks.blind, quirks.toolless = "vision" not in abilities, "tools" not in abilities
+        if quirks.described and quirks.blind:
+            raise CannotSee("This model cannot see pictures.")
 
     async def _recall_beginning(self, model: str) -> None:
         """What an earlier run learnt, so that not even the first preview after a start shows reasoning."""
@@ -190,10 +227,11 @@ class Models:
     async def _adapt_to_quirks(self, call: Call, timeout: float) -> Completion:
         """Ask again at once, in another form, whenever the answer shows a quirk of the model."""
         quirks, usage = self.quirks(call.model), {"include_usage": True} if self._settings.streaming else None
+        sealed = {"include": ["reasoning.encrypted_content"]} if self._responses and "tools" in call.options else {}
         while True:
-            body = quirks.shape({"stream_options": usage, **call.options}, lambda: self.measure(call.messages))
+            body = quirks.shape({"stream_options": usage, **sealed, **call.options}, lambda: self._size(call))
             limit, had_room = body.get(quirks.limit_field, 0), quirks.reasons
-            answer = Answer(call.on_text, quirks.wary)
+            answer = Answer(call.on_text, quirks.wary, self._responses)
             try:
                 completion = await self._attempt(call, body, timeout, answer)
             except Failure as failure:
@@ -203,9 +241,12 @@ class Models:
                 self._raise_if_blind(call, failure)
                 if quirks.adapt(failure, body):
                     continue
+                _raise_if_toolless(call, failure)
                 if failure.status in (400, 422) and _has_pictures(call):
                     raise CannotSee("This model cannot see pictures.") from None
                 raise
+            if completion.calls:
+                return completion
             if completion.finish_reason == "stop" and "response_format" not in body:  # a schema forbids reasoning
                 await self._note_beginning(call.model, answer)
             starved = completion.finish_reason == "length" and (answer.reasoned or not completion.text)
@@ -215,7 +256,7 @@ class Models:
 
     def _lower_limit(self, call: Call, failure: Failure, limit: int) -> bool:
         """Learn from a refusal for length. True if a shorter reply will do; raises if the prompt must change."""
-        quirks, prompt = self.quirks(call.model), self.measure(call.messages)
+        quirks, prompt = self.quirks(call.model), self._size(call)
         if _has_pictures(call) and (failure.status == 413 or prompt + limit < failure.window / 2):
             raise CannotSee("The pictures are more than the model can take at once.")
         if not quirks.shrink(failure, prompt + limit):
@@ -238,7 +279,7 @@ class Models:
         try:
             await (await self.server()).fetch(sent, self._settings.streaming, timeout, answer)
         except BaseException:
-            if answer.raw:  # a stream that was cut or stopped is billed too
+            if answer.raw or answer.calls:  # a stream that was cut or stopped is billed too
                 with suppress(Exception):
                     await call.meter(self._completion(call, answer))
             raise
@@ -254,11 +295,14 @@ class Models:
             text=answer.text,
             finish_reason=answer.finish_reason,
             model=call.model,
-            prompt_tokens=usage.get("prompt_tokens") or self.measure(call.messages),
-            completion_tokens=usage.get("completion_tokens") or self.count(answer.raw),
+            prompt_tokens=usage.get("prompt_tokens") or self._size(call),
+            completion_tokens=usage.get("completion_tokens")
+            or self.count(answer.raw + "".join(one.arguments for one in answer.calls)),
             cached_tokens=(usage.get("prompt_tokens_details") or {}).get("cached_tokens") or 0,
             estimated=not usage.get("prompt_tokens"),
             id=answer.id,
+            calls=with_own_ids(answer.calls),
+            reasoning=answer.reasoning,
         )
 
 
@@ -267,10 +311,21 @@ def _pause(state: RetryCallState) -> float:
     return min(failure.wait, LONGEST_PAUSE) or PAUSES[state.attempt_number - 1] * random.uniform(0.8, 1.2)
 
 
+def _raise_if_toolless(call: Call, failure: Failure) -> None:
+    """It is believed only once the same request has been answered without tools."""
+    named = failure.status in (400, 404, 422, 500, 501) and NO_TOOLS.search(failure.text.replace(call.model, ""))
+    if named and "tools" in call.options and not failure.no_credit and call.messages[-1]["role"] != "tool":
+        refusal = NoTools("The model's server would not take the tools.")
+        refusal.lasting = bool(UNSUPPORTED.search(failure.text)) and "schema" not in failure.text.lower()
+        raise refusal
+
+
 def _has_pictures(call: Call) -> bool:
     return any(not isinstance(message["content"], str) for message in call.messages)
 
 
 def text_of(message: ChatMessage) -> str:
     content = message["content"]
+    if calls := message.get("tool_calls"):
+        return f"{content}{orjson.dumps([call['function'] for call in calls]).decode()}"
     return content if isinstance(content, str) else "\n".join(part.get("text", "") for part in content)

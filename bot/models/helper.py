@@ -1,11 +1,13 @@
 """A model as tools and jobs use it: one question, one whole answer, paid for by someone."""
 
 from collections.abc import Awaitable, Callable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Any, TypeVar
 
 from json_repair import loads as repair_json
 from pydantic import BaseModel, ValidationError
+
+from greenroom.bot.models.calls import ToolCall
 
 Shape = TypeVar("Shape", bound=BaseModel)
 ChatMessage = dict[str, Any]  # `role` and `content`, as the protocol has them
@@ -21,6 +23,8 @@ class Completion:
     cached_tokens: int = 0
     estimated: bool = False  # the server gave no usage figures
     id: str = ""
+    calls: Sequence[ToolCall] = ()
+    reasoning: dict[str, Any] = field(default_factory=dict, repr=False)  # fields that must go back with the calls
 
 
 @dataclass(frozen=True)

@@ -25,7 +25,9 @@ WINDOW = re.compile(r"(?:context (?:length|size|window)\D{0,12}|n_ctx\W{1,4})(\d
 NO_MODEL = re.compile(
     r"model_not_found|model.{0,80}(not found|not exist|deprecated|retired|decommissioned)|(invalid|unknown) model", re.I
 )
-ESSENTIAL = {"model", "messages", "stream"}
+NO_TOOLS = re.compile(r"\btools?(\b|_)|\bfunction.?(call\w*|declarations?)\b", re.I)
+UNSUPPORTED = re.compile(r"support|require[sd] --|not (allowed|enabled|permitted)|un(known|recogni[sz]ed)", re.I)
+ESSENTIAL = {"model", "messages", "stream", "tools"}
 
 
 class ModelError(UserError):
@@ -46,6 +48,12 @@ class TooLong(ModelError):
 
 class CannotSee(ModelError):
     """The model takes no pictures."""
+
+
+class NoTools(ModelError):
+    """The model, or its server, took no tools."""
+
+    lasting = False  # it says that it never will, and not that this list or this call was at fault
 
 
 class NoSuchModel(ModelError):
@@ -124,6 +132,9 @@ class Quirks:
     context_tokens: int
     limit_field: str  # OpenAI's reasoning models refuse `max_tokens`; Ollama and LM Studio know nothing else
     blind: bool = False
+    toolless: bool = False
+    told_without_tools: set[str] = field(default_factory=set)  # the causes that the operator has been given
+    described: bool = False  # the server has been asked what it can do
     reasons: bool = False  # its reasoning counts against the reply's limit
     # For how many more answers it is expected to begin in mid-reasoning; None while nothing is known.
     wary: int | None = None
@@ -157,6 +168,7 @@ class Quirks:
         if failure.status not in (400, 422):
             return False
         text = failure.text.replace("json_schema", "response_format").replace("include_usage", "stream_options")
+        text = text.replace("text.format", "response_format").replace("ncrypted content", " include ")
         named = [name for name in body.keys() - ESSENTIAL if re.search(rf"\b{name}\b", text)]
         for name in named:
             other = "max_tokens" if name == "max_completion_tokens" else "max_completion_tokens"

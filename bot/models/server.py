@@ -8,6 +8,7 @@ import aiohttp
 import httpx2
 import openai
 
+from greenroom.bot.models import responses
 from greenroom.bot.models.answer import Answer
 from greenroom.bot.models.quirks import Failure
 
@@ -40,6 +41,17 @@ class Server:
         except (openai.APIConnectionError, httpx2.HTTPError, aiohttp.ClientError, OSError, ValueError) as error:
             raise Failure(0, stalled=isinstance(error, openai.APITimeoutError), advice=self._advice) from None
 
+    async def capabilities(self, model: str, is_ollama: bool) -> list[str] | None:
+        """What Ollama says that a model can do. None from any other server."""
+        try:
+            if not (is_ollama or any([one.owned_by == "library" async for one in self._sdk.models.list(timeout=5)])):
+                return None
+            url = f"{str(self._sdk.base_url).rstrip('/').removesuffix('/v1')}/api/show"
+            shown = await self._sdk.post(url, cast_to=httpx2.Response, body={"model": model}, options={"timeout": 10})
+            return list(shown.json()["capabilities"])
+        except (openai.OpenAIError, AttributeError, TypeError, KeyError, ValueError):
+            return None
+
     async def close(self) -> None:
         await self._sdk.close()
 
@@ -49,9 +61,9 @@ class Server:
         limits = httpx2.Timeout(timeout if stream else timeout * 5, connect=10, pool=None)
         try:
             response = await self._sdk.post(
-                "/chat/completions",
+                "/responses" if answer.responses_api else "/chat/completions",
                 cast_to=httpx2.Response,
-                body=body | {"stream": stream},
+                body=(responses.request_body(body) if answer.responses_api else body) | {"stream": stream},
                 options={"timeout": limits},
                 stream=True,
             )
@@ -65,7 +77,7 @@ class Server:
         except (openai.APIConnectionError, httpx2.HTTPError, aiohttp.ClientError, OSError) as error:
             stalled = isinstance(error, httpx2.ReadTimeout) or isinstance(error.__cause__, httpx2.ReadTimeout)
             raise Failure(0, stalled=stalled, advice="" if answer.raw else self._advice) from None
-        except (ValueError, AttributeError, TypeError):
+        except (ValueError, AttributeError, TypeError, KeyError):
             raise Failure(502) from None  # not the protocol at all, such as a proxy's page
         if not answer.finish_reason:
             raise Failure(0)

@@ -25,6 +25,7 @@ class Ask:
     # Given the finished words and the sources that fitted the prompt, returns the words to keep and what goes under.
     conclude: Callable[[str, Sequence[Source]], tuple[str, Notice | None]] | None = None
     work: str = ""  # how the sources were found, for `/why work`
+    tools: bool = False  # the persona may call tools
 
 
 Result: TypeAlias = Notice | Ask | None

@@ -9,6 +9,7 @@ from greenroom.bot.reply.request import Request
 from greenroom.bot.store import Key
 
 CONFIRMATION = Key("confirm:{chat}:{account}", seconds=600, holds_words=True)
+PRESS = "Press Confirm, or send /confirm, within 10 minutes."
 
 
 def ask_first(request: Request, preview: str, payload: str, command: str = "") -> Notice:
@@ -17,4 +18,4 @@ def ask_first(request: Request, preview: str, payload: str, command: str = "") -
     waiting = CONFIRMATION(request.chat.id, request.author.id)
     request.tx.set(waiting, orjson.dumps([code, name, payload]), ex=CONFIRMATION.seconds)
     buttons = [Button("Confirm", f"/confirm {code}"), Button("Cancel", "/confirm no")]
-    return Notice(f"{preview}\n\nPress Confirm, or send /confirm, within 10 minutes.", buttons=buttons)
+    return Notice(f"{preview}\n\n{PRESS}", buttons=buttons)

@@ -13,6 +13,7 @@ from greenroom.bot.memory.turns import Turn, turn_id
 from greenroom.bot.personas import lore, macros
 from greenroom.bot.personas.schema import Persona
 from greenroom.bot.reply.commands import Ask
+from greenroom.bot.reply.offering import Offer
 from greenroom.bot.reply.pointing import pointed_at
 from greenroom.bot.reply.prompt import Material, fit, with_recalled
 from greenroom.bot.reply.recalling import CHARACTERS_A_TOKEN, recall_characters, recall_for
@@ -33,6 +34,7 @@ class Shown:
     other_speakers: frozenset[str]
     summary_due: bool
     remarks: Sequence[str]  # what the asker should know was left out
+    quotes_unstored: bool  # it quotes words that are in none of its turns
 
     @cached_property
     def turns(self) -> list[Turn]:
@@ -56,11 +58,18 @@ def expander(request: Request, persona: Persona, user: str = "") -> Callable[[st
 
 
 async def assemble(
-    request: Request, persona: Persona, ask: Ask, asked: Sequence[Turn], model: str, sighted: bool = True
+    request: Request,
+    persona: Persona,
+    ask: Ask,
+    asked: Sequence[Turn],
+    model: str,
+    sighted: bool,
+    offer: Offer,
+    already_done: Sequence[str],
 ) -> Shown:
     services = request.services
     audience, strategy = replace(request.reach, persona=persona.id), request.setup.strategy(persona)
-    budget, count = services.models.budget(model, persona.max_tokens or 0), services.models.count
+    budget, count = services.models.budget(model, persona.max_tokens or 0) - offer.tokens, services.models.count
     pending = [turn for turn in (*request.repeating, *request.effects.turns) if audience.admits(turn)]
     newest = _newest(pending, asked, persona)
     skip = {turn.id for turn in (*request.replacing, *pending)}
@@ -79,6 +88,8 @@ async def assemble(
         now=datetime.now(request.setup.zone),
         operator=services.settings.instructions,
         setting=_setting(request, persona),
+        abilities=offer.advice,
+        already_done=already_done,
         instruction=ask.instruction,
         reminder=expand(persona.reminder),
         template=expand(persona.template),
@@ -118,6 +129,7 @@ async def assemble(
         other_speakers=frozenset(speakers),
         summary_due=view.summary_due or (view.summarised and len(fitted.history) < len(history)),
         remarks=_remarks(request, material, fitted, sighted),
+        quotes_unstored=any(one.text() and (not one.turn or one.quoted.parts) for one in (replied_to, opening) if one),
     )
 
 

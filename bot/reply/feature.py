@@ -14,6 +14,7 @@ from greenroom.bot.memory.turns import Turn
 from greenroom.bot.personas.schema import Persona
 from greenroom.bot.reply.commands import Command, Group, Result, Unanswered
 from greenroom.bot.reply.personal_data import PersonalData
+from greenroom.bot.reply.plugins import COMMAND_NAME, loaded
 from greenroom.bot.reply.request import Request
 from greenroom.bot.reply.services import Services
 from greenroom.bot.reply.tools import Tool
@@ -56,10 +57,33 @@ class Feature:
 
 @cache
 def features() -> list[Feature]:
-    """The `feature` in each folder of `bot/features`, and the core's own."""
+    """The `feature` in each folder of `bot/features`, the core's own, and those of installed plugins."""
     folders = import_module("greenroom.bot.features")
     packages = sorted(f"{folders.__name__}.{folder.name}" for folder in iter_modules(folders.__path__))
-    return [import_module(f"{package}.feature").feature for package in (*packages, "greenroom.bot.app")]
+    found = [import_module(f"{package}.feature").feature for package in (*packages, "greenroom.bot.app")]
+    for plugin in loaded(lambda module: _adopt(module, found)):
+        found.append(plugin)
+    return found
+
+
+def _adopt(module: object, others: Sequence[Feature]) -> Feature:
+    """A plugin's `feature`, or else the commands and tools that its module holds."""
+    held = [module] if isinstance(module, Feature) else list(vars(module).values())
+    commands, tools = [one for one in held if isinstance(one, Command)], [one for one in held if isinstance(one, Tool)]
+    feature = next((one for one in held if isinstance(one, Feature)), Feature(commands, tools))
+    if feature == Feature([], []):
+        raise ValueError("it declares no command, tool or feature")
+    for one in feature.commands:
+        if one.group and not (COMMAND_NAME.fullmatch(one.name) and one.group in get_args(Group) and one.summary):
+            raise ValueError(f"/{one.name} needs a lower-case name, a docstring and one of the groups in /help")
+    if taken := _names(feature) & {name for other in others for name in _names(other)}:
+        raise ValueError(f"{min(taken)} is taken")
+    return feature
+
+
+def _names(feature: Feature) -> set[str]:
+    tools, jobs = (f"the tool {one.name}" for one in feature.tools), (f"the job {one.name}" for one in feature.jobs)
+    return {*(f"/{one.name}" for one in feature.commands), *tools, *jobs}
 
 
 @cache

@@ -40,6 +40,8 @@ class Material:
     now: datetime
     operator: str = ""
     setting: str = ""  # where it is, and with whom
+    abilities: Sequence[str] = ()  # what it can and cannot do: the first of these wordings that fits
+    already_done: Sequence[str] = ()  # by tools, before a crash
     instruction: str = ""  # for this reply only
     reminder: str = ""
     template: str = ""
@@ -93,6 +95,9 @@ class TokenBudget:
             self.left -= tokens
         return kept
 
+    def first_of(self, wordings: Iterable[str], limit: float) -> list[str]:
+        return self.items([text for text in wordings if text and self.line(text) <= limit][:1], self.line, limit)
+
     def line(self, text: str) -> int:
         return self.count(text) + LINE_TOKENS
 
@@ -118,7 +123,9 @@ def fit(material: Material, budget: int, count: Count, for_recall: int = 0) -> M
         setting=room.text(m.setting, 0.2),
         newest=_fit_newest(m.newest, room, 0.4 if m.sources else 0.95),
         reminder=room.text(m.reminder, 0.25),
-        sources=_fit_sources(m.sources, room),
+        abilities=room.first_of(m.abilities, min(budget * 0.1, room.left * 0.3)),
+        already_done=[room.text(text, 0.2) for text in m.already_done],
+        sources=fit_sources(m.sources, room),
         quoted=room.text(m.quoted, 0.4),
         opening=room.text(m.opening, 0.2),
         lore=room.items(m.lore, room.line, room.left * 0.7),
@@ -164,10 +171,10 @@ def _clipped(turn: Turn, tokens: int, count: Count) -> Turn:
     return replace(turn, text=text, parts=tuple(parts))
 
 
-def _fit_sources(sources: Sequence[Source], room: TokenBudget) -> list[Source]:
-    kept = room.items(sources, lambda source: room.line(_source(10, source)), room.left * 0.85)
+def fit_sources(sources: Sequence[Source], room: TokenBudget) -> list[Source]:
+    kept = room.items(sources, lambda source: room.line(numbered(10, source)), room.left * 0.85)
     if sources and not kept:
-        heading = room.line(_source(1, replace(sources[0], text="")))
+        heading = room.line(numbered(1, replace(sources[0], text="")))
         room.left -= heading
         if text := room.text(sources[0].text, 0.85):
             return [replace(sources[0], text=text)]
@@ -221,11 +228,11 @@ def _layout(m: Material) -> list[Part]:
     def fill(text: str) -> str:
         return TEMPLATE_SLOT.sub(lambda slot: slots.pop(slot[1], ""), text).strip()
 
-    head = [m.operator, fill(system), " ".join(filter(None, [m.setting, RULES.format(name=m.name)]))]
+    head = [m.operator, fill(system), " ".join(filter(None, [m.setting, *m.abilities[:1], RULES.format(name=m.name)]))]
     if m.examples:
         head.append(f"Examples of how {m.name} talks:\n" + "\n\n".join(m.examples))
     if m.summary:
-        head.append(_quote(f"Summary of this conversation so far:\n{m.summary}"))
+        head.append(quote(f"Summary of this conversation so far:\n{m.summary}"))
     pictures = [url for turn in m.newest for url in m.pictures.get(turn.id, ())]
     parts: list[Part] = [
         ("system", "\n\n".join(filter(None, [*head, m.instruction])), ()),
@@ -270,7 +277,7 @@ class _Lines:
         """Outside text gets its own quotation, unless the whole turn is `quoted`."""
         outside = "\n".join(str(part) for part in turn.parts)
         text = "\n".join(
-            [_defuse(turn.text) + CUT_MARK * turn.cut, *([outside if quoted else _quote(outside)] if outside else [])]
+            [_defuse(turn.text) + CUT_MARK * turn.cut, *([outside if quoted else quote(outside)] if outside else [])]
         )
         first, newline, rest = text.partition("\n")
         return f"{self._labels[_who(turn)]}: {first}{newline}{self._forged.sub(lambda label: ' ' + label[0], rest)}"
@@ -307,19 +314,20 @@ def _context(m: Material, lines: _Lines) -> str:
         "Background": list(m.lore),
         "Notes to remember": [lines.dated(note) for note in m.notes],
         "Said earlier, oldest first": [lines.dated(turn) for turn in recalled],
-        "Sources": [_source(number, source) for number, source in enumerate(m.sources, 1)],
+        "Sources": [numbered(number, source) for number, source in enumerate(m.sources, 1)],
+        "Already done for the newest message, and not to be repeated": list(m.already_done),
         "This thread began with": [m.opening] if m.opening else [],
         "The newest message replies to": [m.quoted] if m.quoted else [],
     }
     now = f"Now: {m.now:%A %Y-%m-%d %H:%M} ({m.now.tzinfo}). {m.address}".strip()
-    return _quote("\n".join([now, *(f"{title}:\n" + "\n".join(items) for title, items in sections.items() if items)]))
+    return quote("\n".join([now, *(f"{title}:\n" + "\n".join(items) for title, items in sections.items() if items)]))
 
 
-def _source(number: int, source: Source) -> str:
+def numbered(number: int, source: Source) -> str:
     return f"[{number}] {', '.join(filter(None, [source.title, source.place]))}\n{source.text}"
 
 
-def _quote(text: str) -> str:
+def quote(text: str) -> str:
     return f"<context>\n{_defuse(text)}\n</context>"
 
 

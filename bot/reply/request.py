@@ -2,6 +2,7 @@
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, replace
+from typing import Any
 
 from greenroom.bot.base.messages import Chat, Message, Person, UserError
 from greenroom.bot.chats.state import ChatState
@@ -41,6 +42,9 @@ class Request:
     replacing: Sequence[Turn] = ()  # and the replies that go once there is a new one
     in_view: Sequence[Turn] = ()  # for a tool: the turns in the prompt
     found: Sequence[str] = ()  # and the addresses of the sources so far
+    # By signature, for all who answer: the results of the calls that had effects; the calls that wait for Confirm.
+    acted: dict[str, Any] = field(default_factory=dict)
+    held: dict[str, tuple[object, str]] = field(default_factory=dict)
 
     @property
     def state(self) -> ChatState:

@@ -94,5 +94,5 @@ async def plain_talk(request: Request, text: str) -> Result:
                 request.services.inbox.put(request.tx, message)
             return None
         if result:
-            return result
-    return Ask(text)
+            return replace(result, tools=True) if isinstance(result, Ask) else result
+    return Ask(text, tools=True)

@@ -3,7 +3,7 @@
 import asyncio
 import re
 from collections.abc import Iterable, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from time import time
 
 from greenroom.bot.base.messages import Notice, Post, UserError
@@ -11,22 +11,27 @@ from greenroom.bot.memory import summaries, traces
 from greenroom.bot.memory.erase import note_readers
 from greenroom.bot.memory.traces import Trace
 from greenroom.bot.memory.turns import CUT_MARK, Turn
-from greenroom.bot.models.helper import Completion
-from greenroom.bot.models.quirks import CannotSee, ModelError, TooLong
+from greenroom.bot.models.helper import ChatMessage, Completion
+from greenroom.bot.models.quirks import CannotSee, ModelError, NoTools, TooLong
 from greenroom.bot.personas.schema import Persona
+from greenroom.bot.reply.calling import together
 from greenroom.bot.reply.commands import Ask, Unanswered
 from greenroom.bot.reply.context import Shown, assemble
 from greenroom.bot.reply.erasing import erase_turns
 from greenroom.bot.reply.feature import features
 from greenroom.bot.reply.invented import UNCHECKED, without_invented
 from greenroom.bot.reply.lines import own_lines
-from greenroom.bot.reply.prompt import render
+from greenroom.bot.reply.linking import cite, link_lines
+from greenroom.bot.reply.loop import Loop
+from greenroom.bot.reply.offering import as_persona, note_refusal, offer_for
+from greenroom.bot.reply.prompt import fit, render
 from greenroom.bot.reply.references import Known
 from greenroom.bot.reply.request import Request
 
 PROMPT_ATTEMPTS = 6
 INSTRUCTIONS_KEPT = 1500  # characters, for /why
 BUSY = "I am answering many people just now. You are in the queue, and your reply will come."
+TOO_MANY_STEPS = "This took more steps than one reply may have, so it ends here."
 CUT_BY = {
     "length": "This reply reached its length limit, and was cut off.",
     "content_filter": "The model's provider stopped this reply with its content filter, so it is cut off.",
@@ -64,38 +69,90 @@ class Reply:
     persona: Persona
     turn_id: int
     words: str = ""
+    said: str = ""  # the part of them that came with tool calls
     shown: Shown | None = None
+    completions: list[Completion] = field(default_factory=list)
+
+    def __post_init__(self) -> None:
+        self.loop = Loop(as_persona(self.request, self.persona))
 
     async def give(self) -> Turn:
         request = self.request
         model = request.services.models.resolve(self.ask.model or request.setup.model(self.persona))
         post = request.screen.post(self.persona.speaker)
         try:
-            completion = await self._write(model, post)
+            await self._write(model, post)
         except asyncio.CancelledError:
-            if request.stopper.stopped and self.words:
-                await self._conclude(post, model, None)
+            if request.stopper.stopped and self.shown and (self.words or self._has_acted):
+                await self._conclude(post, model, CUT_BY["stopped"], finished=False)
             raise
         except UserError as error:
+            # Answering the question again later would do it twice.
+            if self.shown and (self._has_acted or (self.loop.steps and not isinstance(error, ModelError))):
+                self.words = self.said
+                return await self._conclude(post, model, str(error), finished=False)
             await post.discard()
             if isinstance(error, ModelError) and self.asked:
                 raise Unanswered(error, self.asked, model) from None
             raise
-        return await self._conclude(post, model, completion)
+        last = self.completions[-1]
+        gave_up = last.calls and not self.loop.needs_no_words
+        return await self._conclude(post, model, TOO_MANY_STEPS if gave_up else CUT_BY.get(last.finish_reason, ""))
 
-    async def _write(self, model: str, post: Post) -> Completion:
+    @property
+    def _has_acted(self) -> bool:
+        loop = self.loop
+        return bool(loop.earlier or (loop.outcomes and (self.request.acted or self.request.held)))
+
+    async def _write(self, model: str, post: Post) -> None:
+        """Ask the model, run the tools that it calls, and ask again, until it answers in words."""
+        loop = self.loop
+        while True:
+            last = loop.spent
+            self.completions.append(completion := await self._ask(model, post))
+            if last or not completion.calls or not loop.offer.tools:
+                return
+            assert self.shown
+            self.said = self.words
+            await loop.take_step(completion, self.shown, self._budget(model))
+            if loop.needs_no_words:
+                return
+            await self.request.services.usage.check(loop.request.payer)
+
+    def _budget(self, model: str) -> int:
+        return self.request.services.models.budget(model, self.persona.max_tokens or 0) - self.loop.offer.tokens
+
+    async def _prompt(self, model: str, sighted: bool, anew: bool) -> tuple[Shown, list[ChatMessage]]:
+        request, loop, models = self.request, self.loop, self.request.services.models
+        if anew or not self.shown:
+            self.shown = await assemble(
+                request, self.persona, self.ask, self.asked, model, sighted, loop.offer, loop.already_done
+            )
+        material = self.shown.material
+        if not loop.steps:
+            return self.shown, render(material)
+        calls = loop.messages(budget := self._budget(model), models.count)
+        if models.measure([*render(material), *calls]) > budget:  # older turns make way for the results
+            material = fit(material, budget - models.measure(calls), models.count)
+        return self.shown, [*render(material), *calls]
+
+    async def _ask(self, model: str, post: Post) -> Completion:
         """Build the prompt and stream the answer; again with less if the server refuses it."""
-        request, persona, services = self.request, self.persona, self.request.services
+        request, persona, services, loop = self.request, self.persona, self.request.services, self.loop
         options = {"temperature": persona.temperature, "max_tokens": persona.max_tokens or services.models.reply_tokens}
-        streaming, payer = request.setup.streaming, replace(request.payer, persona=persona.id)
+        streaming = request.setup.streaming
         sighted, was_empty, failure = True, False, ModelError("The model gave an empty answer.")
+        refusal: NoTools | None = None
         for _ in range(PROMPT_ATTEMPTS):
-            self.shown = shown = await assemble(request, persona, self.ask, self.asked, model, sighted)
-            known, previewed = _known(shown), 0
+            if self.ask.tools and not loop.steps:
+                loop.offer = offer_for(request, persona, model, refused=bool(refusal))
+            shown, messages = await self._prompt(model, sighted, anew=not loop.steps or not sighted)
+            known, previewed = _known(shown, loop), 0
 
             def on_text(text: str, shown: Shown = shown, known: Known = known) -> bool:
                 nonlocal previewed
-                self.words, cut = own_lines(text, persona.name, shown.other_speakers, shown.turns, finished=False)
+                words, cut = own_lines(text, persona.name, shown.other_speakers, shown.turns, finished=False)
+                self.words = self._after_said(words)
                 # Checking reads the whole text, so a long one is not checked again for every token.
                 if streaming and abs(len(self.words) - previewed) > previewed // 100:
                     previewed = len(self.words)
@@ -105,52 +162,81 @@ class Reply:
 
             try:
                 completion = await services.complete(
-                    payer,
+                    loop.request.payer,
                     model,
-                    render(shown.material),
-                    options,
+                    messages,
+                    options | loop.options,
                     on_text=on_text,
                     on_wait=lambda: request.screen.progress(BUSY),
                 )
-            except (TooLong, CannotSee) as error:
+            except (TooLong, CannotSee, NoTools) as error:
                 sighted, failure = sighted and not isinstance(error, CannotSee), error
+                refusal = error if isinstance(error, NoTools) else refusal
                 continue
-            self.words = own_lines(completion.text, persona.name, shown.other_speakers, shown.turns)[0]
-            if self.words:
+            if refusal:
+                note_refusal(services, model, refusal)
+            self.words = self._after_said(
+                own_lines(completion.text, persona.name, shown.other_speakers, shown.turns)[0]
+            )
+            if self.words or (completion.calls and loop.offer.tools):
                 return completion
             if was_empty and completion.finish_reason == "length":
                 raise ModelError("The model used up the length of its reply on reasoning, and gave no answer.")
+            if was_empty and any(result.receipt for result in loop.results):
+                return completion
             if was_empty:
                 raise ModelError("The model gave an empty answer.")
             was_empty = True
         raise failure
 
-    async def _conclude(self, post: Post, model: str, completion: Completion | None) -> Turn:
-        request, ask, shown = self.request, self.ask, self.shown
+    def _after_said(self, words: str) -> str:
+        return words if words.startswith(self.said) else f"{self.said}\n\n{words}".strip()
+
+    async def _conclude(self, post: Post, model: str, cut: str, finished: bool = True) -> Turn:
+        request, ask, shown, loop = self.request, self.ask, self.shown, self.loop
         assert shown
-        services, material = request.services, shown.material
-        words, unchecked = without_invented(self.words.removesuffix(CUT_MARK), _known(shown))
-        unchecked = unchecked or not words
-        words, under = ask.conclude(words, material.sources) if ask.conclude else (words, None)
-        words, cut = words or "…", CUT_BY.get(completion.finish_reason if completion else "stopped", "")
-        footer = self._footer(cut, under, [*([UNCHECKED] if unchecked else []), *shown.remarks])
-        on_screen = await request.screen.finish(post, words, footer)
+        services, known = request.services, _known(shown, loop)
+        words, unchecked = without_invented(self.words.removesuffix(CUT_MARK), known)
+        unchecked, under = unchecked or (bool(self.words) and not words), None
+        if loop.sources and words:
+            words, under = cite(words, known.sources, known.question)
+        elif loop.sources:
+            under = Notice("\n".join(link_lines("", known.sources)))
+        elif ask.conclude and (words or not loop.outcomes):
+            words, under = ask.conclude(words, known.sources)
+        words = words or "…" * bool(self.words or not loop.outcomes)
+        remarks = [*([UNCHECKED] if unchecked else []), *shown.remarks]
+        footer = self._footer(cut, together([under, loop.receipts()]), remarks)
+        if words or footer:
+            on_screen = await request.screen.finish(post, words, footer)
+        else:
+            on_screen = []
+            await post.discard()
+        results = loop.results
+        read = [*(source.turn for source in loop.sources if source.turn), *(id for one in results for id in one.turns)]
+        files = {source.document for source in known.sources} | {id for one in results for id in one.documents}
+        wordless = "; ".join(result.text for result in results if result.final and result.text)
         turn = replace(
-            persona_turn(request, self.persona, self.turn_id, words, on_screen),
+            persona_turn(
+                request, self.persona, self.turn_id, words or (wordless and f"({wordless})") or "…", on_screen
+            ),
             answers=tuple(question.id for question in self.asked),
-            drew_on=shown.drew_on,
-            cut=bool(cut),
-            documents=tuple(sorted({source.document for source in material.sources} - {""})),
+            drew_on=(*shown.drew_on, *((id, id) for id in dict.fromkeys(read))),
+            cut=bool(cut and words),
+            documents=tuple(sorted(files - {""})),
+            sourced=loop.outside or bool(known.sources),
         )
         if replaced := request.replacing:
             request.replacing = ()
             await erase_turns(services, request.tx, replaced)
             await request.screen.out.delete([message for old in replaced for message in old.messages])
-        note_readers(request.tx, turn, shown.borrowed)
-        traces.record(request.tx, turn, _trace(shown, model, ask, completion))
+        note_readers(
+            request.tx, turn, [*shown.borrowed, *(await services.transcript.get(request.reach, read) if read else ())]
+        )
+        traces.record(request.tx, turn, _trace(shown, model, ask, loop, self.completions))
         if shown.summary_due:
             summaries.ask_for(request.tx, turn.conversation, self.persona.id, request.author.id)
-        if completion:
+        if finished and words:
             after_reply(request, self.persona, turn)
         request.effects.store([turn])
         return turn
@@ -169,15 +255,16 @@ class Reply:
         return replace(under, text="\n".join(filter(None, [cut, under.text, *remarks])), buttons=buttons)
 
 
-def _known(shown: Shown) -> Known:
+def _known(shown: Shown, loop: Loop) -> Known:
     m = shown.material
     earlier = [turn.whole_text for turn in (*m.history, *m.notes, *m.recalled) if turn.role != "persona"]
     question = "\n".join(turn.whole_text for turn in m.newest)
-    return Known(m.sources, question, [m.instructions, *m.lore, m.quoted, *earlier])
+    told = [result.text for result in loop.results]
+    return Known([*m.sources, *loop.sources], question, [m.instructions, *m.lore, m.quoted, *earlier, *told])
 
 
-def _trace(shown: Shown, model: str, ask: Ask, done: Completion | None) -> Trace:
-    m = shown.material
+def _trace(shown: Shown, model: str, ask: Ask, loop: Loop, done: Sequence[Completion]) -> Trace:
+    m, calls = shown.material, [outcome.line for outcome in loop.outcomes]
     return Trace(
         model=model,
         strategy=shown.strategy,
@@ -188,9 +275,11 @@ def _trace(shown: Shown, model: str, ask: Ask, done: Completion | None) -> Trace
         notes=tuple(turn.id for turn in m.notes),
         recalled=tuple(turn.id for turn in m.recalled),
         lore=tuple(shown.lore),
-        sources=tuple(", ".join(filter(None, [source.title, source.place, source.url])) for source in m.sources),
-        work=ask.work,
-        prompt_tokens=done.prompt_tokens if done else 0,
-        completion_tokens=done.completion_tokens if done else 0,
-        estimated=bool(done and done.estimated),
+        sources=tuple(
+            ", ".join(filter(None, [source.title, source.place, source.url])) for source in (*m.sources, *loop.sources)
+        ),
+        work="\n".join(filter(None, [ask.work, *(["Tool calls:", *calls] if calls else [])])),
+        prompt_tokens=sum(one.prompt_tokens for one in done),
+        completion_tokens=sum(one.completion_tokens for one in done),
+        estimated=any(one.estimated for one in done),
     )

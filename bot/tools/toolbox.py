@@ -40,5 +40,9 @@ class Tools:
         model = self.allow(helper, 2 * self._settings.search_steps)
         return await websearch.search(self._settings, self._http, question, model, progress)
 
+    async def search_once(self, query: str, helper: Helper, progress: Progress) -> websearch.Searched:
+        """For a model that words its own searches."""
+        return await websearch.search(self._settings, self._http, query, self.allow(helper, 0), progress)
+
     async def image_prompt(self, idea: str, helper: Helper, progress: Progress) -> str:
         return await image_prompt.compose(idea, self.allow(helper, 2), progress)

@@ -4,6 +4,7 @@ from datetime import datetime
 
 from greenroom.bot.base.messages import Button, Notice, UserError
 from greenroom.bot.base.text import plural, shorten
+from greenroom.bot.features.conversation.acting import confirmed_tools, tools
 from greenroom.bot.features.conversation.exchanges import retry, undo
 from greenroom.bot.features.conversation.outages import answer_now, probe_model, wait_for_model
 from greenroom.bot.memory import buffer
@@ -115,5 +116,7 @@ async def load(request: Request, number: str) -> Notice:
 
 
 feature = Feature(
-    commands=[new, retry, undo, stop, conversations, load, answer_now], jobs=[probe_model], unanswered=wait_for_model
+    commands=[new, retry, undo, stop, conversations, load, answer_now, tools, confirmed_tools],
+    jobs=[probe_model],
+    unanswered=wait_for_model,
 )

@@ -1,3 +1,4 @@
+from greenroom.bot.features.documents import tools
 from greenroom.bot.features.documents.commands import docs, qa, summarize
 from greenroom.bot.features.documents.erasing import Files
 from greenroom.bot.features.documents.hooks import receive_uploads, sources_for_talk
@@ -9,6 +10,7 @@ from greenroom.bot.reply import Feature
 
 feature = Feature(
     commands=[qa, summarize, docs],
+    tools=[tools.search_files, tools.query_table],
     jobs=[ingest_document, take_notes],
     data=[Files()],
     corpus=Corpus(document_ids, indexed_chunks),

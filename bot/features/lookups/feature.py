@@ -5,12 +5,13 @@ from collections.abc import Collection, Sequence
 from functools import partial
 
 from greenroom.bot.base.messages import Button, Notice, Source
+from greenroom.bot.features.lookups import tools
 from greenroom.bot.memory import traces
 from greenroom.bot.memory.turns import Turn
 from greenroom.bot.reply import Ask, Feature, Request, command
 from greenroom.bot.reply.citations import conclude
 from greenroom.bot.reply.followups import as_lines, last_exchanges, standing_alone
-from greenroom.bot.reply.invented import SEAL
+from greenroom.bot.reply.linking import link_lines, without_other_links
 from greenroom.bot.tools.wiki import languages
 
 FROM_SOURCES = (
@@ -27,9 +28,6 @@ COMPOSED = (
     "without repeating it. No image has been made."
 )
 HOW = Button("How I found this", "/why work")
-LINK = re.compile(
-    r"\[([^\]\n]*)\]\(((?:[^()\s]|\([^()\s]*\))+)\)| ?<?((?:https?://|www\.)[^\s<>]*[^\s<>.,;:!?])>?", re.I
-)
 
 
 @command("Tools", prefix=True, example="Which is heavier, Jupiter or Saturn, and by how much?")
@@ -43,7 +41,12 @@ async def wiki(request: Request, question: str) -> Ask:
     whole = await standing_alone(request, bare)
     wanted = question.removesuffix(bare) + whole
     research = await request.services.tools.research(wanted, request.helper(), request.screen.progress)
-    remarks = [*_reading(bare, whole), *research.calculations, *(f"Nothing found for: {gap}" for gap in research.gaps)]
+    remarks = [
+        *_reading(bare, whole),
+        *research.caveats,
+        *research.calculations,
+        *(f"Nothing found for: {gap}" for gap in research.gaps),
+    ]
     linked = partial(_with_links, question, remarks, research.quoted_links)
     instruction = FROM_SOURCES + (GAPS if research.gaps else "")
     return Ask(question, research.sources, instruction, conclude=linked, work=research.work)
@@ -108,27 +111,8 @@ def _with_links(
     question: str, remarks: Sequence[str], quoted: Collection[str], words: str, sources: Sequence[Source]
 ) -> tuple[str, Notice]:
     """The words without invented links or citations, and the links of what was cited; of everything, if nothing was."""
-    words = conclude(_without_other_links(words, sources), sources, question)[0] or "…"
-    linked = {number: source for number, source in enumerate(sources, 1) if source.url}
-    cited = {number: source for number, source in linked.items() if f"[{number}]" in words}
-    wanted = {source.url for source in (cited or linked).values()} | set(quoted)
-    lines = []
-    for url, title in {source.url: source.title for source in linked.values() if source.url in wanted}.items():
-        marks = "".join(f"[{number}]" for number, source in linked.items() if source.url == url)
-        lines.append(f"{marks} {title}: {url}")
-    return words, Notice("\n".join([*remarks, *([f"{SEAL} Sources:"] if lines else []), *lines]), buttons=[HOW])
+    words = conclude(without_other_links(words, sources), sources, question)[0] or "…"
+    return words, Notice("\n".join([*remarks, *link_lines(words, sources, quoted)]), buttons=[HOW])
 
 
-def _without_other_links(words: str, sources: Sequence[Source]) -> str:
-    def checked(link: re.Match[str]) -> str:
-        label, address = link[1], link[2] or link[3]
-        closing = ")" * max(0, address.count(")") - address.count("("))
-        address = address.removesuffix(closing)
-        if any(address == source.url or address in source.text.split() for source in sources):
-            return link[0]
-        return closing if label is None else f"[{label}]" if label.isdigit() else label
-
-    return LINK.sub(checked, words)
-
-
-feature = Feature(commands=[wiki, math, google, midjourney])
+feature = Feature(commands=[wiki, math, google, midjourney], tools=[tools.calculate, tools.wikipedia, tools.web_search])

@@ -91,7 +91,7 @@ async def memories(request: Request, words: str = "") -> Notice:
     """Browse the notes and your latest words, or search all that this chat may recall."""
     transcript = request.services.transcript
     if words and not (words.startswith("page ") and words[5:].isdecimal()):
-        found = await _search(request, words)
+        found = await search_turns(request, words)
         return Notice("\n".join(dated(request, found)) or f"I remember nothing about {shorten(words, 60)} here.")
     page = max(int(words[5:] or 1), 1)
     notes = (await transcript.notes(request.reach))[::-1]
@@ -105,7 +105,7 @@ async def memories(request: Request, words: str = "") -> Notice:
     return Notice("\n\n".join([*parts, "Search with /memories words. Erase with /forget words."]), buttons=older)
 
 
-async def _search(request: Request, words: str) -> list[Turn]:
+async def search_turns(request: Request, words: str) -> list[Turn]:
     """Exact matches first, among them what is too new for the index; then what is near in meaning."""
     services, reach = request.services, request.reach
     recent = await services.transcript.latest(reach, request.state.conversation, 200)

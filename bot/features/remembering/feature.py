@@ -1,6 +1,11 @@
+from greenroom.bot.features.remembering import tools
 from greenroom.bot.features.remembering.commands import link, memories, memory, remember, why
 from greenroom.bot.features.remembering.forget import forget
 from greenroom.bot.features.remembering.summarising import summarise
 from greenroom.bot.reply import Feature
 
-feature = Feature(commands=[forget, memory, remember, memories, link, why], jobs=[summarise])
+feature = Feature(
+    commands=[forget, memory, remember, memories, link, why],
+    tools=[tools.search_memory, tools.remember, tools.forget],
+    jobs=[summarise],
+)

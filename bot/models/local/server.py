@@ -26,6 +26,7 @@ log = logging.getLogger(__name__)
 
 DEFAULT_MODEL = "HuggingFaceTB/SmolLM2-360M-Instruct"
 PROMPT_TOKENS, REPLY_TOKENS = 1500, 300
+PROMPT_TOKENS_WITH_TOOLS = 4096
 SLACK_TOKENS = 512  # the chat template's own tokens, and a persona that may write a little more
 LOAD_SECONDS = 900
 NO_TELEMETRY = {"HF_HUB_DISABLE_TELEMETRY": "1", "DO_NOT_TRACK": "1"}
@@ -40,6 +41,8 @@ class LocalServer:
     model: str  # to send in requests
     name: str  # to show to people
     count: Callable[[str], int]
+    takes_tools: bool = False
+    prompt_tokens: int = PROMPT_TOKENS
 
 
 @asynccontextmanager
@@ -58,7 +61,9 @@ async def local_server(settings: "Settings") -> AsyncIterator[LocalServer]:
             watcher = asyncio.create_task(child.keep_alive())
             try:
                 url = f"http://127.0.0.1:{child.port}/v1"
-                yield LocalServer(url, child.key, "default_model", weights["name"], count)
+                yield LocalServer(
+                    url, child.key, "default_model", weights["name"], count, child.takes_tools, child.prompt_tokens
+                )
             finally:
                 watcher.cancel()
                 await asyncio.wait([watcher])
@@ -114,7 +119,10 @@ class _Child:
         self.lock, self.log, self.name = folder / "server.lock", folder / "server.log", weights["name"]
         self.port, self.key = _free_port(), secrets.token_urlsafe(24)
         self.process: subprocess.Popen[bytes] | None = None
-        window = (settings.context_tokens or PROMPT_TOKENS) + (settings.reply_tokens or REPLY_TOKENS) + SLACK_TOKENS
+        self.takes_tools = bool(weights.get("takes_tools"))
+        wanted = self.takes_tools and [name.lower() for name in settings.tools] != ["none"]
+        self.prompt_tokens = settings.context_tokens or (PROMPT_TOKENS_WITH_TOOLS if wanted else PROMPT_TOKENS)
+        window = self.prompt_tokens + (settings.reply_tokens or REPLY_TOKENS) + SLACK_TOKENS
         self._orders = weights | {
             "port": self.port,
             "key": self.key,
