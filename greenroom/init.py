@@ -1,5 +1,6 @@
 """`greenroom init`: a few questions, and a `.env` file with the answers."""
 
+import os
 import re
 import sys
 from dataclasses import dataclass
@@ -11,10 +12,21 @@ from dotenv.parser import parse_stream
 
 from greenroom.bot.base.settings import read_environment
 from greenroom.bot.base.text import decode_text
+from greenroom.bot.models.local.weights import apple_silicon
 from greenroom.console import console
 from greenroom.files import written_privately
 
 ANY_KEY = r"[!-&(-\[\]-~]+"  # printable ASCII, without spaces, single quotes or backslashes
+MEMORY_FOR_TOOLS = 7.5 * 2**30  # what a machine with 8 GB reports
+
+
+def _local_suggestion() -> str:
+    if apple_silicon() or os.sysconf("SC_PHYS_PAGES") * os.sysconf("SC_PAGE_SIZE") < MEMORY_FOR_TOOLS:
+        return ""
+    return (
+        " With no key or server, this machine has the memory for HuggingFaceTB/SmolLM3-3B (a 6 GB download), which can "
+        "use tools, as the default cannot."
+    )
 
 
 @dataclass(frozen=True)
@@ -50,7 +62,7 @@ QUESTIONS = (
     Question("OPENAI_API_KEY", "The key for OpenAI or that server. With neither, a small local model runs."),
     Question(
         "GREENROOM_MODEL",
-        "The model's name. Skip this for the default.",
+        f"The model's name. Skip this for the default.{_local_suggestion()}",
         r"[^'\\]+",
         "A name has no quotes or backslashes.",
         secret=False,

@@ -1,4 +1,4 @@
-"""Turning a Llama-architecture model's safetensors into the 8-bit GGUF file that llama.cpp runs."""
+"""Turning a Llama or SmolLM3 model's safetensors into the 8-bit GGUF file that llama.cpp runs."""
 
 import fcntl
 import json
@@ -22,6 +22,32 @@ Floats = NDArray[np.float32]
 Json = dict[str, Any]
 STORED_AS = {"BF16": "<u2", "F16": "<f2", "F32": "<f4"}
 LLAMA_3_SPLIT = r"[^\r\n\p{L}\p{N}]?\p{L}+|\p{N}{1,3}|"
+# Its own template leaves earlier tool calls out, so llama.cpp cannot learn their form, and it always reasons first.
+# The headings and the words about tools are those that the model was trained with.
+SMOLLM3_TEMPLATE = r"""{{- '<|im_start|>system\n## Metadata\n\nReasoning Mode: /no_think\n\n' }}
+{{- '## Custom Instructions\n\n' }}
+{%- if messages[0].role == 'system' %}{{- messages[0].content + '\n\n' }}{%- endif %}
+{%- if tools %}
+{{- '### Tools\n\nYou may call one or more functions to assist with the user query.\n' }}
+{{- 'You are provided with function signatures within <tools></tools> XML tags:\n\n<tools>\n' }}
+{%- for tool in tools %}{{- (tool | tojson) + '\n' }}{%- endfor %}
+{{- '</tools>\n\nFor each function call, return a json object with function name and arguments within ' }}
+{{- '<tool_call></tool_call> XML tags:\n<tool_call>\n' }}
+{{- '{"name": <function-name>, "arguments": <args-json-object>}\n</tool_call>\n\n' }}
+{%- endif %}
+{{- '<|im_end|>\n' }}
+{%- for message in messages %}
+{%- if message.role == 'assistant' %}
+{{- '<|im_start|>assistant\n<think>\n\n</think>\n' + (message.content or '') }}
+{%- for call in message.tool_calls or [] %}
+{{- '<tool_call>\n{"name": "' + call.function.name + '", "arguments": ' }}
+{{- (call.function.arguments | tojson) + '}\n</tool_call>' }}
+{%- endfor %}
+{{- '<|im_end|>\n' }}
+{%- elif message.role != 'system' %}{{- '<|im_start|>user\n' + message.content + '<|im_end|>\n' }}
+{%- endif %}
+{%- endfor %}
+{%- if add_generation_prompt %}{{- '<|im_start|>assistant\n<think>\n\n</think>\n' }}{%- endif %}"""
 
 
 class Unsupported(Exception):
@@ -69,10 +95,10 @@ def convert(folder: Path, shards: Sequence[Path], target: Path, name: str) -> No
 
 def _write(folder: Path, shards: Sequence[Path], path: Path, name: str) -> None:
     config = json.loads((folder / "config.json").read_bytes())
-    writer = gguf.GGUFWriter(path, "llama")
+    writer = gguf.GGUFWriter(path, config.get("model_type", ""))
     writer.add_name(name)
     _describe_model(writer, config)
-    _describe_tokenizer(writer, folder, config["vocab_size"])
+    _describe_tokenizer(writer, folder, config)
     tensors = [*_rope_factors(config), *(tensor for shard in shards for tensor in _tensors(shard, config))]
     for tensor in tensors:
         size = math.prod(gguf.quant_shape_to_byte_shape(tensor.stored.shape, tensor.kind))
@@ -99,8 +125,11 @@ def _rope(config: Json) -> Json:
 
 
 def _describe_model(writer: Any, config: Json) -> None:
-    if config.get("model_type") != "llama":
+    if config.get("model_type") not in ("llama", "smollm3"):
         raise Unsupported(f"architecture, {config.get('model_type')}")
+    # SmolLM3 is Llama without positions in some layers, and llama.cpp takes those to be every fourth.
+    if any(bool(used) == (layer % 4 == 0) for layer, used in enumerate(config.get("no_rope_layers") or (), 1)):
+        raise Unsupported("layers without positions")
     if "quantization_config" in config or config.get("hidden_act", "silu") != "silu":
         raise Unsupported("quantisation or activation")
     writer.add_block_count(config["num_hidden_layers"])
@@ -167,7 +196,8 @@ def _token_type(text: str, added: Json | None, pieces: bool) -> Any:
     return gguf.TokenType.BYTE if pieces and re.fullmatch(r"<0x[0-9A-F]{2}>", text) else gguf.TokenType.NORMAL
 
 
-def _describe_tokenizer(writer: Any, folder: Path, size: int) -> None:
+def _describe_tokenizer(writer: Any, folder: Path, config: Json) -> None:
+    size = config["vocab_size"]
     tokenizer = json.loads((folder / "tokenizer.json").read_bytes())
     model = tokenizer["model"]
     if model["type"] != "BPE":
@@ -189,4 +219,6 @@ def _describe_tokenizer(writer: Any, folder: Path, size: int) -> None:
         raise UserError(
             "That model has no chat template, so it cannot hold a conversation. Choose its Instruct version."
         )
+    if config["model_type"] == "smollm3":
+        special.chat_template = SMOLLM3_TEMPLATE
     special.add_to_gguf(writer, quiet=True)

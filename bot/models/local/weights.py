@@ -9,7 +9,7 @@ import re
 import signal
 import sys
 from collections.abc import Sequence
-from dataclasses import asdict, dataclass
+from dataclasses import asdict, dataclass, replace
 from fnmatch import fnmatch
 from importlib.util import find_spec
 from pathlib import Path
@@ -23,6 +23,8 @@ REPOSITORY = re.compile(
 )
 SHARD = re.compile(r"-(\d{5})-of-(\d{5})(?=\.(gguf|safetensors)$)")
 QUANTS = ("Q4_K_M", "Q4_K_S", "Q4_0", "Q5_K_M", "Q6_K", "Q8_0")  # in order of preference
+HEADER_BYTES = 32 << 20  # a GGUF file begins with its vocabulary and its template
+WRITES_CALLS = re.compile(rb"\{%-? ?(?:if|elif|for) [^%]{0,200}tool_calls")
 SMALL_FILES = ("*.json", "*.jinja", "tokenizer.model", "*.tiktoken")
 
 
@@ -32,6 +34,7 @@ class Weights:
     path: str
     name: str
     tokenizer: str = ""
+    takes_tools: bool = False
 
 
 def apple_silicon() -> bool:
@@ -161,7 +164,16 @@ def _gguf(path: Path) -> Weights:
         if file.read(4) != b"GGUF":
             raise UserError(f"{path} is not a GGUF file. Check GREENROOM_MODEL.")
     _require("xllamacpp", "GGUF models need llama.cpp. Install it with `pip install xllamacpp`.")
-    return Weights("llama", str(path), SHARD.sub("", path.name).removesuffix(".gguf"))
+    return Weights("llama", str(path), SHARD.sub("", path.name).removesuffix(".gguf"), takes_tools=_takes_tools(path))
+
+
+def _takes_tools(*files: Path) -> bool:
+    """Whether a chat template in them writes tool calls. Any other would drop the tools without a word."""
+    for path in filter(Path.is_file, files):
+        with path.open("rb") as file:
+            if WRITES_CALLS.search(file.read(HEADER_BYTES)):
+                return True
+    return False
 
 
 def _require(module: str, advice: str) -> None:
@@ -175,8 +187,9 @@ def _prepare(folder: Path, chosen: Sequence[str], name: str) -> Weights:
     tokenizer = str(folder / "tokenizer.json")
     if apple_silicon() or "quantization" in json.loads((folder / "config.json").read_bytes()):
         _require("mlx_lm", f"{name} is an MLX model, made for Apple silicon with mlx-lm. Choose a GGUF of it here.")
-        return Weights("mlx", str(folder), name, tokenizer)
-    return Weights("llama", _gguf(_converted(folder, chosen, name)).path, name, tokenizer)
+        templates = folder / "chat_template.jinja", folder / "tokenizer_config.json"
+        return Weights("mlx", str(folder), name, tokenizer, _takes_tools(*templates))
+    return replace(_gguf(_converted(folder, chosen, name)), name=name, tokenizer=tokenizer)
 
 
 def _converted(folder: Path, chosen: Sequence[str], name: str) -> Path:
