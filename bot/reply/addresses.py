@@ -4,7 +4,9 @@ import re
 from collections.abc import Iterator
 from urllib.parse import unquote
 
+from greenroom.bot.base.messages import Quoted
 from greenroom.bot.memory import traces
+from greenroom.bot.memory.turns import Turn
 from greenroom.bot.reply.request import Request
 
 _ADDRESS = re.compile(r"(?:https?://|(?<![\w@./-])(?=(?:[\w-]+\.)+[^\W\d_]{2}))[^\s<>\"“”«»`，。、！？]+", re.I)
@@ -16,8 +18,8 @@ async def known_address(request: Request, url: str) -> str:
     """The address as a person wrote it or a look-up returned it, in this turn or in view. Empty if none did."""
     quoted = [one for one in (request.message.reply_to, request.message.opening) if one and not one.ours]
     people = [turn for turn in request.in_view if turn.role != "persona"]
-    texts = [request.message.text]
-    for said in (*quoted, *people):
+    texts, sayings = [request.message.text], list[Quoted | Turn]([*quoted, *people])
+    for said in sayings:
         texts += [said.text, *(part.text for part in said.parts if part.kind == "forward")]
     known = [*request.found, *(address for text in texts for address in addresses_in(text))]
     for turn in request.in_view:

@@ -64,7 +64,7 @@ async def run(request: Request, tool: Tool, arguments: Mapping[str, Any]) -> Out
     async def attempt() -> ToolResult:
         key = signature(tool, arguments)
         if key in request.acted:
-            return request.acted[key]
+            return ToolResult.of(request.acted[key])
         request.screen.progress(tool.progress or f"Using {tool.name}…")
         if tool.acts_at_once:
             result = await once(request, tool, arguments)
