@@ -136,7 +136,7 @@ def _entries(path: Path) -> dict[str, Any]:
     try:
         found = json5.loads(text, allow_duplicate_keys=False)  # editors allow comments and trailing commas here
     except (ValueError, RecursionError) as error:
-        hint = " Use straight quotes, not curly ones." if re.search("[“”„‘’]", str(error)) else ""
+        hint = " Use straight quotes, not curly ones." if re.search("[“”„]", text) else ""
         raise UserError(f"is not valid JSON: {str(error).replace('<string>:', 'line ').rstrip('.')}.{hint}") from None
     top = found if isinstance(found, dict) else {}
     top = top["mcp"] if "mcpServers" not in top and isinstance(top.get("mcp"), dict) else top

@@ -74,12 +74,14 @@ class Servers:
         by_name = {self._hide(one["name"]): one for one in sorted(server.listed, key=lambda one: one["name"])}
         ours = {one.name for feature in features() for one in feature.tools}
         names = translating.model_names(self._prefixes[server.name], by_name, self._prefixes.values(), ours)
+        known = [*(one["name"] for one in server.listed), *names.values()]
         # A slip in `confirm` must not leave the tool that was meant unguarded.
-        unknown = [pattern for pattern in entry.confirm if not _matches([pattern], *names, *names.values())]
+        unknown = [pattern for pattern in entry.confirm if not _matches([pattern], *known)]
         for word in unknown:
             faults.append(f"`confirm` names no tool with {word}, so all wait for Confirm.{did_you_mean(word, names)}")
         for own, name in names.items():
-            if not _matches(entry.include, own, name) or _matches(entry.exclude, own, name):
+            either = (by_name[own]["name"], name)
+            if not _matches(entry.include, *either) or _matches(entry.exclude, *either):
                 continue
             if len(self.tools) >= MOST_TOOLS:
                 beyond += 1
@@ -87,7 +89,7 @@ class Servers:
             try:
                 if name in self.tools:
                     raise UserError("another tool has its name")
-                made = self._tool(server, by_name[own], name, bool(unknown) or _matches(entry.confirm, own, name))
+                made = self._tool(server, by_name[own], name, bool(unknown) or _matches(entry.confirm, *either))
             except UserError as error:
                 faults.append(f"{shorten(own, 80)} is left out, as {error}.")
             else:

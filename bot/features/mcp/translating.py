@@ -84,9 +84,11 @@ def _tidy(part: Any, hide: Hide, is_schema: bool = True) -> Any:
     tidy: Json = {}
     for key, value in part.items():
         if is_schema and key in ("properties", "$defs", "definitions") and isinstance(value, dict):
-            tidy[key] = {hide(name): _tidy(inner, hide) for name, inner in value.items()}
+            tidy[key] = {name: _tidy(inner, hide) for name, inner in value.items()}
+        elif is_schema and key in ("type", "required", "$ref"):
+            tidy[key] = value  # a password such as `password` must not spoil the schema's own words
         elif not is_schema or key not in ("title", "$schema"):
-            tidy[hide(key)] = _tidy(value, hide, is_schema and key in (*ALTERNATIVES, "items", "additionalProperties"))
+            tidy[key] = _tidy(value, hide, is_schema and key in (*ALTERNATIVES, "items", "additionalProperties"))
     if is_schema and tidy.get("type") == "array":
         tidy.setdefault("items", {})
     return tidy
