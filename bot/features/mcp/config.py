@@ -72,8 +72,11 @@ class Entry(BaseModel, coerce_numbers_to_str=True, str_strip_whitespace=True):
             raise ValueError("the old SSE transport is not supported; use its streamable HTTP address, often /mcp")
         if self.url and not _is_web_address(self.url):
             raise ValueError("`url` must be an address that starts with http:// or https://")
-        if not all(HEADER_NAME.fullmatch(name) and HEADER_VALUE.fullmatch(text) for name, text in self.headers.items()):
-            raise ValueError("`headers` holds a character that HTTP does not allow there")
+        for name, text in self.headers.items():
+            if not HEADER_NAME.fullmatch(name):  # perhaps a whole header, with its secret
+                raise ValueError('a name in `headers` is not valid; write {"Name": "value"}')
+            if not HEADER_VALUE.fullmatch(text):
+                raise ValueError(f"its header {name} holds a line break or a character that is not plain ASCII")
         return self
 
 

@@ -44,7 +44,7 @@ def test_a_faulty_file_names_the_cause(tmp_path, content, cause):
         ({"command": "a", "env": {"KEY": "${NOT_SET_HERE}"}}, "NOT_SET_HERE is not set"),
         ({"command": "a", "env": {"KEY": "${env:OPENAI_API_KEY}"}}, "Greenroom's own secret"),
         ({"url": "http://me:pa55word/x@localhost"}, "must be an address"),
-        ({"url": "http://localhost", "headers": {"Key": "pa55word\nmore"}}, "HTTP does not allow"),
+        ({"url": "http://localhost", "headers": {"Key": "pa55word\nmore"}}, "header Key holds a line break"),
         ({"url": "http://localhost/sse", "type": "sse"}, "SSE"),
     ],
 )
