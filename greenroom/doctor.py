@@ -48,6 +48,8 @@ async def report() -> bool:
     for name in platforms_with_tokens(settings):
         checks[name.title()] = partial(_offered_by, f"greenroom.adapters.{name}.adapter")
     checks |= {"Model": _model, "Storage": _storage, "Voices": partial(_offered_by, "greenroom.bot.speech.health")}
+    if settings.mcp_config:
+        checks["MCP"] = partial(_offered_by, "greenroom.bot.features.mcp.health")
     async with asyncio.TaskGroup() as group:
         running = {title: group.create_task(_findings(check, settings)) for title, check in checks.items()}
         for title, task in running.items():
