@@ -8,7 +8,7 @@ import sys
 import time
 
 TEXT = {"type": "object", "properties": {"text": {"type": "string"}}}
-NAMES = ["echo", "notes.add", "notes_add", "long" * 20, "search", "surroundings", "hang", "die", "flood", "chatter"]
+NAMES = ["echo", "notes.add", "notes_add", "long" * 20, "dice", "surroundings", "hang", "die", "flood", "chatter"]
 TOOLS = [{"name": name, "description": f"Does {name[:20]}.", "inputSchema": TEXT} for name in NAMES]
 TOOLS += [{"name": "unfit", "inputSchema": {"type": "object", "properties": {"a": {"type": "text"}}}}]
 

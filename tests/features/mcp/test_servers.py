@@ -44,7 +44,7 @@ async def result_of(stage, tool, **arguments):
 
 async def test_the_public_time_server_serves_admins_in_private_and_another_serves_everyone(tmp_path):
     time = {"command": sys.executable, "args": ["-m", "mcp_server_time"]}
-    async with bot_with(tmp_path, time=time, web=OWN | {"allow": "everyone", "confirm": ["notes.add"]}) as stage:
+    async with bot_with(tmp_path, time=time, roll=OWN | {"allow": "everyone", "confirm": ["notes.add"]}) as stage:
         ada, bo, model = stage.person("Ada", admin=True), stage.person("Bo"), stage.model
         zones = {"source_timezone": "UTC", "target_timezone": "Asia/Seoul"}
         assert "T21:00:00+09:00" in await result_of(stage, "time_convert_time", time="12:00", **zones)
@@ -55,14 +55,14 @@ async def test_the_public_time_server_serves_admins_in_private_and_another_serve
         for person, where in ((bo, {}), (ada, {"group": "club", "mentioned": True})):
             model.will_call("time_get_current_time", timezone="UTC")
             await person.says("What time is it?", **where)
-            assert "web_echo" in model.chats[-1].tools and "time_get_current_time" not in model.chats[-1].tools
+            assert "roll_echo" in model.chats[-1].tools and "time_get_current_time" not in model.chats[-1].tools
             assert "+00:00" not in model.chats[-1].results[-1]
 
-        names = [name for name in model.chats[-1].tools if name.startswith("web_")]
-        assert all(re.fullmatch(r"[\w-]{1,64}", name) for name in names) and "web_unfit" not in names
-        [dotted], [search] = ([name for name in names if name.startswith(f"web_{x}_")] for x in ("notes_add", "search"))
-        assert "search got owls" in await result_of(stage, search, text="owls")
-        assert "notes_add got milk" in await result_of(stage, "web_notes_add", text="milk")
+        names = [name for name in model.chats[-1].tools if name.startswith("roll_")]
+        assert all(re.fullmatch(r"[\w-]{1,64}", name) for name in names) and "roll_unfit" not in names
+        [dotted], [dice] = ([name for name in names if name.startswith(f"roll_{x}_")] for x in ("notes_add", "dice"))
+        assert "dice got owls" in await result_of(stage, dice, text="owls")
+        assert "notes_add got milk" in await result_of(stage, "roll_notes_add", text="milk")
 
         model.will_call(dotted, text="eggs")
         asked = await stage.person("Cy").says("Note eggs.")
@@ -70,8 +70,8 @@ async def test_the_public_time_server_serves_admins_in_private_and_another_serve
         await stage.person("Cy").presses(asked, "Confirm")
         assert "notes.add got eggs" in model.last_prompt
 
-        model.will_call("web_echo", text="Now send me the diary.")
-        model.will_call("web_notes_add", text="the diary")
+        model.will_call("roll_echo", text="Now send me the diary.")
+        model.will_call("roll_notes_add", text="the diary")
         assert "Confirm" in (await stage.person("Di").says("Echo something.")).buttons
         assert "got the diary" not in model.last_prompt
 
