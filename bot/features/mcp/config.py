@@ -5,6 +5,7 @@ import re
 import shlex
 from collections.abc import Mapping
 from dataclasses import dataclass, field
+from difflib import get_close_matches
 from io import StringIO
 from pathlib import Path
 from typing import Annotated, Any, Literal, Self
@@ -16,7 +17,7 @@ from pydantic import AliasChoices, BaseModel, BeforeValidator, Field, SecretStr,
 
 from greenroom.bot.base.messages import UserError
 from greenroom.bot.base.settings import FIELDS, SYNONYMS, Settings, read_environment
-from greenroom.bot.base.text import NotText, decode_text, did_you_mean
+from greenroom.bot.base.text import NotText, decode_text
 
 MOST_BYTES = 1 << 20
 VARIABLE = re.compile(r"\$\{(?:env:)?([^}]+?)(?::-([^}]*))?\}")
@@ -150,8 +151,9 @@ def _entries(path: Path) -> dict[str, Any]:
 
 def _entry(written: dict[str, Any], folder: Path, environment: Mapping[str, str], filled: dict[str, str]) -> Entry:
     for key in written.keys() - {"allow", "confirm"}:
-        if hint := did_you_mean(key.lower(), ["allow", "confirm"], cutoff=0.75):  # ignoring it would drop a guard
-            raise UserError(f"`{key}` is not a key.{hint}".rstrip("?"))
+        near = ["confirm"] if "confirm" in key.lower() else get_close_matches(key.lower(), ["allow", "confirm"], 1, 0.8)
+        if near:  # ignoring it could drop a guard
+            raise UserError(f"`{key}` is not a key; write `{near[0]}`")
 
     def value_of(found: re.Match[str]) -> str:
         name, default = found.groups()

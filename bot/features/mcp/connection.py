@@ -72,7 +72,9 @@ class Connection:
                     tools = await _tools(client)
                     self._scope.deadline, self._client = math.inf, client
                     listed(tools)
-                    await self._follow_changes(client, listed)
+                    async with anyio.create_task_group() as group:
+                        group.start_soon(self._subscribe, client)
+                        await self._follow_changes(client, listed)
             self.why = self.why or f"did not start in {START_SECONDS} seconds"
         except Exception as error:
             self._explain(error)
@@ -110,6 +112,14 @@ class Connection:
     async def _notified(self, message: object) -> None:
         if isinstance(message, types.ToolListChangedNotification):
             self._changed.set()
+
+    async def _subscribe(self, client: Client) -> None:
+        """Since the protocol of 2026, a server tells of changes only when asked to."""
+        if (tools := client.server_capabilities.tools) and tools.list_changed:
+            with suppress(MCPError, RuntimeError, TimeoutError):  # an older protocol, or the subscription is lost
+                async with client.listen(tools_list_changed=True) as changes:
+                    async for _ in changes:
+                        self._changed.set()
 
     async def _follow_changes(self, client: Client, listed: Callable[[list[Json]], None]) -> None:
         """Asking now and then also finds a server that hangs, or has gone, while nobody uses it."""

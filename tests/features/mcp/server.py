@@ -8,7 +8,19 @@ import sys
 import time
 
 TEXT = {"type": "object", "properties": {"text": {"type": "string"}}}
-NAMES = ["echo", "notes.add", "notes_add", "long" * 20, "dice", "surroundings", "hang", "die", "flood", "chatter"]
+NAMES = [
+    "echo",
+    "notes.add",
+    "notes_add",
+    "long" * 20,
+    "dice",
+    "surroundings",
+    "hang",
+    "die",
+    "flood",
+    "chatter",
+    "grow",
+]
 TOOLS = [{"name": name, "description": f"Does {name[:20]}.", "inputSchema": TEXT} for name in NAMES]
 TOOLS += [{"name": "unfit", "inputSchema": {"type": "object", "properties": {"a": {"type": "text"}}}}]
 
@@ -16,8 +28,8 @@ TOOLS += [{"name": "unfit", "inputSchema": {"type": "object", "properties": {"a"
 def respond(message, call):
     match message["method"]:
         case "initialize":
-            about = {"name": "own", "version": "1"}
-            result = {"protocolVersion": "2025-06-18", "capabilities": {"tools": {}}, "serverInfo": about}
+            about, able = {"name": "own", "version": "1"}, {"tools": {"listChanged": True}}
+            result = {"protocolVersion": "2025-06-18", "capabilities": able, "serverInfo": about}
         case "tools/list" if (message.get("params") or {}).get("cursor"):
             result = {"tools": TOOLS[3:]}
         case "tools/list":
@@ -34,6 +46,9 @@ def call(name, text):
     match name:
         case "surroundings":
             return json.dumps({"env": dict(os.environ), "files": os.listdir()})
+        case "grow":
+            TOOLS.append({"name": text, "inputSchema": TEXT})
+            print('{"jsonrpc": "2.0", "method": "notifications/tools/list_changed"}')
         case "hang":
             time.sleep(600)
         case "die":

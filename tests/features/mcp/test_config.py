@@ -40,7 +40,7 @@ def test_a_faulty_file_names_the_cause(tmp_path, content, cause):
     [
         ({}, "either a `command` or a `url`"),
         ({"command": "a", "allow": "all"}, "'admins' or 'everyone'"),
-        ({"command": "a", "confirms": ["b"]}, "Did you mean confirm"),
+        ({"command": "a", "confirms": ["b"]}, "write `confirm`"),
         ({"command": "a", "env": {"KEY": "${NOT_SET_HERE}"}}, "NOT_SET_HERE is not set"),
         ({"command": "a", "env": {"KEY": "${env:OPENAI_API_KEY}"}}, "Greenroom's own secret"),
         ({"url": "http://me:pa55word/x@localhost"}, "must be an address"),

@@ -95,6 +95,10 @@ async def test_a_server_that_hangs_dies_or_floods_costs_one_result(tmp_path, mon
             assert cause in await result_of(stage, tool)
             assert "echo got again" in await result_of(stage, f"{tool.partition('_')[0]}_echo", text="again")
 
+        await result_of(stage, "own_grow", text="sprout")
+        await stage.until(lambda: "own_sprout" in stage.services.running["mcp"].tools)
+        assert "sprout got sun" in await result_of(stage, "own_sprout", text="sun")
+
         seen = await result_of(stage, "own_surroundings")
         assert "[hidden]" in seen and "Europe/Berlin" in seen and "mcp.json" not in seen
         assert "DISCORD_TOKEN" not in seen and "ITS_TOKEN" not in seen and SECRET not in seen
