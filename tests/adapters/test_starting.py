@@ -7,7 +7,8 @@ from dataclasses import replace
 import aiohttp
 import pytest
 
-from greenroom.adapters import discord, telegram
+from greenroom.adapters.discord import adapter as discord
+from greenroom.adapters.telegram import adapter as telegram
 from greenroom.bot.base.settings import Settings
 from greenroom.bot.store.redis_server import private_redis
 from rig.discord_api import Discord
