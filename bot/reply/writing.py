@@ -29,6 +29,7 @@ from greenroom.bot.reply.references import Known
 from greenroom.bot.reply.request import Request
 
 PROMPT_ATTEMPTS = 6
+TIGHT_SHARE, QUESTION_SHARE = 0.15, 0.4  # of what the list of tools leaves of a prompt
 INSTRUCTIONS_KEPT = 1500  # characters, for /why
 BUSY = "I am answering many people just now. You are in the queue, and your reply will come."
 TOO_MANY_STEPS = "This took more steps than one reply may have, so it ends here."
@@ -122,6 +123,13 @@ class Reply:
     def _budget(self, model: str) -> int:
         return self.request.services.models.budget(model, self.persona.max_tokens or 0) - self.loop.offer.tokens
 
+    def _tools_crowd_out(self, model: str) -> bool:
+        """In a small window, a long message, or the file that it asks about, matters more than the list of tools."""
+        count, offer, budget = self.request.services.models.count, self.loop.offer, self._budget(model)
+        tight = offer.tokens > TIGHT_SHARE * budget
+        texts = [*(turn.whole_text for turn in self.asked), *(source.text for source in self.ask.sources)]
+        return tight and sum(map(count, texts)) > QUESTION_SHARE * budget
+
     async def _prompt(self, model: str, sighted: bool, anew: bool) -> tuple[Shown, list[ChatMessage]]:
         request, loop, models = self.request, self.loop, self.request.services.models
         if anew or not self.shown:
@@ -146,6 +154,8 @@ class Reply:
         for _ in range(PROMPT_ATTEMPTS):
             if self.ask.tools and not loop.steps:
                 loop.offer = offer_for(request, persona, model, refused=bool(refusal))
+                if self._tools_crowd_out(model):
+                    loop.offer = offer_for(request, persona, model, refused=True)
             shown, messages = await self._prompt(model, sighted, anew=not loop.steps or not sighted)
             known, previewed = _known(shown, loop), 0
 

@@ -150,7 +150,9 @@ async def test_korean_history_is_trimmed_by_real_tokens(greenroom):
     await ana.says("/memory buffer")
     for number in range(100):
         await ana.says(f"{number}번째 이야기입니다. 오늘은 도서관에서 오래된 역사책을 읽었어요.")
-    sizes = [sum(toktok.batch_count(chat.texts, "cl100k_base")) for chat in model.chats]
+    sizes = [
+        sum(toktok.batch_count([*chat.texts, json.dumps(chat.body["tools"])], "cl100k_base")) for chat in model.chats
+    ]
     assert 2000 < max(sizes) < 4096 - 500
 
 
@@ -164,6 +166,7 @@ async def test_the_budget_is_lowered_when_the_server_refuses(greenroom):
     assert "too long for the model" in await ana.says("word " * 5000)
 
 
+@pytest.mark.settings(tools="none")  # so that the prompt is smaller than any model's window
 @pytest.mark.parametrize(
     ("text", "status"), [("Context size has been exceeded.", 500), ("context length exceeded", 400)]
 )

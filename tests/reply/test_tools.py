@@ -2,8 +2,10 @@
 
 import asyncio
 import logging
+from io import BytesIO
 
 import pytest
+from PIL import Image
 
 from greenroom.bot.base.messages import File, Notice, Part, Source, UserError
 from greenroom.bot.memory.turns import Audience
@@ -336,3 +338,15 @@ async def test_results_and_the_list_fit_the_window(greenroom, add_tools, caplog)
     assert await ann.says("Go") == "Noted." and not any(chat.fault for chat in greenroom.model.chats)
     await greenroom.restart(context_tokens=700)
     assert await ann.says("Hello") == "Noted." and not greenroom.model.chats[-1].tools and "too long" in caplog.text
+
+
+async def test_the_usual_list_fits_ollamas_window_and_ollama_is_asked_what_a_model_can_do(greenroom):
+    await greenroom.restart(context_tokens=4096, searxng_url=greenroom.vendors.url, image_model="rig-painter")
+    ann = greenroom.person("Ann")
+    await ann.says("Hello")
+    assert {"web_search", "set_reminder"} <= set(greenroom.model.chats[-1].tools)
+    greenroom.model.capabilities = ["completion", "tools"]
+    Image.new("RGB", (8, 8)).save(picture := BytesIO(), "PNG")
+    answer = await ann.says("What is this?", files=[("a.png", picture.getvalue(), "picture")])
+    assert "cannot see pictures" in answer and "image_url" not in str(greenroom.model.chats[-1].body)
+    assert greenroom.model.chats[-1].tools
