@@ -1,3 +1,5 @@
+from greenroom.bot.reply.journal import once
+
 from greenroom.bot.base.messages import Notice, UserError
 from greenroom.bot.base.settings import Settings
 from greenroom.bot.base.text import shorten
@@ -24,7 +26,7 @@ async def make_picture(request: Request, prompt: str) -> Notice:
 
 
 @command("Tools", example="a lighthouse in a storm, in watercolour")
-async def imagine(request: Request, prompt: str) -> Notice:
+async def imagine(request: Request, prompt: str) -> Notice | None:
     """Make a picture.
 
     It counts towards your budget. The operator turns it on with `GREENROOM_IMAGE_MODEL`.
@@ -32,9 +34,7 @@ async def imagine(request: Request, prompt: str) -> Notice:
     if missing := _needs(request.services.settings):
         raise UserError(f"Pictures are off until the operator sets {missing}. /midjourney can write you a prompt.")
     request.screen.progress(PAINTING)
-    made = await make_picture.run(request, prompt)
-    assert isinstance(made, Notice)
-    return made
+    return (await once(request, make_picture, {"prompt": prompt})).receipt
 
 
 feature = Feature(commands=[imagine], tools=[make_picture])

@@ -14,7 +14,8 @@ async def react(request: Request, emoji: str) -> ToolResult:
     if len(emoji) > LONGEST or not EMOJI.fullmatch(emoji):
         raise UserError("Give exactly one emoji character, such as 👍, and not its name.")
     if not await request.screen.out.react(emoji):
-        raise UserError(f"This chat does not take {emoji} as a reaction. Answer in words.")
+        # Not an error, which the person would be shown: they did not ask for a reaction.
+        return ToolResult(f"This chat does not take {emoji} as a reaction, so none was made. Answer in words.")
     return ToolResult(f"reacted with {emoji}", final=True)
 
 

@@ -49,18 +49,14 @@ async def _set(request: Request, when: str, text: str, said_at: float) -> Notice
         raise UserError(f"What should I remind you of? {HOW}")
     if len(text) > LONGEST_TEXT:
         raise UserError(f"A reminder can be up to {LONGEST_TEXT:,} characters long.")
-    # On /retry it belongs to the message that is answered again, and replaces what the last take set.
-    asked = request.repeating[-1] if request.repeating and request.repeating[-1].author == message.author.id else None
-    asked_in = asked.messages[0] if asked and asked.messages else message.id
     own = await _own(request)
-    replaced = [one for one in own if asked and one.origin.id == asked_in]
-    if len(own) - len(replaced) >= MOST_EACH:
+    if same := next((one for one in own if (one.text, one.timing) == (text, timing)), None):  # as after /retry
+        return _receipt(request, same)
+    if len(own) >= MOST_EACH:
         raise UserError(f"You have {MOST_EACH} reminders here, which is the most. /reminders lists and cancels them.")
-    for old in replaced:
-        record.remove(request.tx, old)
     reminder = Reminder(
         number=await redis.incr(LAST_NUMBER(request.chat.id)),
-        origin=Message(asked_in, message.chat, message.author, at=said_at, route=message.route),
+        origin=Message(message.id, message.chat, message.author, at=said_at, route=message.route),
         persona=request.persona.id,
         witnesses=request.witnesses,
         text=text,

@@ -6,6 +6,7 @@ import pytest
 
 from greenroom.bot.base.messages import UserError
 from greenroom.bot.features.dice.notation import throw
+from rig.model import Call
 
 
 class Loaded:
@@ -72,3 +73,11 @@ async def test_a_roll_is_shown_with_no_model_and_the_persona_sees_it(greenroom):
     await replay.execute()
     await ana.says("and now?", "table")
     assert greenroom.screen(first.sent.chat)[-1].text == first
+
+
+async def test_a_personas_throws_are_shown_by_code_whatever_it_says(greenroom):
+    greenroom.model.will_call_together(*[Call("roll_dice", {"dice": "2d1000000"})] * 2)
+    greenroom.model.will_say("You both roll a 7.")
+    answer = await greenroom.person("Ana").says("Roll for both of us")
+    assert len(set(results := greenroom.model.chats[-1].results)) == 2
+    assert all(re.search("🎲.*", result)[0] in answer for result in results)

@@ -1,6 +1,9 @@
+import asyncio
+
 import pytest
 
 from greenroom.bot.chats.usage import Spent
+from greenroom.bot.reply.screen import Screen
 
 pytestmark = pytest.mark.settings(image_model="gpt-image-1.5")
 
@@ -38,3 +41,29 @@ async def test_each_failure_has_its_sentence(greenroom):
     await greenroom.restart(image_model="")
     assert "until the operator sets GREENROOM_IMAGE_MODEL" in await ana.says("/imagine a fox")
     assert len(asked(greenroom)) == 3
+
+
+async def test_a_persona_makes_one_on_plain_words_and_only_if_they_are_on(greenroom):
+    ana = greenroom.person("Ana")
+    greenroom.model.will_call("make_picture", prompt="a red fox")
+    assert "picture.png" in (await ana.says("Draw me a fox")).files
+    await greenroom.restart(image_model="")
+    await ana.says("And another")
+    assert "make_picture" not in greenroom.model.chats[-1].tools
+
+
+async def test_a_replay_shows_the_picture_that_was_paid_for(greenroom, monkeypatch):
+    ana, shown = greenroom.person("Ana"), asyncio.Event()
+
+    async def never(*_):
+        shown.set()
+        await asyncio.Event().wait()
+
+    with monkeypatch.context() as dying:
+        dying.setattr(Screen, "notify", never)
+        await ana.sends("/imagine a red fox")
+        await shown.wait()
+        await greenroom.stop()
+    await greenroom.start()
+    await greenroom.until(lambda: any(post.notice.files for post in greenroom.screen(ana.dm)))
+    assert len(asked(greenroom)) == 1

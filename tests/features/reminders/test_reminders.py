@@ -166,3 +166,24 @@ async def test_forgetting_edits_and_deletions_reach_reminders(greenroom, clock, 
         assert not await scan.holding(redis, word)
     assert not await clock.reaches("2027-05-03 09:00", ana.dm)
     assert notices(await clock.reaches("2027-05-03 10:00", ana.dm)) == ["⏰ Reminder: buy a hat"]
+
+
+async def test_a_persona_sets_lists_and_cancels_them_on_plain_words(greenroom, clock, ana):
+    model = greenroom.model
+    model.will_call("set_reminder", text="call Mum", at="2026-05-03T18:00")
+    model.will_call("set_reminder", text="call Mum", at="2027-05-03T18:00")
+    assert "Monday 3 May 2027 at 18:00 (UTC): call Mum" in await ana.says("Remind me at six to call Mum")
+    assert "has passed" in model.chats[-1].results[0]
+    model.will_call("set_reminder", text="call Mum", at="2027-05-03T18:00")
+    assert "Reminder 1 is set" in await ana.presses(await ana.says("/retry"), "Confirm")
+    model.will_call("set_reminder", text="bins", cron="0 7 * * 2")
+    assert "Tuesday 4 May 2027 at 07:00 (UTC), and at 07:00 on Tuesday" in await ana.says("And the bins on Tuesdays")
+
+    model.will_call("list_reminders")
+    assert (await ana.says("Tobiah, what is coming up?")).count("call Mum") == 1
+    assert "call Mum" not in str(model.chats[-1].body)
+    model.will_call("cancel_reminder", number=2)
+    assert "Reminder 2 is cancelled: bins" in await ana.says("Juniper, never mind the bins")
+    assert notices(await clock.reaches("2027-05-04 07:00", ana.dm)) == [
+        "⏰ Reminder: call Mum\nThis is late: it was due on Monday 3 May 2027 at 18:00 (UTC)."
+    ]
