@@ -1,41 +1,7 @@
-import asyncio
-from datetime import datetime
-
 import pytest
 
-from greenroom.bot.features.reminders import commands as command, waking as worker
+from greenroom.bot.features.reminders import waking as worker
 from greenroom.bot.store.jobs import DUE
-
-
-class Clock:
-    """Stands in for the time that check-ins go by, and runs their job as its timer would."""
-
-    def __init__(self, greenroom):
-        self.greenroom = greenroom
-        self.set("2027-05-03 06:00")
-
-    def set(self, moment):
-        self.now = datetime.fromisoformat(f"{moment}+00:00").timestamp()
-
-    async def reaches(self, moment, person):
-        self.set(moment)
-        seen = len(self.greenroom.screen(person.dm))
-        await asyncio.gather(*(worker.wake.run(self.greenroom.services, person.dm.id) for _ in range(3)))
-        await self.greenroom.finish_jobs()
-        return self.greenroom.screen(person.dm)[seen:]
-
-
-@pytest.fixture
-def clock(greenroom, monkeypatch):
-    clock = Clock(greenroom)
-    for module in (command, worker):
-        monkeypatch.setattr(module, "time", lambda: clock.now)
-    return clock
-
-
-@pytest.fixture
-def ana(greenroom):
-    return greenroom.person("Ana")
 
 
 async def timers(greenroom):
@@ -50,12 +16,12 @@ async def test_a_persona_writes_first_once_in_the_persons_zone_from_what_it_reme
     await ana.says("/new")
     await greenroom.restart()
 
-    assert not await clock.reaches("2027-05-03 23:59", ana)
-    assert [post.speaker for post in await clock.reaches("2027-05-04 00:00", ana)] == ["Juniper"]
+    assert not await clock.reaches("2027-05-03 23:59", ana.dm)
+    assert [post.speaker for post in await clock.reaches("2027-05-04 00:00", ana.dm)] == ["Juniper"]
     assert "viva" in greenroom.model.last_prompt
     assert "zanthor" not in greenroom.model.last_prompt
     await greenroom.restart()
-    assert not await clock.reaches("2027-05-04 00:01", ana)
+    assert not await clock.reaches("2027-05-04 00:01", ana.dm)
 
 
 async def test_the_stored_timer_sends_it_after_a_restart(greenroom, clock, ana):
@@ -74,33 +40,33 @@ async def test_nothing_is_sent_unless_asked_for_in_private(greenroom, clock, ana
     assert "are off" in await ana.says("/checkin")
     assert "Say when" in await ana.says("/checkin quiet 23-7")
     assert "do not understand" in await ana.says("/checkin whenever Asia/Seoul")
-    assert not await clock.reaches("2027-05-03 18:00", ana)
+    assert not await clock.reaches("2027-05-03 18:00", ana.dm)
     answer = await ana.says("/checkin 9:00")
     assert "(UTC" in answer
     await ana.presses(answer, "Turn off")
-    assert not await clock.reaches("2027-05-04 09:00", ana)
+    assert not await clock.reaches("2027-05-04 09:00", ana.dm)
 
 
 async def test_they_stop_after_two_go_unanswered(greenroom, clock, ana):
     await ana.says("/checkin 9:00")
-    assert await clock.reaches("2027-05-03 09:00", ana)
+    assert await clock.reaches("2027-05-03 09:00", ana.dm)
     await ana.says("I'm well.")
-    assert "last check-in" not in (await clock.reaches("2027-05-04 09:00", ana))[0].text
-    assert "last check-in" in (await clock.reaches("2027-05-05 09:00", ana))[0].text
-    assert not await clock.reaches("2027-05-06 09:00", ana)
+    assert "last check-in" not in (await clock.reaches("2027-05-04 09:00", ana.dm))[0].text
+    assert "last check-in" in (await clock.reaches("2027-05-05 09:00", ana.dm))[0].text
+    assert not await clock.reaches("2027-05-06 09:00", ana.dm)
     assert "are off" in await ana.says("/checkin")
-    assert not await clock.reaches("2027-05-07 09:00", ana)
+    assert not await clock.reaches("2027-05-07 09:00", ana.dm)
     assert "every day at 09:00" in await ana.says("/checkin on")
-    assert await clock.reaches("2027-05-08 09:00", ana)
+    assert await clock.reaches("2027-05-08 09:00", ana.dm)
 
 
 async def test_downtime_leads_to_one_late_check_in_and_none_in_quiet_hours(greenroom, clock, ana):
     await ana.says("/checkin 20:00")
-    assert not await clock.reaches("2027-05-03 23:30", ana)
-    assert len(await clock.reaches("2027-05-09 21:00", ana)) == 1
+    assert not await clock.reaches("2027-05-03 23:30", ana.dm)
+    assert len(await clock.reaches("2027-05-09 21:00", ana.dm)) == 1
     await ana.says("/checkin every 2 hours quiet 23-7")
-    assert not await clock.reaches("2027-05-10 03:00", ana)
-    assert len(await clock.reaches("2027-05-10 07:00", ana)) == 1
+    assert not await clock.reaches("2027-05-10 03:00", ana.dm)
+    assert len(await clock.reaches("2027-05-10 07:00", ana.dm)) == 1
 
 
 async def test_a_cue_that_waited_into_the_quiet_hours_is_dropped(greenroom, clock, ana):
@@ -118,20 +84,20 @@ async def test_a_cue_that_waited_into_the_quiet_hours_is_dropped(greenroom, cloc
 async def test_the_schedule_follows_a_new_time_zone(greenroom, clock, ana):
     await ana.says("/checkin 12:00")
     await ana.says("/settings timezone America/New_York")
-    assert not await clock.reaches("2027-05-03 12:00", ana)
-    assert await clock.reaches("2027-05-03 16:00", ana)
+    assert not await clock.reaches("2027-05-03 12:00", ana.dm)
+    assert await clock.reaches("2027-05-03 16:00", ana.dm)
 
 
 async def test_they_stop_when_the_bot_is_blocked(greenroom, clock, ana):
     await ana.says("/checkin 9:00")
     greenroom.blocked.add(ana.dm.id)
-    await clock.reaches("2027-05-03 09:00", ana)
+    await clock.reaches("2027-05-03 09:00", ana.dm)
     greenroom.blocked.clear()
-    assert not await clock.reaches("2027-05-04 09:00", ana)
+    assert not await clock.reaches("2027-05-04 09:00", ana.dm)
 
     await ana.says("/checkin 10:00")
     await greenroom.core.blocked(ana.dm)
-    assert not await clock.reaches("2027-05-04 10:00", ana)
+    assert not await clock.reaches("2027-05-04 10:00", ana.dm)
 
 
 @pytest.mark.settings(person_budget="1")
@@ -145,5 +111,5 @@ async def test_a_spent_budget_a_denial_or_a_deleted_persona_means_silence(greenr
     await cy.says("/card delete Brack")
     await cy.says("/confirm")
     for person in (ana, ben, cy):
-        assert not await clock.reaches("2027-05-03 09:00", person)
+        assert not await clock.reaches("2027-05-03 09:00", person.dm)
     assert len(greenroom.model.chats) == 1
