@@ -1,10 +1,9 @@
-from greenroom.bot.reply.journal import once
-
 from greenroom.bot.base.messages import Notice, UserError
 from greenroom.bot.base.settings import Settings
 from greenroom.bot.base.text import shorten
 from greenroom.bot.features.pictures.making import SECONDS, make
 from greenroom.bot.reply import Feature, Request, command, tool
+from greenroom.bot.reply.journal import once
 
 LONGEST_PROMPT = 8000
 PAINTING = "Making the picture…"
