@@ -57,7 +57,8 @@ def env_example() -> Iterator[str]:
 def _default(name: str) -> str:
     field = Settings.model_fields[name]
     unset = field.default_factory or isinstance(field.default, SecretStr) or field.default in ("", None, [], {})
-    return "" if unset else str(field.default).lower()
+    written = ",".join(field.default) if isinstance(field.default, list) else str(field.default).lower()
+    return "" if unset else written
 
 
 def command_line() -> Iterator[str]:

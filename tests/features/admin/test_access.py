@@ -1,5 +1,7 @@
 """Who gets in, who may do what, and what it costs."""
 
+import json
+
 import pytest
 
 closed = pytest.mark.settings(allow="")
@@ -75,12 +77,13 @@ async def test_the_rate_limit_is_for_each_person(greenroom):
 async def test_usage_comes_from_the_servers_figures_and_is_priced(greenroom):
     admin, ana = greenroom.person("Ada", admin=True), greenroom.person("Ana")
     await ana.says("hello")
-    prompt = sum(4 + len(text) // 4 for text in greenroom.model.chats[0].texts)
+    sent = greenroom.model.chats[0]
+    prompt = sum(4 + len(text) // 4 for text in sent.texts) + len(json.dumps(sent.body["tools"])) // 4
     own = await ana.says("/usage")
-    assert f"{prompt + 1} tokens in 1 call, $0.000" in own and "By person" not in own
+    assert f"{prompt + 1:,} tokens in 1 call, $0.00" in own and "By person" not in own
     assert "0 tokens" in await ana.says("/usage", "club")
     totals = await admin.says("/usage")
-    assert all(f"• {name}: {prompt + 1} tokens" in totals for name in (f"Ana ({ana.id})", "Juniper", "gpt-5.4-mini"))
+    assert all(f"• {name}: {prompt + 1:,} tokens" in totals for name in (f"Ana ({ana.id})", "Juniper", "gpt-5.4-mini"))
     assert "Ana" not in await admin.says("/usage", "club")
 
 

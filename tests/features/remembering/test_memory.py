@@ -39,7 +39,7 @@ async def test_strategies_are_views_of_one_transcript(greenroom):
     assert "Did you mean window?" in await ana.says("/memory windo")
 
 
-@pytest.mark.settings(helper_model="helper", context_tokens=3000)
+@pytest.mark.settings(helper_model="helper", context_tokens=4000)
 async def test_a_summary_rolls_up_old_turns_and_leaves_no_gap_while_it_lags(greenroom):
     ana, model = greenroom.person("Ana"), greenroom.model
     model.reply = lambda request: "Ana counted facts." if is_summary(request) else "Noted."
