@@ -77,8 +77,8 @@ def audience_of(chat: str) -> Audience:
     return Audience(frozenset([chat]), persona=PERSONA)
 
 
-async def recalled(services: Services, chat: str, question: str) -> list[Turn]:
-    return await recall(services.index, audience_of(chat), question, asker=READER, zone=ZoneInfo("UTC"), chars=CHARS)
+async def recalled(services: Services, chat: str, question: str, asker: Person = READER) -> list[Turn]:
+    return await recall(services.index, audience_of(chat), question, asker=asker, zone=ZoneInfo("UTC"), chars=CHARS)
 
 
 def within_budget(turns: Iterable[Turn]) -> list[Turn]:

@@ -20,7 +20,8 @@ from time import perf_counter, process_time
 
 import numpy as np
 
-from benchmarks.recall import fresh_services, lines_of, recalled, say
+from benchmarks.recall import READER, fresh_services, lines_of, recalled, say
+from greenroom.bot.base.messages import Person
 from greenroom.bot.index import upkeep
 from greenroom.bot.index.state import NO_KEYWORDS, NO_MEANING
 from greenroom.bot.reply.services import Services
@@ -63,6 +64,17 @@ async def fill_other_chats(services: Services, lines: list[tuple[str, str, float
     await services.redis.delete(NO_MEANING.waiting)
 
 
+async def time_recall(services: Services, what: str, asker: Person, questions: list[str]) -> None:
+    times, cpu = [], process_time()
+    for question in questions:
+        began = perf_counter()
+        await recalled(services, "measured", question, asker)
+        times.append((perf_counter() - began) * 1000)
+    cpu = (process_time() - cpu) * 1000 / len(times)
+    print(f"Recall for {len(times)} questions {what}: ", end="")
+    print(f"median {median(times):.1f} ms, p95 {quantiles(times, n=20)[18]:.1f} ms, {cpu:.1f} CPU ms")
+
+
 async def measure(path: Path, chat_size: int, store_size: int) -> None:
     conversations = [json.loads(line) for line in path.read_text().splitlines()]
     lines = [line for conversation in conversations for line in lines_of(conversation)]
@@ -80,14 +92,14 @@ async def measure(path: Path, chat_size: int, store_size: int) -> None:
                 while await NO_KEYWORDS.size(services.redis):
                     await asyncio.sleep(0.05)
             await indexing
-        times, cpu = [], process_time()
-        for question in questions:
-            began = perf_counter()
-            await recalled(services, "measured", question)
-            times.append((perf_counter() - began) * 1000)
-        cpu = (process_time() - cpu) * 1000 / len(times)
-        print(f"Recall within {(await services.index.status()).turns:,} turns, {len(times)} questions: ", end="")
-        print(f"median {median(times):.1f} ms, p95 {quantiles(times, n=20)[18]:.1f} ms, {cpu:.1f} CPU ms")
+        print(f"The store holds {(await services.index.status()).turns:,} turns.")
+        await time_recall(services, "by someone else", READER, questions)
+        # With her own name made "I", her statements are searched too.
+        name = own[0][0]
+        personal = [
+            question.replace(f"{name}'s", "my").replace(name, "I") for question in questions if name in question
+        ]
+        await time_recall(services, "by a speaker about herself", Person(f"bench:{name}", name), personal)
         peak = resource.getrusage(resource.RUSAGE_SELF).ru_maxrss
         print(f"Peak memory: {peak >> (20 if sys.platform == 'darwin' else 10)} MiB")
         async with timed("Loading the index at a start"):

@@ -14,8 +14,8 @@ from rig.base import Json, Refused, Service, json_response
 class Qdrant(Service):
     """Set `down` to answer 503, or `stalled` not to answer at all. `local` holds the data."""
 
-    def __init__(self, api_key: str = "") -> None:
-        self.api_key = api_key
+    def __init__(self, api_key: str = "", version: str = "1.21.0") -> None:
+        self.api_key, self.version = api_key, version
         self.down = self.stalled = False
         self.local = QdrantClient(":memory:")
         self.unknown: list[str] = []  # calls that the stand-in lacks
@@ -32,6 +32,8 @@ class Qdrant(Service):
                 raise Refused(503, "Service unavailable")
             if self.api_key and request.headers.get("api-key") != self.api_key:
                 raise Refused(401, "Invalid API key or JWT")
+            if request.path == "/":
+                return json_response({"title": "qdrant - vector search engine", "version": self.version})
             body = await request.json() if await request.read() else {}
             with warnings.catch_warnings(action="ignore"):  # local mode says that it has no use for indexes
                 result = self._answer(request.method, request.path.strip("/").split("/"), body)

@@ -88,7 +88,7 @@ class EdgeVectors:
 
     async def search(self, searches: list[Search]) -> list[list[Hit]]:
         with self._using():
-            return [[_hit(point) for point in self._shard.query(_request(search))] for search in searches]
+            return [[_hit(point, one.vectors) for point in self._shard.query(_request(one))] for one in searches]
 
     async def compact(self, space: str, size: int) -> None:
         """Copy the living points to a new folder, a few at a time. Edge's own optimiser would stall for seconds."""
@@ -201,9 +201,9 @@ def _point(point: Point) -> Any:
     return edge.Point(point.id, {SPARSE: sparse}, point.payload)
 
 
-def _hit(point: Any) -> Hit:
-    payload = point.payload or {}
-    return Hit(point.id, point.score, payload.get("tags", []), payload.get("position", 0))
+def _hit(point: Any, space: str) -> Hit:
+    payload, vector = point.payload or {}, (point.vector or {}).get(space) if space else None
+    return Hit(point.id, point.score, payload.get("tags", []), payload.get("position", 0), payload.get("span"), vector)
 
 
 def _filter(scope: Scope) -> Any:
@@ -229,6 +229,7 @@ def _request(search: Search) -> Any:
     elif search.sparse:
         query = edge.Query.Nearest(edge.SparseVector(search.sparse.terms, search.sparse.weights), using=SPARSE)
         params = edge.SearchParams(idf=edge.IdfParams(_filter(search.corpus or search.scope)))
+    vectors = [search.vectors] if search.vectors else False
     return edge.QueryRequest(
-        search.limit, query=query, filter=where, params=params, with_payload=not search.scores_only
+        search.limit, query=query, filter=where, params=params, with_payload=not search.scores_only, with_vector=vectors
     )

@@ -43,6 +43,8 @@ _UNRELATED = (
 )
 _TRANSLATED = ("제 여동생의 고양이는 부엌에서 잡니다.", "我们整个晚上都在为报税争吵。", "Какой поезд идёт в аэропорт?")
 
+_constants: dict[tuple[str, tuple[str, ...]], Rows] = {}
+
 
 class Embedder:
     """The model loads in the background, when it is first wanted, and is tried again for as long as it fails."""
@@ -58,6 +60,7 @@ class Embedder:
         self._remote: RemoteModel | None = None
         self._loading: asyncio.Task[None] | None = None
         self._tried = asyncio.Event()
+        self._embedding_constants = asyncio.Lock()
         self._began = 0.0
         self._floor = 0.0
         self._multilingual = False
@@ -118,6 +121,18 @@ class Embedder:
             self._recent.update(fresh)
         known |= fresh
         return np.array([known[text] for text in texts], dtype=np.float32).reshape(len(texts), self.size)
+
+    async def constants(self, texts: tuple[str, ...]) -> Rows | None:
+        """For texts that are part of the program. Each model embeds them once in a process."""
+        key = self.space, texts
+        async with self._embedding_constants:
+            if key not in _constants:
+                # In parts, so that a slow server has its patience for each, and real questions get a turn between.
+                parts = [texts[at : at + 16] for at in range(0, len(texts), 16)]
+                rows = [found for part in parts if (found := await self.embed(part, questions=True)) is not None]
+                if len(rows) == len(parts):
+                    _constants[key] = np.concatenate(rows)
+        return _constants.get(key) if self.working else None
 
     async def close(self) -> None:
         if self._loading:

@@ -1,12 +1,14 @@
-"""Turns and chunks as points. Tags say who may find a point; none of them holds anyone's words."""
+"""Turns, statements and chunks as points. Tags say who may find a point; none of them holds anyone's words."""
 
-from collections.abc import Collection
+from collections.abc import Collection, Iterable
 from hashlib import blake2b
 from zlib import crc32
 
 from greenroom.bot.base.text import UNSPACED, fold
 from greenroom.bot.index.keywords import TOKEN, encode_text
-from greenroom.bot.index.vectors import Point, Scope
+from greenroom.bot.index.statements import MOST_IN_A_TURN, statements_in
+from greenroom.bot.index.vectors import Point, Scope, Sparse
+from greenroom.bot.index.wording import tells_of_change
 from greenroom.bot.memory.turns import Audience, Turn
 
 TURNS = Scope((("turn",),))
@@ -15,14 +17,57 @@ CHUNKS = Scope((("chunk",),))
 SAMPLES = {4: "1/4", 16: "1/16", 64: "1/64", 256: "1/256"}
 DM_PERSON = "dm-person"
 PERSONA = "persona"
-WORDS_IN_A_TURN, WORDS_IN_A_CHUNK = 15, 100
+STATED = "stated-"
+CHANGE = "change"  # on a statement that may overturn an earlier one
+FIRST_STATEMENT = 1 << 61
+WORDS_IN_A_TURN, WORDS_IN_A_STATEMENT, WORDS_IN_A_CHUNK = 15, 7, 100
 
 
 def turn_point(turn: Turn) -> Point:
-    tags = ["turn", f"chat:{turn.chat}", *_speaker_tags(turn)]
-    if not turn.private and turn.role != "persona":
-        tags.append(f"own:{turn.author}")
-    return Point(turn.id, encode_text(turn.text, WORDS_IN_A_TURN), tags + _sampled(turn.id), turn.at, turn.witnesses)
+    tags, sparse = ["turn", *_place_tags(turn), *_speaker_tags(turn)], encode_text(turn.whole_text, WORDS_IN_A_TURN)
+    return Point(turn.id, sparse, tags + _sampled(turn.id), turn.at, turn.witnesses)
+
+
+def statement_id(turn: int, number: int) -> int:
+    """Above any turn's id, and below any chunk's."""
+    return FIRST_STATEMENT + turn * MOST_IN_A_TURN + number
+
+
+def turn_of(statement: int) -> int:
+    return (statement - FIRST_STATEMENT) // MOST_IN_A_TURN
+
+
+def statement_ids(turns: Iterable[int], most: int = MOST_IN_A_TURN) -> tuple[int, ...]:
+    """The ids that the first `most` statements of each turn have, if they exist."""
+    return tuple(statement_id(turn, number) for turn in turns for number in range(most))
+
+
+def checksum(turn: Turn) -> int:
+    """A span means nothing once its turn has been edited."""
+    return crc32(turn.text.encode(errors="replace"))
+
+
+def statement_points(turn: Turn) -> list[Point]:
+    """Their tags differ from those of turns, so that no search of turns meets them."""
+    tags = [STATED + tag for tag in (*_place_tags(turn), *owner_tags(turn))]
+    found = []
+    for number, (start, end) in enumerate(statements_in(turn)):
+        point, text = statement_id(turn.id, number), turn.text[start:end]
+        marks = [CHANGE] if tells_of_change(text) else []
+        sparse = as_stated(encode_text(text, WORDS_IN_A_STATEMENT))
+        found.append(Point(point, sparse, tags + marks, turn.at, turn.witnesses, (start, end, checksum(turn))))
+    return found
+
+
+def as_stated(sparse: Sparse) -> Sparse:
+    """Statements have terms of their own, or every keyword search of turns would have to step over them."""
+    return Sparse([term ^ 0xFFFFFFFF for term in reversed(sparse.terms)], sparse.weights[::-1])
+
+
+def statements_for(audience: Audience, owners: Iterable[str]) -> Scope:
+    """Those that the audience may read, by the speakers with these tags."""
+    groups = (*turns_for(audience).tags, owners)
+    return Scope(tuple(tuple(STATED + tag for tag in group) for group in groups), audience.persona)
 
 
 def turns_for(audience: Audience) -> Scope:
@@ -64,6 +109,14 @@ def speaker_tag(account: str) -> str:
 def name_tag(name: str, kind: str = "name") -> str:
     """`kind` is `name`, `first` for a first name, or `imported` for the name of someone with no account here."""
     return f"{kind}:{crc32(' '.join(TOKEN.findall(fold(name))).encode()):x}"
+
+
+def _place_tags(turn: Turn) -> list[str]:
+    return [f"chat:{turn.chat}", *([] if turn.private or turn.role == "persona" else [f"own:{turn.author}"])]
+
+
+def owner_tags(turn: Turn) -> list[str]:
+    return [speaker_tag(turn.author), *([name_tag(turn.name, "imported")] if turn.importer else [])]
 
 
 def _speaker_tags(turn: Turn) -> list[str]:

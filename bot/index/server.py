@@ -1,6 +1,7 @@
 """A Qdrant server. The client is slow to import, so this module is imported only when `QDRANT_URL` is set."""
 
 import asyncio
+import re
 from collections.abc import AsyncIterator
 from contextlib import asynccontextmanager
 from typing import Any
@@ -12,6 +13,7 @@ from qdrant_client.http.exceptions import ApiException, ResponseHandlingExceptio
 from greenroom.bot.index.vectors import SPARSE, Hit, IndexDown, Point, Scope, Search
 
 READ_SECONDS, WRITE_SECONDS = 3, 30
+OLDEST_SERVER = (1, 19)  # the first that counts the rarity of words within a filter
 
 
 class ServerVectors:
@@ -21,8 +23,22 @@ class ServerVectors:
             url=url, port=None, api_key=api_key or None, timeout=WRITE_SECONDS, check_compatibility=False
         )
         self._name = ""
+        self._version_checked = False
+
+    async def _check_version(self) -> None:
+        """Until it passes, so that an upgrade of the server is noticed."""
+        if self._version_checked:
+            return
+        async with _failing_as_down(READ_SECONDS):
+            version = (await self._client.info()).version
+        found = re.match(r"v?(\d+)\.(\d+)", version)
+        if found and tuple(map(int, found.groups())) < OLDEST_SERVER:
+            needed = ".".join(map(str, OLDEST_SERVER))
+            raise IndexDown(f"the server at QDRANT_URL is Qdrant {version}, and Greenroom needs {needed} or later")
+        self._version_checked = True
 
     async def open(self, generation: str) -> bool:
+        await self._check_version()
         async with _failing_as_down(READ_SECONDS):
             there = await self._client.collection_exists(_collection(generation))
         if there:
@@ -30,6 +46,7 @@ class ServerVectors:
         return there
 
     async def create(self, generation: str) -> None:
+        await self._check_version()
         name = _collection(generation)
         sparse = {SPARSE: models.SparseVectorParams(modifier=models.Modifier.IDF)}
         # Every search is filtered by tag, so one graph over all points would never be used.
@@ -42,6 +59,7 @@ class ServerVectors:
         self._name = name
 
     async def drop(self, generation: str) -> None:
+        await self._check_version()
         async with _failing_as_down(WRITE_SECONDS):
             if await self._client.collection_exists(_collection(generation)):
                 await self._client.delete_collection(_collection(generation))
@@ -78,7 +96,10 @@ class ServerVectors:
     async def search(self, searches: list[Search]) -> list[list[Hit]]:
         async with _failing_as_down(READ_SECONDS):
             answers = await self._client.query_batch_points(self._name, [_request(search) for search in searches])
-        return [[_hit(point) for point in answer.points] for answer in answers]
+        return [
+            [_hit(point, search.vectors) for point in answer.points]
+            for search, answer in zip(searches, answers, strict=True)
+        ]
 
     async def compact(self, space: str, size: int) -> None:
         """The server's own optimiser does this."""
@@ -112,9 +133,12 @@ def _point(point: Point) -> models.PointStruct:
     return models.PointStruct(id=point.id, vector={SPARSE: sparse}, payload=point.payload)
 
 
-def _hit(point: models.ScoredPoint) -> Hit:
+def _hit(point: models.ScoredPoint, space: str) -> Hit:
     payload = point.payload or {}
-    return Hit(int(point.id), point.score, payload.get("tags", []), payload.get("position", 0))
+    vector: Any = point.vector.get(space) if isinstance(point.vector, dict) else None
+    return Hit(
+        int(point.id), point.score, payload.get("tags", []), payload.get("position", 0), payload.get("span"), vector
+    )
 
 
 def _filter(scope: Scope) -> models.Filter:
@@ -133,6 +157,8 @@ def _filter(scope: Scope) -> models.Filter:
 
 def _request(search: Search) -> models.QueryRequest:
     request = models.QueryRequest(filter=_filter(search.scope), limit=search.limit, with_payload=not search.scores_only)
+    if search.vectors:
+        request.with_vector = [search.vectors]
     if search.dense:
         request.query, request.using = models.NearestQuery(nearest=search.dense.values), search.dense.space
     elif search.sparse:

@@ -1,16 +1,20 @@
 """Bringing the index up to date with the transcript: keywords first, since they are quick, then dense vectors."""
 
 import asyncio
+from collections.abc import Callable
 from time import monotonic
+from typing import TypeVar
 
 from greenroom.bot.index.index import Index
-from greenroom.bot.index.points import turn_point
+from greenroom.bot.index.points import statement_id, statement_ids, statement_points, turn_point
 from greenroom.bot.index.state import NO_KEYWORDS, NO_MEANING
+from greenroom.bot.index.statements import statements_in
 from greenroom.bot.index.vectors import Point, Scope
 from greenroom.bot.memory.transcript import TURNS, UNINDEXED, Transcript
 from greenroom.bot.memory.turns import Turn
 from greenroom.bot.store import defer
 
+T = TypeVar("T")
 BATCH = 32
 # The cost of a dense vector grows with the text, and its meaning blurs. Keywords cover the whole turn.
 EMBEDDED_CHARS = 500
@@ -23,11 +27,12 @@ async def add_keywords(index: Index) -> None:
         while ids := [int(member) for member in await NO_KEYWORDS.claim(index.redis, BATCH)]:
             await index.keeper.follow()
             turns = await Transcript(index.redis).for_upkeep(ids)
-            points = await _points(turns)
+            points = await _aside(_points, turns)
             began = monotonic()
+            erased = set(ids) - {turn.id for turn in turns}
             with index.vectors() as vectors:
-                if erased := set(ids) - {turn.id for turn in turns}:
-                    await vectors.delete(Scope(only=tuple(erased)))
+                # An edit may leave a turn fewer statements than it had.
+                await vectors.delete(Scope(only=(*erased, *statement_ids(ids))))
                 if points:
                     await vectors.upsert(points)
             tx = index.redis.pipeline()
@@ -49,11 +54,12 @@ async def add_meaning(index: Index, lane: int) -> None:
     transcript = Transcript(index.redis)
     while ids := [int(member) for member in await NO_MEANING.claim(index.redis, BATCH, lane)]:
         turns = await transcript.for_upkeep(ids)
-        if not await index.add_meaning({turn.id: turn.text[:EMBEDDED_CHARS] for turn in turns}):
+        if not await index.add_meaning(await _aside(_texts, turns)):
             return
         # Another lane may have embedded a newer text first, and this one has then overwritten it.
-        embedded = {turn.id: turn.text for turn in turns}
-        edited = {turn.id: turn.at for turn in await transcript.for_upkeep(embedded) if turn.text != embedded[turn.id]}
+        embedded = {turn.id: turn.whole_text for turn in turns}
+        now = await transcript.for_upkeep(embedded)
+        edited = {turn.id: turn.at for turn in now if turn.whole_text != embedded[turn.id]}
         tx = index.redis.pipeline()
         if edited:
             tx.zadd(NO_MEANING.waiting, edited)
@@ -74,8 +80,19 @@ async def queue_every_turn(index: Index) -> None:
             await tx.execute()
 
 
-async def _points(turns: list[Turn]) -> list[Point]:
-    def build() -> list[Point]:
-        return [turn_point(turn) for turn in turns]
+def _points(turns: list[Turn]) -> list[Point]:
+    return [point for turn in turns for point in (turn_point(turn), *statement_points(turn))]
 
-    return await asyncio.to_thread(build) if sum(len(turn.text) for turn in turns) > 20_000 else build()
+
+def _texts(turns: list[Turn]) -> dict[int, str]:
+    texts = {turn.id: turn.whole_text[:EMBEDDED_CHARS] for turn in turns}
+    for turn in turns:
+        spans = enumerate(statements_in(turn))
+        texts |= {statement_id(turn.id, number): turn.text[start:end] for number, (start, end) in spans}
+    return texts
+
+
+async def _aside(work: Callable[[list[Turn]], T], turns: list[Turn]) -> T:
+    """In a thread, if there is enough text to hold up the event loop."""
+    long = sum(len(turn.whole_text) for turn in turns) > 10_000
+    return await asyncio.to_thread(work, turns) if long else work(turns)

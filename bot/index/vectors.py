@@ -24,17 +24,19 @@ class Sparse:
 
 @dataclass(frozen=True, slots=True)
 class Point:
-    """A turn or a chunk. Its dense vector is added later, so that keywords never wait for an embedder."""
+    """A turn, a statement or a chunk. Its dense vector is added later, so that keywords never wait for an embedder."""
 
     id: int
     sparse: Sparse
     tags: list[str]
     position: float  # a turn's time, or a chunk's number
     witnesses: tuple[str, ...] = ()
+    span: tuple[int, ...] = ()  # where a statement starts and ends in its turn, and a checksum of that turn
 
     @property
     def payload(self) -> dict[str, object]:
-        return {"tags": self.tags, "position": self.position, "witnesses": list(self.witnesses)}
+        span = {"span": list(self.span)} if self.span else {}
+        return {"tags": self.tags, "position": self.position, "witnesses": list(self.witnesses), **span}
 
 
 @dataclass(frozen=True, slots=True)
@@ -67,6 +69,7 @@ class Search:
     sparse: Sparse | None = None
     corpus: Scope | None = None  # where the rarity of words is counted; the scope itself if unset
     scores_only: bool = False
+    vectors: str = ""  # the dense vector that hits are to bring along
 
 
 @dataclass(slots=True)  # a search makes hundreds, and frozen ones take three times as long
@@ -75,6 +78,8 @@ class Hit:
     score: float
     tags: list[str]
     position: float
+    span: list[int] | None = None
+    vector: list[float] | None = None
 
 
 class Vectors(Protocol):

@@ -7,38 +7,49 @@ import regex
 from greenroom.bot.base.text import UNSPACED, fold
 from greenroom.bot.index.keywords import STOP_WORDS, TOKEN, words
 from greenroom.bot.index.points import name_tag
+from greenroom.bot.index.wording import any_word, telling_words
 
-_SMALL_TALK = """
-    hi hello hey heya hiya yo sup howdy greetings good morning afternoon evening night day today tonight bye goodbye
-    goodnight later soon see cya gn gm brb thanks thank thx ty cheers please pls welcome sorry ok okay k kk yes yeah yep
-    yup nope nah sure right alright fine cool nice great awesome amazing perfect wow oh ah aw hm um uh oops lol lmao
-    rofl omg xd love lovely sounds got get go going gotcha really much lot well true indeed agreed exactly interesting
-    fair enough makes sense continue maybe everyone guys mate buddy friend u ur ya worries problem let one thing
-    hola gracias adios vale buenos buenas dias noches bonjour salut merci oui hallo danke tschuss ja nein ciao grazie
-    ola obrigado obrigada привет спасибо пока да нет ок хорошо ладно
-"""
-_SMALL_WORDS = frozenset(words(_SMALL_TALK))
-_NOISE = regex.compile(r"\b(?:a?(?:h[aei]|j[ae]|х[ае]){2,}h?|l+o+l+|h+m+|h+e+y+|h+i+|w{2,})\b")
-_UNSPACED_SMALL_TALK = regex.compile(
-    "안녕(?:하세요)?|고마워요?|감사(?:합니다|해요)|잘 ?자요?|좋아요?|알겠어요?|[네응]|[\u1100-\u11ff\u3131-\u318e]"
-    "|こんにちは|こんばんは|おはよう|ありがとう|ございます|おやすみ(?:なさい)?|はい|うん|了解"
-    "|[你您]好|[谢謝]{2}你?|早上好|晚安|再见|好的|[哈嗯好]"
-)
-_FIRST_PERSON = regex.compile(
-    r"\b(?:i|im|my|mine|myself|about me|yo|mis?|je|j|mon|mes|ich|mein\w{0,2}|eu|meu|minha|mio|mia|я|меня|мо[йяеёию])\b"
-    r"|\b(?:나는|내가|내|나의|난|제가|제|저는|저의)\b|私|僕|俺|我(?![们們])"
-)
 # Not a bare "you": "do you remember" and "can you tell me" ask for nothing that the persona said.
 _SECOND_PERSON = regex.compile(
-    r"\b(?:did you|have you|you(?: \w+ed| said| told| gave| wrote| made| thought)|your|we|our)\b|[네니]가|你(?:说|推荐)"
+    r"\b(?:did you|have you|you(?: \w+ed| said| told| gave| wrote| made| thought)|your|we|our)\b"
+    r"|\b(?:dijiste|recomendaste|disseste|tu (?:m['’])?as|hast du|du hast|hai detto|ты \w+ла?)\b"
+    r"|[네니]가|你(?:曾经?|之前|给我|向我|和我|跟我)*(?:说|推荐|建议|告诉|提)|あなたが"
 )
 _ASKS = regex.compile(
-    r"\?|^(?:what|who|when|where|which|how|why|did|tell|remind|summari[sz]e|recap|list)\b|[吗呢]|什么|뭐"
+    r"[?؟]|^(?:what|who|when|where|which|how|why|did|tell|remind|summari[sz]e|recap|list)\b|[吗呢]|什么|뭐"
 )
 _ABOUT_THE_PAST = regex.compile(
     r"\b(?:did|was|were|said|told|happened|talk\w*|discuss\w*|mention\w*|remember|recall|remind|recap|summari[sz]e)\b"
 )
-_ABOUT_SELF = regex.compile(r"\b(?:about me|who am i|remember me|what (?:do|did) i (?:do|love|like))\b")
+_RECALLS_TALK = regex.compile(
+    r"\b(?:(?:what|when|where|who|which|why|how)(?: \w+){0,3} did|what was)\b"
+    r"|\b(?:you(?: once)? (?:said|told|recommended|suggested))\b"
+    r"|\b(?:dij(?:e|iste)|gesagt|avais dit|говорила?|сказала?)\b|曾|[说荐到]过|[했였았었]지|っけ"
+)
+# For when there is no embedder to tell it by meaning.
+_ABOUT_SELF = regex.compile(r"\b(?:(?:about|remember) me|who am i|what (?:do|did) i (?:do|love|like))\W*$")
+_FOLLOW_UP_WORDS = frozenset(
+    words("""
+        tell told say said mean meant happen happened else ago long time date year month often many remember recall
+        remind know detail elaborate explain specific example next wait anything something anyone first last ever
+    """)
+)
+_WANTS_MORE = regex.compile(
+    any_word("what when where who whom whose which why how more else continue go_on elaborate details? remind explain")
+    + r"|\b(?:and|then|really|sure|so|that|it|he|she|they|there|did|was|were|since|again)\b.*\?"
+)
+_HOW_ARE_YOU = regex.compile(
+    r"\b(?:how(?:['’]?s| is| are| r| was| have) (?:it|you|u|things|your)|what['’]?s up|and you)\b.*"
+)
+_AGREES = regex.compile(any_word("yes yeah yep sure please sí si sim oui ja да") + "|네|응|はい|好的")
+_POINTS_BACK = regex.compile(
+    any_word("""
+        it its that this those these them they their he him his she her there then one ones
+        eso esa ese ella él allí isso ele ela lá ça cela elle là dort damals davon dazu quello lì lui lei
+        это того там тогда он она они его её их
+    """)
+    + "|그[게거건걸때분녀]|거기|그 사람|そ[れこの]|あれ|彼|[那它他她]"
+)
 _POSSESSIVE = regex.compile(r"['’]s$")
 MOST_WORDS = 80
 
@@ -54,12 +65,22 @@ class Mention:
     leading: bool  # it opens the message, which is how a persona is called even without a comma
 
 
-def is_small_talk(text: str) -> bool:
-    return not set(words(_UNSPACED_SMALL_TALK.sub(" ", _NOISE.sub(" ", fold(text))))) - _SMALL_WORDS
+def subject_words(text: str) -> set[str]:
+    """Its words without those that any follow-up has."""
+    return telling_words(text) - _FOLLOW_UP_WORDS
 
 
-def speaks_of_self(text: str) -> bool:
-    return bool(_FIRST_PERSON.search(fold(text)))
+def only_follows_up(text: str) -> bool:
+    """ "When was that?" and "tell me more" have no subject of their own. "How are you?" and "thanks" want none."""
+    return not subject_words(text) and bool(_WANTS_MORE.search(_HOW_ARE_YOU.sub("", fold(text))))
+
+
+def agrees(text: str) -> bool:
+    return bool(_AGREES.match(fold(text)))
+
+
+def points_back(text: str) -> bool:
+    return bool(_POINTS_BACK.search(fold(text)))
 
 
 def is_about_self(text: str) -> bool:
@@ -79,6 +100,11 @@ def asks_about_the_past(text: str) -> bool:
     folded = fold(text)
     english = sum(token in STOP_WORDS for token in TOKEN.findall(folded)) > 1
     return bool(_ASKS.search(folded) and (not english or _ABOUT_THE_PAST.search(folded)))
+
+
+def recalls_talk(text: str) -> bool:
+    """Whether it asks what was said or done, which whole turns answer best."""
+    return bool(_RECALLS_TALK.search(fold(text)))
 
 
 def possible_names(text: str) -> list[Mention]:

@@ -6,7 +6,7 @@ from dataclasses import dataclass, replace
 from greenroom.bot.index.scores import Candidate, Candidates
 from greenroom.bot.index.vectors import Search
 
-DENSE_WEIGHT, SPARSE_WEIGHT = 0.7, 0.3
+DENSE_WEIGHT, SPARSE_WEIGHT = 0.65, 0.35
 # An answer rarely repeats the words of its question, so a turn gains a share of the scores at these distances.
 NEIGHBOURS = {-2: 0.3, -1: 0.2, 1: 0.3, 2: 0.3}
 SAME_SITTING = 3 * 3600

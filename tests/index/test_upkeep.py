@@ -10,10 +10,10 @@ import pytest
 from aiohttp import web
 
 from greenroom.bot.base.settings import Settings
-from greenroom.bot.index import embedder, local_model, mark_stale, points, upkeep
+from greenroom.bot.index import embedder, granite, local_model, mark_stale, points, upkeep
 from greenroom.bot.index.chunks import search_chunks
-from greenroom.bot.index.state import NO_KEYWORDS, NO_MEANING, read_state
-from greenroom.bot.index.vectors import Search
+from greenroom.bot.index.state import NO_KEYWORDS, NO_MEANING, STATE, read_state
+from greenroom.bot.index.vectors import Scope, Search
 from greenroom.bot.store import defer
 from greenroom.bot.store.redis_server import private_redis
 from greenroom.wiring import open_services
@@ -201,22 +201,22 @@ async def test_the_server_holds_no_words_and_a_wrong_key_is_named(tmp_path, qdra
         assert "QDRANT_API_KEY" in (await services.index.status(wait=True)).problem
     async with opened(tmp_path, qdrant_url=qdrant.url, qdrant_api_key="right-key") as services:
         await finish_jobs(services)
-    [[point], _] = qdrant.local.scroll(qdrant.collections[0])
-    assert not any(word in str(point).lower() for word in ("marigold", "boat", "anastasia"))
+    [[turn, statement], _] = qdrant.local.scroll(qdrant.collections[0])
+    assert not any(word in f"{turn} {statement}".lower() for word in ("marigold", "boat", "anastasia"))
 
 
 async def test_an_edit_during_indexing_and_a_crash_lose_nothing(tmp_path, monkeypatch):
     async with opened(tmp_path) as services:
         await finish_jobs(services)
-        build, edits = upkeep._points, [BOAT]
+        build, edits = upkeep._aside, [BOAT]
 
-        async def edited_meanwhile(turns):
+        async def edited_meanwhile(work, turns):
             if edits:
                 services.transcript.put(tx := services.redis.pipeline(), [replace(turns[0], text=edits.pop())])
                 await tx.execute()
-            return await build(turns)
+            return await build(work, turns)
 
-        monkeypatch.setattr(upkeep, "_points", edited_meanwhile)
+        monkeypatch.setattr(upkeep, "_aside", edited_meanwhile)
         await store(services, FILLER[0])
         await finish_jobs(services)
         assert await ask(services, "Marigold") == await ask(services, BY_MEANING) == [BOAT]
@@ -312,3 +312,44 @@ async def test_a_second_process_borrows_edge_and_takes_over(tmp_path, same_folde
             await store(second, "The safe opens with 4711.")
             await finish_jobs(second)
             assert second.index.keeper.own and await embedded(second) == 2
+
+
+async def test_an_old_server_is_named_and_used_once_it_is_upgraded(tmp_path, qdrant, caplog):
+    qdrant.version = "1.18.2"
+    async with opened(tmp_path, qdrant_url=qdrant.url) as services:
+        await store(services, BOAT)
+        assert "1.18.2, and Greenroom needs 1.19 or later" in (await services.index.status(wait=True)).problem
+        assert "needs 1.19" in warnings(caplog)[0] and not qdrant.collections
+        qdrant.version = "1.19.0"
+        await finish_jobs(services)
+        assert await ask(services) == [BOAT]
+
+
+async def test_an_index_from_before_statements_gets_them_with_the_new_embedder(tmp_path, monkeypatch):
+    with monkeypatch.context() as old:
+        old.setattr(upkeep, "statement_points", lambda turn: [])
+        async with opened(tmp_path, embedding_model=local_model.SMALL_ENGLISH) as services:
+            await store(services, "Mi hermano es bombero.", *FILLER)
+            await finish_jobs(services)
+            await services.redis.hset(STATE, "layout", 1)
+    async with opened(tmp_path) as services:
+        await finish_jobs(services)
+        assert "bombero" in (await ask(services, "What does my brother do?"))[0]
+        assert await services.index.count(Scope().tagged(points.STATED + points.speaker_tag("test:Ana"))) > 1
+
+
+def test_the_default_model_converts_again_if_its_graph_is_damaged_and_outlasts_an_import_race(tmp_path, monkeypatch):
+    folder, real, races = local_model.download(local_model.DEFAULT), local_model._open, [SystemError("AST constructor")]
+
+    def racing(name):
+        if races:
+            raise races.pop()
+        return real(name)
+
+    usual = local_model.load(local_model.DEFAULT)
+    monkeypatch.setattr(local_model, "_open", racing)
+    monkeypatch.setattr(granite, "HF_ASSETS_CACHE", tmp_path)
+    (kept := tmp_path / "greenroom" / f"{usual.identity}.onnx").parent.mkdir()
+    kept.write_bytes(b"cut short")
+    assert (local_model.load(str(folder)).embed([BOAT], False) == usual.embed([BOAT], False)).all()
+    assert kept.stat().st_size > 1_000_000 and not races

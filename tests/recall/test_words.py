@@ -5,8 +5,9 @@ from hypothesis import given, strategies as st
 
 from greenroom.bot.index import words
 from greenroom.bot.index.keywords import encode_question, encode_text
+from greenroom.bot.index.wording import is_small_talk
 from greenroom.bot.recall.dates import named_days
-from greenroom.bot.recall.question import is_small_talk, possible_names, without
+from greenroom.bot.recall.question import possible_names, without
 
 DATE_PARTS = ["0", "7", "31", "999", "2023", "may", "in", "last", "years", "ago", "of", "月", "日", "-", ".", "٣", " "]
 TODAY = date(2024, 3, 13)  # a Wednesday
@@ -67,6 +68,17 @@ def test_not_small_talk(text):
     ("question", "first", "last"),
     [
         ("What happened on 7 May, 2023?", "2023-05-07", "2023-05-07"),
+        ("¿Qué hice el 7 de mayo de 2023?", "2023-05-07", "2023-05-07"),
+        ("Was war am 7. Mai?", "2023-05-07", "2023-05-07"),
+        ("Что было 7 мая 2023 года?", "2023-05-07", "2023-05-07"),
+        ("7 मई 2023", "2023-05-07", "2023-05-07"),
+        ("le 1er avril", "2023-04-01", "2023-04-01"),
+        ("em março do ano passado", "2023-03-01", "2023-03-31"),
+        ("hace tres días", "2024-03-10", "2024-03-10"),
+        ("3일 전에", "2024-03-10", "2024-03-10"),
+        ("我两个月前说了什么", "2024-01-01", "2024-01-31"),
+        ("il y a 2 semaines", "2024-02-26", "2024-03-03"),
+        ("venerdì scorso", "2024-03-08", "2024-03-08"),
         ("and on May 7th?", "2023-05-07", "2023-05-07"),
         ("on the 2nd of Feb", "2024-02-02", "2024-02-02"),
         ("2022-11-30", "2022-11-30", "2022-11-30"),
