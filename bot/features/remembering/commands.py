@@ -12,9 +12,7 @@ from greenroom.bot.memory import summaries, traces
 from greenroom.bot.memory.audiences import LINKS
 from greenroom.bot.memory.strategies import RULES, short_term
 from greenroom.bot.memory.turns import Turn
-from greenroom.bot.memory.words import mentions
 from greenroom.bot.personas.schema import STRATEGIES, Strategy
-from greenroom.bot.recall.search import recall
 from greenroom.bot.reply import Found, Request, command, reads_when_bare
 from greenroom.bot.reply.respond import person_turn
 from greenroom.bot.store import Key
@@ -80,41 +78,10 @@ async def remember(request: Request, text: str) -> Notice:
         raise UserError(f"A note can be up to {NOTE_CHARACTERS:,} characters long. Send anything longer as a file.")
     notebook = await transcript.notebook(request.tx, request.chat.id)
     if await transcript.length(notebook) >= MOST_NOTES:
-        raise UserError(f"This chat has its {MOST_NOTES} notes. Remove some with /forget.")
+        raise UserError(f"This chat has its {MOST_NOTES} notes. Remove some with /memories delete.")
     note = person_turn(request.message, request.intent, text)
     request.effects.store([replace(note, id=(await transcript.reserve(notebook))[0], role="note", asks=())])
     return Notice(f"Noted. {listed([persona.name for persona in request.cast])} will remember that.")
-
-
-@command("Memory", lane="quick", example="birthday", private=True)
-async def memories(request: Request, words: str = "") -> Notice:
-    """Browse the notes and your latest words, or search all that this chat may recall."""
-    transcript = request.services.transcript
-    if words and not (words.startswith("page ") and words[5:].isdecimal()):
-        found = await search_turns(request, words)
-        return Notice("\n".join(dated(request, found)) or f"I remember nothing about {shorten(words, 60)} here.")
-    page = max(int(words[5:] or 1), 1)
-    notes = (await transcript.notes(request.reach))[::-1]
-    own = await transcript.latest_by(request.reach, request.author.id, page * SHOWN + 1)
-    shown = slice((page - 1) * SHOWN, page * SHOWN)
-    sections = {"Notes": notes[shown], "What you said, newest first": own[shown]}
-    parts = ["\n".join([f"{title}:", *dated(request, turns)]) for title, turns in sections.items() if turns]
-    if not parts:
-        return Notice("I remember nothing here yet. /remember pins a note.")
-    older = [Button("Older", f"/memories page {page + 1}")] if max(len(notes), len(own)) > page * SHOWN else []
-    return Notice("\n\n".join([*parts, "Search with /memories words. Erase with /forget words."]), buttons=older)
-
-
-async def search_turns(request: Request, words: str) -> list[Turn]:
-    """Exact matches first, among them what is too new for the index; then what is near in meaning."""
-    services, reach = request.services, request.reach
-    recent = await services.transcript.latest(reach, request.state.conversation, 200)
-    ranked = await recall(
-        services.index, reach, words, asker=request.author, zone=request.setup.zone, chars=6000, strict=False
-    )
-    exact = [turn for turn in (*await services.transcript.notes(reach), *ranked, *recent) if mentions(turn.text, words)]
-    found = list({turn.id: turn for turn in exact or ranked[: SHOWN // 2]}.values())[:SHOWN]
-    return sorted(found, key=lambda turn: turn.at)
 
 
 @command("Memory", private=True)

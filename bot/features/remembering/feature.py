@@ -1,6 +1,7 @@
 from greenroom.bot.features.remembering import tools
-from greenroom.bot.features.remembering.commands import link, memories, memory, remember, why
+from greenroom.bot.features.remembering.commands import link, memory, remember, why
 from greenroom.bot.features.remembering.forget import forget
+from greenroom.bot.features.remembering.memories import memories
 from greenroom.bot.features.remembering.summarising import summarise
 from greenroom.bot.reply import Feature
 

@@ -20,7 +20,7 @@ Words = Annotated[str, Field(min_length=1)]
 async def search_memory(request: Request, query: Words) -> list[Source]:
     """Search earlier conversations for something that was said and is not in view."""
     # A person may read all that the chat may recall; a persona only what it witnessed.
-    found = await commands.search_turns(replace(request, reach=request.audience), query)
+    found = await memories.search_turns(replace(request, reach=request.audience), query)
     return [
         Source(f"{turn.name}, in conversation", shorten(turn.whole_text, TURN_CHARACTERS), when, turn=turn.id)
         for turn in found
