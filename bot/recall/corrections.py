@@ -66,7 +66,7 @@ async def _changes(speaker: Statements, older: Sequence[Statement], rows: list[l
     if rows:
         # The best few count as much as all the others together.
         weights = 1 / np.arange(1, len(rows) + 1, dtype=np.float32)
-        query = Dense(space, unit(weights @ np.array(rows, dtype=np.float32)).tolist())
+        query = Dense(space, unit((weights @ np.array(rows)).astype(np.float32)).tolist())
         searches.append(Search(scope, 2 * CHANGES, query, vectors=space))
     return list({hit.id: hit for hits in await speaker.index.search(searches) for hit in hits}.values())
 
@@ -107,12 +107,12 @@ def _by_subject(
 
 async def _by_name(speaker: Statements, older: Sequence[Statement]) -> list[tuple[Statement, Correction]]:
     """Whole turns, since "Norvik closed down" is no statement, and yet ends "I work at Norvik"."""
-    names = {one: found for one in older if (found := _names(one.text))}
+    names = {one: named for one in older if (named := _names(one.text))}
     if not names:
         return []
     index, places = speaker.index, points.turns_for(speaker.audience)
     scope = replace(places.tagged(*speaker.owner), without=tuple(speaker.exclude))
-    asked = encode_question(" ".join(name for found in names.values() for name in found))
+    asked = encode_question(" ".join(name for named in names.values() for name in named))
     [hits] = await index.search([Search(scope, NAMINGS + len(names), sparse=asked, corpus=places, scores_only=True)])
     turns = sorted(await Transcript(index.redis).get(speaker.audience, [hit.id for hit in hits]), key=_order)
     folded = [turn.text.casefold() for turn in turns]
