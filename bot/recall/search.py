@@ -132,7 +132,9 @@ class _Recall:
         others = [turn for turn in people[:CORRECTED_TURNS] if turn not in mine]
         for author in {turn.author for turn in others}:
             speaker = replace(own, owner=frozenset([points.speaker_tag(author)]))
-            found |= await corrections(speaker, [], [turn for turn in others if turn.author == author], meanings)
+            theirs = await corrections(speaker, [], [turn for turn in others if turn.author == author], meanings)
+            # A question about someone else wants its answer more than what may or may not correct it.
+            found |= {old: [one for one in later if one.sure] for old, later in theirs.items()}
         return found
 
 
@@ -143,7 +145,8 @@ def _is_about_me(asked: Question, purpose: Purpose) -> bool:
     if asked.named or asked.period or purpose.lead(purpose.about_me) < LEADS:
         return False
     tells = wording.says_i(asked.text) and not wording.asks(asked.text) and not reading.is_question(asked.text)
-    return not tells and (purpose.about_me > PLAINLY_ABOUT_ME or wording.mentions_me(asked.text))
+    plainly = purpose.about_me > PLAINLY_ABOUT_ME and not reading.only_follows_up(asked.subject)
+    return not tells and (plainly or wording.mentions_me(asked.text))
 
 
 def _first(items: Sequence[Item], chars: float) -> Sequence[Item]:
