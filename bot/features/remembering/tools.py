@@ -8,7 +8,7 @@ from pydantic import Field
 
 from greenroom.bot.base.messages import Notice, Source
 from greenroom.bot.base.text import shorten
-from greenroom.bot.features.remembering import commands, forget as forgetting
+from greenroom.bot.features.remembering import commands, forget as forgetting, memories
 from greenroom.bot.reply import Request, tool
 from greenroom.bot.reply.confirming import PRESS
 
