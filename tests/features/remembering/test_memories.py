@@ -62,7 +62,8 @@ async def test_a_number_that_was_never_shown_is_confirmed_and_a_wrong_one_is_exp
     for wrong in ("delete", "delete 1 2", "delete 99999999999999999999"):
         assert "Give one number" in await ana.says(f"/memories {wrong}")
     assert "no number 7" in await ana.says("/memories delete 7")
-    assert "figs" in (preview := await ana.says("/memories delete 1"))
+    preview = await ana.says("/memories delete 1")
+    assert "figs" in preview
     await ana.presses(preview, "Confirm")
     assert "remember nothing" in await ana.says("/memories")
 
