@@ -1,6 +1,7 @@
 """One persona's reply: from the model to the screen, and into the transcript."""
 
 import asyncio
+import logging
 import re
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field, replace
@@ -27,6 +28,8 @@ from greenroom.bot.reply.offering import as_persona, note_refusal, offer_for
 from greenroom.bot.reply.prompt import fit, render
 from greenroom.bot.reply.references import Known
 from greenroom.bot.reply.request import Request
+
+log = logging.getLogger(__name__)
 
 PROMPT_ATTEMPTS = 6
 TIGHT_SHARE, QUESTION_SHARE = 0.15, 0.4  # of what the list of tools leaves of a prompt
@@ -155,6 +158,9 @@ class Reply:
             if self.ask.tools and not loop.steps:
                 loop.offer = offer_for(request, persona, model, refused=bool(refusal))
                 if self._tools_crowd_out(model):
+                    log.warning(
+                        "A reply in %s has no tools: they would crowd its message out of %s.", request.chat.id, model
+                    )
                     loop.offer = offer_for(request, persona, model, refused=True)
             shown, messages = await self._prompt(model, sighted, anew=not loop.steps or not sighted)
             known, previewed = _known(shown, loop), 0

@@ -13,7 +13,7 @@ async def test_a_private_conversation_is_remembered_across_a_restart(greenroom):
     model.will_say("A fine name.")
     answer = await ana.says("My cat is Marzipan.")
     assert (answer, answer.speakers) == ("A fine name.", ["Juniper"])
-    assert answer.posts[0].previews[0] == "A"
+    assert answer.posts[0].previews[0] == "A fine"  # "A" alone might yet open a new model's reasoning
 
     await greenroom.restart()
     await ana.says("What is her name?")
@@ -259,7 +259,7 @@ async def test_help_lists_every_command_and_mistakes_get_a_hint(greenroom):
     assert "Did you mean /persona?" in await ana.says("/persna")
     assert "no command /status-line" in await ana.says("/status-line")
     assert "/remember <text>" in await ana.says("/remember")
-    assert await ana.says("/roll 2d6", "club") == ""
+    assert await ana.says("/spin 2d6", "club") == ""
     assert await ana.says("/etc/hosts is a file") == "Noted."
     assert "Hello, Ana" in await ana.says("/start referral")
 
