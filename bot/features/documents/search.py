@@ -2,6 +2,7 @@
 
 import asyncio
 import re
+import unicodedata
 from collections import Counter
 from collections.abc import Sequence
 from contextlib import suppress
@@ -16,17 +17,21 @@ from greenroom.bot.features.documents.chunks import Chunk
 from greenroom.bot.features.documents.indexed import searchable_text
 from greenroom.bot.features.documents.library import LIBRARY, Document
 from greenroom.bot.index import Index, IndexDown, points, words
-from greenroom.bot.index.chunks import search_chunks
+from greenroom.bot.index.chunks import ChunkHit, search_chunks
 from greenroom.bot.index.keywords import STOP_WORDS
 from greenroom.bot.store import Store
 
-DENSE_SHARE = 0.3  # questions about a file mostly use its own words, so keywords count for more
+DENSE_SHARE = 0.3  # at least: questions about a file mostly use its own words, and then keywords count for more
 CANDIDATES = 30
 PASSAGES = 6  # for one answer
 IMAGINED = 10  # texts that share no word with the question; without them every word of a short file is "common"
 # Lenient on purpose: the model can still say that the sources fall short, but cannot use what it never saw.
 ENOUGH_WORDS, ENOUGH_MEANING = 0.3, 0.35
 ENOUGH_WORDS_ALONE = 0.25  # with no embedder to catch a paraphrase
+# Among many passages, one has some of the words by chance, and another is somewhat alike. An answer tends to have both.
+ENOUGH_TOGETHER, ENOUGH_PARAPHRASED = 0.6, 0.42
+ENOUGH_IN_CHINESE = 0.52  # its passages say three times as much, so each is less like any one question
+ENOUGH_TRANSLATED = 0.3  # no words can be shared, and the language itself adds nothing to the likeness
 MOST_WORDS = 0.6
 SCANNED = 3000  # passages that are searched without the index
 
@@ -52,6 +57,7 @@ class Match:
 
     @property
     def relevant(self) -> bool:
+        """For a short text, such as a turn. A passage has a test of its own."""
         if self.likeness is None:
             return self.coverage >= ENOUGH_WORDS_ALONE
         return self.coverage >= ENOUGH_WORDS or self.likeness >= ENOUGH_MEANING
@@ -67,6 +73,7 @@ class Passage:
     chunk: Chunk
     match: Match
     number: int  # of the chunk in its document
+    relevant: bool
 
     @property
     def source(self) -> Source:
@@ -101,7 +108,9 @@ async def _scan(redis: Store, question: str, documents: Sequence[Document]) -> l
         found += [(document, number, chunk) for number, chunk in enumerate(chunks) if chunk]
     shares = await asyncio.to_thread(coverages, question, [searchable_text(one, chunk) for one, _, chunk in found])
     best = sorted(zip(shares, found, strict=True), key=lambda pair: -pair[0])[:CANDIDATES]
-    return [Passage(document, chunk, Match(share, None), number) for share, (document, number, chunk) in best]
+    return [
+        _passage(question, document, chunk, number, Match(share, None)) for share, (document, number, chunk) in best
+    ]
 
 
 async def search(index: Index, question: str, documents: Sequence[Document]) -> list[Passage]:
@@ -111,17 +120,53 @@ async def search(index: Index, question: str, documents: Sequence[Document]) -> 
         return []
     chats = {document.chat for document in ready.values()}
     hits = await search_chunks(index, question, chats - {LIBRARY}, library=LIBRARY in chats, documents=ready)
-    hits.sort(key=lambda hit: DENSE_SHARE * hit.dense_z + (1 - DENSE_SHARE) * hit.sparse_z, reverse=True)
+    trusted = understands(index, question)
+    hits.sort(key=lambda hit: -_score(hit, 0.5 if trusted else DENSE_SHARE))
     hits = [hit for hit in hits if hit.document in ready][:CANDIDATES]
     chunks = await library.chunks_at(index.redis, [(hit.document, hit.number) for hit in hits])
     found = [(ready[hit.document], chunk, hit) for hit, chunk in zip(hits, chunks, strict=True) if chunk]
     texts = [searchable_text(document, chunk) for document, chunk, _ in found]
-    shares, trusted = await asyncio.to_thread(coverages, question, texts), understands(index, question)
+    shares = await asyncio.to_thread(coverages, question, texts)
+    # Keywords count as far as they cover the question: in another language, the few that match do so by chance.
+    dense_share = max(DENSE_SHARE, 1 - max(shares, default=0)) if trusted else DENSE_SHARE
+    ranked = sorted(zip(found, shares, strict=True), key=lambda pair: -_score(pair[0][2], dense_share))
     passages = [
-        Passage(document, chunk, Match(share, hit.dense if trusted else None), hit.number)
-        for (document, chunk, hit), share in zip(found, shares, strict=True)
+        _passage(question, document, chunk, hit.number, Match(share, hit.dense if trusted else None))
+        for (document, chunk, hit), share in ranked
     ]
     return _definition_first(question, passages)
+
+
+def _score(hit: ChunkHit, dense_share: float) -> float:
+    return dense_share * hit.dense_z + (1 - dense_share) * hit.sparse_z
+
+
+def _passage(question: str, document: Document, chunk: Chunk, number: int, match: Match) -> Passage:
+    return Passage(document, chunk, match, number, _may_answer(question, chunk.text, match))
+
+
+def _may_answer(question: str, text: str, match: Match) -> bool:
+    if match.likeness is None:
+        return match.relevant
+    language = _language(question)
+    if match.coverage + max(match.likeness, 0) >= (ENOUGH_IN_CHINESE if language == "Chinese" else ENOUGH_TOGETHER):
+        return True
+    return match.likeness >= ENOUGH_PARAPHRASED or (match.likeness >= ENOUGH_TRANSLATED and _language(text) != language)
+
+
+@lru_cache(maxsize=8 * CANDIDATES)
+def _language(text: str) -> str:
+    """Roughly: English, Chinese, Japanese, or else only the name of the script."""
+    scripts = Counter(unicodedata.name(letter, "").partition(" ")[0] for letter in text if letter.isalpha())
+    script = max(scripts, key=scripts.__getitem__, default="")
+    if script in ("CJK", "HIRAGANA", "KATAKANA"):
+        return "Japanese" if scripts["HIRAGANA"] or scripts["KATAKANA"] else "Chinese"
+    return "English" if script == "LATIN" and not _is_foreign(text) else script
+
+
+def _is_foreign(text: str) -> bool:
+    said = re.findall(r"\w+", fold(text))
+    return sum(word in FOREIGN for word in said) > sum(word in STOP_WORDS for word in said)
 
 
 def _definition_first(question: str, passages: list[Passage]) -> list[Passage]:
@@ -138,15 +183,13 @@ def _definition_first(question: str, passages: list[Passage]) -> list[Passage]:
 
 def understands(index: Index, question: str) -> bool:
     """An English embedder can still rank Spanish passages, but it finds any of them like any Spanish question."""
-    said = re.findall(r"\w+", fold(question))
-    foreign = sum(word in FOREIGN for word in said) > sum(word in STOP_WORDS for word in said)
-    return not foreign or index.embedder.reads("многоязычный")  # only a multilingual one reads another script
+    return not _is_foreign(question) or index.embedder.multilingual
 
 
 def worth_showing(found: Sequence[Passage]) -> list[Passage]:
     """The best passages, or none if no one of them is relevant. One that shares no word would only pad the prompt."""
-    best = found[:PASSAGES] if any(passage.match.relevant for passage in found[:PASSAGES]) else []
-    return [passage for passage in best if passage.match.relevant or passage.match.coverage]
+    best = found[:PASSAGES] if any(passage.relevant for passage in found[:PASSAGES]) else []
+    return [passage for passage in best if passage.relevant or passage.match.coverage]
 
 
 @lru_cache(maxsize=8 * CANDIDATES)  # a follow-up searches twice, and finds mostly the same passages
