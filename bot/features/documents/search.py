@@ -128,7 +128,8 @@ async def search(index: Index, question: str, documents: Sequence[Document]) -> 
     texts = [searchable_text(document, chunk) for document, chunk, _ in found]
     shares = await asyncio.to_thread(coverages, question, texts)
     # Keywords count as far as they cover the question: in another language, the few that match do so by chance.
-    dense_share = max(DENSE_SHARE, 1 - max(shares, default=0)) if trusted else DENSE_SHARE
+    covered = max(shares, default=0) * (2 if UNSPACED.search(question) else 1)  # half of all pairs straddle two words
+    dense_share = max(DENSE_SHARE, 1 - covered) if trusted else DENSE_SHARE
     ranked = sorted(zip(found, shares, strict=True), key=lambda pair: -_score(pair[0][2], dense_share))
     passages = [
         _passage(question, document, chunk, hit.number, Match(share, hit.dense if trusted else None))
