@@ -16,7 +16,7 @@ DAY = 86_400
 TOLD_BEFORE, TOLD_AFTER = DAY, 7 * DAY
 # The best turns whose neighbours are fetched, even if those are no hits themselves.
 ANCHORS = 40
-HINTED = 60
+HINTED = 100
 
 
 @dataclass(frozen=True, slots=True)
@@ -68,7 +68,7 @@ async def rank(pool: Candidates, hints: Hints) -> list[Ranked]:
 async def _add_hinted(pool: Candidates, hints: Hints) -> None:
     """In a large chat, the speaker or the days that a question names may be missing from the best matches."""
     parts = []
-    if hints.speakers and sum(map(hints.is_by_speaker, pool.candidates.values())) < HINTED // 2:
+    if hints.speakers and sum(map(hints.is_by_speaker, pool.candidates.values())) < HINTED:
         parts.append(pool.scope.tagged(*hints.speakers))
     if hints.period:
         parts += [replace(pool.scope, between=days) for days in (hints.period, hints.told)]

@@ -24,7 +24,7 @@ FOR_A_PORTRAIT, FOR_ADVICE, FOR_THE_PAST = 0.9, 0.62, 0.3
 IMPERSONAL, PERSONAL = 0.05, 0.13
 PLAINLY_ABOUT_ME, LEADS = 0.62, 0.03
 BEST_TURNS, BEST_SHARE = 3, 0.1
-CORRECTED_TURNS = 3  # of other speakers' turns, only the best few bring their corrections
+CORRECTED_TURNS = 1  # of other speakers' turns, only the best brings its corrections
 
 
 async def recall(
