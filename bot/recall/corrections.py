@@ -3,6 +3,7 @@
 from collections import defaultdict
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
+from functools import cache
 
 import numpy as np
 import regex
@@ -11,7 +12,7 @@ from greenroom.bot.index import points, words
 from greenroom.bot.index.keywords import encode_question
 from greenroom.bot.index.statements import sentences_in
 from greenroom.bot.index.vectors import Dense, Hit, Search
-from greenroom.bot.index.wording import SMALL_WORDS, telling_words, tells_of_change
+from greenroom.bot.index.wording import SMALL_WORDS, tells_of_change
 from greenroom.bot.memory.transcript import Transcript
 from greenroom.bot.memory.turns import Turn
 from greenroom.bot.recall.calendar_words import MONTHS, WEEKDAYS
@@ -42,10 +43,11 @@ async def corrections(
     if not ids:
         return {}
     [hits] = await index.search([Search(replace(speaker.scope, only=ids), len(ids), vectors=space)])
-    if not (older := await speaker.read(hits)):
+    places = {point: place for place, point in reversed(list(enumerate(ids)))}
+    if not (older := await speaker.read(sorted(hits, key=lambda hit: places[hit.id]))):
         return {}
     vectors = {hit.id: hit.vector for hit in hits if hit.vector}
-    leading = [vectors[point] for point in ids if point in vectors]
+    leading = [vectors[one.id] for one in older if one.id in vectors]
     changes = await _changes(speaker, older, leading, space)
     vectors |= {hit.id: hit.vector for hit in changes if hit.vector}
     known = {one.id for one in older}
@@ -53,7 +55,8 @@ async def corrections(
     found: dict[Statement, list[Correction]] = defaultdict(list)
     for old, correction in await _by_name(speaker, older):
         found[old].append(correction)
-    for old, correction in _by_subject(everything, vectors, meanings):
+    changed = {hit.id for hit in (*hits, *changes) if points.CHANGE in hit.tags}
+    for old, correction in _by_subject(everything, changed, vectors, meanings):
         found[old].append(correction)
     return found
 
@@ -76,10 +79,10 @@ def _order(turn: Turn) -> tuple[float, int]:
 
 
 def _by_subject(
-    statements: Sequence[Statement], vectors: dict[int, list[float]], meanings: Meanings | None
+    statements: Sequence[Statement], changes: set[int], vectors: dict[int, list[float]], meanings: Meanings | None
 ) -> list[tuple[Statement, Correction]]:
     ordered = sorted(statements, key=lambda one: _order(one.turn))
-    changed = np.array([tells_of_change(one.text) for one in ordered])
+    changed = np.array([one.id in changes for one in ordered])
     turn_ids = np.array([one.turn.id for one in ordered])
     alike = np.zeros((len(ordered),) * 2, dtype=np.float32)
     bonus = alike.copy()
@@ -89,7 +92,7 @@ def _by_subject(
         kinds = subjects @ meanings.subjects(meanings.kinds).T
         kind = np.where(kinds.max(axis=1) > SAME_KIND_BONUS, kinds.argmax(axis=1), -1 - np.arange(len(ordered)))
         alike, bonus = subjects @ subjects.T, (SAME_KIND_BONUS * (kind[:, None] == kind)).astype(np.float32)
-    said = [telling_words(one.text) for one in ordered] if changed.any() else []
+    said = [set(words(one.text)) - SMALL_WORDS for one in ordered] if changed.any() else []
     for later in np.flatnonzero(changed):
         # With no embedder, a shared word is all that there is to go by.
         worth = SHARED_WORD_BONUS if ordered[later].id in vectors else LIKELY
@@ -116,12 +119,12 @@ async def _by_name(speaker: Statements, older: Sequence[Statement]) -> list[tupl
     [hits] = await index.search([Search(scope, NAMINGS + len(names), sparse=asked, corpus=places, scores_only=True)])
     turns = sorted(await Transcript(index.redis).get(speaker.audience, [hit.id for hit in hits]), key=_order)
     folded = [turn.text.casefold() for turn in turns]
-    found = []
+    found, sentence_with = [], cache(_sentence_with)
     for old, its_names in names.items():
         for name in its_names:
             naming = [turn for turn, text in zip(turns, folded, strict=True) if name.casefold() in text]
             later = [turn for turn in reversed(naming) if _order(turn) > _order(old.turn)][:RARE]
-            sentences = [one for turn in later if (one := _sentence_with(turn, name))]
+            sentences = [one for turn in later if (one := sentence_with(turn, name))]
             change = next((one for one in sentences if tells_of_change(one.text)), None)
             if change or (sentences and len(naming) <= RARE):
                 found.append((old, Correction(change or sentences[0], sure=len(naming) <= RARE)))

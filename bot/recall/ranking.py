@@ -2,6 +2,7 @@
 
 from collections.abc import Set
 from dataclasses import dataclass, replace
+from heapq import nlargest
 
 from greenroom.bot.index.scores import Candidate, Candidates
 from greenroom.bot.index.vectors import Search
@@ -51,17 +52,17 @@ class Ranked:
 async def rank(pool: Candidates, hints: Hints) -> list[Ranked]:
     """Best first, and the later of two equal turns first."""
     await _add_hinted(pool, hints)
-    anchors = sorted(pool.candidates.values(), key=lambda turn: _fused(pool, turn) + hints.bonus(turn), reverse=True)
-    await pool.complete(turn.id + step for turn in anchors[:ANCHORS] for step in NEIGHBOURS if turn.id + step > 0)
-    own = {turn.id: _fused(pool, turn) for turn in pool.candidates.values()}
-    ranked = []
-    for turn in pool.candidates.values():
-        relevance = own[turn.id]
+    bonuses = {turn.id: hints.bonus(turn) for turn in pool.candidates.values()}
+    anchors = nlargest(ANCHORS, pool.candidates.values(), lambda turn: _fused(pool, turn) + bonuses[turn.id])
+    await pool.complete(turn.id + step for turn in anchors for step in NEIGHBOURS if turn.id + step > 0)
+    turns = pool.candidates
+    relevance = {turn.id: _fused(pool, turn) for turn in turns.values()}
+    for giver, own in [(turns[point], score) for point, score in relevance.items() if score > 0]:
         for step, share in NEIGHBOURS.items():
-            near = turn.id + step
-            if near in own and own[near] > 0 and abs(pool.candidates[near].position - turn.position) <= SAME_SITTING:
-                relevance += share * own[near]
-        ranked.append(Ranked(turn, relevance, relevance + hints.bonus(turn)))
+            if (near := giver.id - step) in turns and abs(turns[near].position - giver.position) <= SAME_SITTING:
+                relevance[near] += share * own
+    bonuses |= {point: hints.bonus(turns[point]) for point in turns.keys() - bonuses.keys()}
+    ranked = [Ranked(turns[point], score, score + bonuses[point]) for point, score in relevance.items()]
     return sorted(ranked, key=lambda entry: (entry.score, entry.turn.position), reverse=True)
 
 

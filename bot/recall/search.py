@@ -93,7 +93,7 @@ class _Recall:
         best = [] if about_me else _first(turns[:BEST_TURNS], BEST_SHARE * self.chars)
         rest = in_proportion((_first(statements, share * self.chars), share), (turns[len(best) :], 1 - share))
         # Some will not fit, and some cost nothing, being parts of others.
-        likely = _first([*best, *rest], 1.3 * self.chars)
+        likely = _first([*best, *rest], 1.15 * self.chars)
         return select(likely, await self._corrections(own, likely, meanings), self.chars)
 
     async def _questions(self, asked: Question, purpose: Purpose) -> list[tuple[Question, float]]:

@@ -34,32 +34,28 @@ def in_proportion(*rankings: tuple[Sequence[Item], float]) -> list[Item]:
 
 def select(items: Sequence[Item], corrections: Mapping[Statement, list[Correction]], chars: int) -> list[Turn]:
     """Best first, except that a sure correction precedes what it corrects: no cut leaves that alone."""
-    by_turn: dict[int, list[Statement]] = defaultdict(list)
-    for corrected in corrections:
-        by_turn[corrected.turn.id].append(corrected)
+    by_turn: dict[int, list[tuple[str, Correction]]] = defaultdict(list)
+    for old, found in corrections.items():
+        by_turn[old.turn.id] += [(old.text, correction) for correction in found]
 
-    def later(item: Item, depth: int = MOST_IN_A_ROW) -> Iterator[Correction]:
-        turn = item if isinstance(item, Turn) else item.turn
-        for old in by_turn[turn.id] if depth else ():
-            for correction in corrections[old] if old.text in item.text else ():
-                for further in later(correction.later, depth - 1):
-                    yield replace(further, sure=further.sure and correction.sure)
-                yield correction
+    def later(item: Item, sure: bool) -> list[Statement]:
+        found = by_turn[item.id if isinstance(item, Turn) else item.turn.id]
+        return [_with_its_turn(one.later) for old, one in found if one.sure == sure and old in item.text]
+
+    def with_corrections(item: Item, depth: int = MOST_IN_A_ROW) -> Iterator[Item]:
+        for correction in later(item, sure=True) if depth else ():
+            if not chosen.has(correction):
+                yield from with_corrections(correction, depth - 1)
+        yield item
 
     chosen, spare = _Chosen(), DOUBTFUL_SHARE * chars
     for item in items:
-        needed = list(later(item))
-        sure = [_with_its_turn(one.later) for one in needed if one.sure]
-        attempt = chosen.copy() if sure else chosen
-        for correction in sure:
-            attempt.add(correction)
-        if attempt.used + attempt.cost(item) > chars:
-            continue
-        (chosen := attempt).add(item)
-        for doubtful in (_with_its_turn(one.later) for one in reversed(needed) if not one.sure):
-            if (cost := chosen.cost(doubtful)) <= min(spare, chars - chosen.used):
-                chosen.add(doubtful)
-                spare -= cost
+        if chosen.add_all(list(with_corrections(item)), chars):
+            for doubtful in later(item, sure=False):
+                if size(doubtful) <= spare:
+                    before = chosen.used
+                    chosen.add_all(list(with_corrections(doubtful)), min(chars, before + spare))
+                    spare -= chosen.used - before
     return list(chosen.shown.values())
 
 
@@ -79,19 +75,23 @@ class _Chosen:
         self._spans: dict[int, tuple[tuple[int, int], ...]] = {}
         self._turns: dict[int, Turn] = {}  # those that were chosen as turns, which may be cut to an excerpt
 
-    def copy(self) -> "_Chosen":
-        other = _Chosen()
-        other.shown, other.used = dict(self.shown), self.used
-        other._spans, other._turns = dict(self._spans), dict(self._turns)
-        return other
+    def has(self, statement: Statement) -> bool:
+        return statement.turn.id in self.shown and statement.text in self.shown[statement.turn.id].text
 
-    def cost(self, item: Item) -> int:
-        after = self._with(item)
-        return len(after.line) - (len(self.shown[after.id].line) if after.id in self.shown else 0)
+    def add_all(self, items: Sequence[Item], chars: float) -> bool:
+        """All of them, or none if that would take the total past `chars`."""
+        before = dict(self.shown), dict(self._spans), dict(self._turns), self.used
+        for item in items:
+            if isinstance(item, Turn) or not self.has(item):
+                self._add(item)
+            if self.used > chars:
+                self.shown, self._spans, self._turns, self.used = before
+                return False
+        return True
 
-    def add(self, item: Item) -> None:
-        self.used += self.cost(item)
+    def _add(self, item: Item) -> None:
         after = self._with(item)
+        self.used += len(after.line) - (len(self.shown[after.id].line) if after.id in self.shown else 0)
         self.shown[after.id] = after
         if isinstance(item, Turn) or after.id in self._turns:
             self._turns[after.id] = after
