@@ -7,7 +7,8 @@ from itertools import accumulate
 from greenroom.bot.base.messages import Notice, UserError
 from greenroom.bot.base.text import listed, plural
 from greenroom.bot.features.remembering.commands import SHOWN, dated
-from greenroom.bot.memory.erase import Reach, note_gone, outdate, replies_to, scrub_disk
+from greenroom.bot.memory.erase import Reach, outdate, replies_to, scrub_disk
+from greenroom.bot.memory.lineage import note_gone
 from greenroom.bot.memory.transcript import owners
 from greenroom.bot.memory.turns import Turn
 from greenroom.bot.recall.stated import Statement, Statements, owner_tags
