@@ -224,7 +224,7 @@ def _import_jobs() -> Any:
     all_jobs()
     # It logs two lines for every job.
     logging.getLogger("docket").setLevel(logging.WARNING)
-    for name in ("docket.worker", "docket.strikelist"):
+    for name in ("docket.worker", "docket.strikelist", "docket._redelivery", "docket._deliveries"):
         logging.getLogger(name).addFilter(_mention_outage_rarely)
     return docket
 

@@ -28,7 +28,7 @@ async def start(services: Services) -> None:
     await tx.execute()
 
 
-@job("sieve")
+@job("sieve", "index")
 async def sieve(services: Services) -> None:
     await make_sieves(services.transcript)
 

@@ -1,5 +1,6 @@
 """`greenroom rehearse`."""
 
+import json
 from pathlib import Path
 
 import pytest
@@ -56,7 +57,8 @@ async def test_a_plain_rehearsal_counts_the_persona_s_spending_apart(cli, model)
 
     assert ended.status == 0 and [request.body["model"] for request in model.chats] == ["other", "gpt-6-luna"] * 2
     tokens = sum(sum(4 + len(text) // 4 for text in one.texts) + len(one.reply.split()) for one in model.chats[1::2])
-    assert f" {tokens:,} " in ended.out and "$0.000" in ended.out
+    tokens += sum(len(json.dumps(one.body["tools"])) // 4 for one in model.chats[1::2])
+    assert f" {tokens:,} " in ended.out and "$0.00" in ended.out
 
 
 async def test_a_model_that_is_down_passes_nothing(cli, model, write):

@@ -1,5 +1,6 @@
 """What a file is. Its bytes decide; its name only tells kinds of text apart."""
 
+import mimetypes
 import re
 from io import BytesIO
 from zipfile import BadZipFile, ZipFile
@@ -61,8 +62,10 @@ def detect(name: str, data: bytes) -> str:
         return _compound(data)
     if data[:100].lstrip(b"\xef\xbb\xbf \t\r\n").startswith(b"{\\rtf"):
         return "rtf"
+    # The start of a broken picture can pass for text.
+    named = "" if extension in TEXT_KINDS else mimetypes.types_map.get(f".{extension}", "")
     for types, what in REFUSED.items():
-        if re.search(types, mime):
+        if re.search(types, mime) or re.search(types, named):
             raise unsupported(what)
     if extension in BINARY_NAMES:
         raise damaged(BINARY_NAMES[extension])
