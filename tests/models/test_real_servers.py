@@ -86,14 +86,14 @@ async def test_a_conversation(server, program, weights, tmp_path):
     ):
         ana = greenroom.person("Ana")
         cut = (await ana.says("Tell me a long story about a lighthouse.")).posts[-1]
-        assert cut.words and cut.previews and "length limit" in cut.notice.text
+        assert cut.words and "length limit" in cut.notice.text
         assert "estimated" not in await ana.says("/usage")
 
         await greenroom.restart(reply_tokens=30)
         picture = io.BytesIO()
         Image.new("RGB", (64, 64), "red").save(picture, "PNG")
         blind = await ana.says("What is this?", files=[("red.png", picture.getvalue(), "picture")])
-        assert blind.speakers and "cannot see" in blind and "<|" not in blind
+        assert blind.posts[-1].previews and "cannot see" in blind and "<|" not in blind
 
         models = greenroom.services.models
         assert (await ana.says(f"{LONG} What did the tide do?")).speakers

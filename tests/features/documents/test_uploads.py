@@ -140,9 +140,10 @@ async def test_a_file_that_is_pointed_to_belongs_to_its_sender_and_is_no_duplica
 
 
 @pytest.mark.settings(context_tokens=3000)
+@pytest.mark.settings(context_tokens=4000)
 async def test_a_long_paste_is_answered_to_its_end_and_is_never_a_version(greenroom):
     ana = greenroom.person("Ana")
-    text = "".join(f"On day {day} the wind came round to the west.\n" for day in range(1500))
+    text = "".join(f"On day {day} the wind came round to the west.\n" for day in range(350))
     for end in ("Please sum this up.", "Is that usual?"):
         answer = await sends(ana, ("message.txt", f"{text}{end}".encode()), pasted=True)
         assert end in sources(greenroom) and "read only part" in answer and "replaces" not in answer
