@@ -166,6 +166,7 @@ async def test_on_a_full_disk_messages_wait_and_are_answered_once_there_is_room(
         assert re.findall(r"[QZ](\w+)x", rig.model.chats[-1].prompt) == ["one", "one", "two", "two", "three"]
 
 
+@pytest.mark.logs_errors("A message is held up")  # seen on a starved machine, where the bot waits and goes on
 async def test_a_file_is_read_by_another_worker_when_the_first_is_killed(own_redis):
     book = "\n\n".join(f"Entry {number}. " + "The tide came in and the nets were mended. " * 20 for number in range(36))
     book += "\n\nThe lighthouse keeper is called Marit."
