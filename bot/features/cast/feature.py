@@ -2,7 +2,8 @@ from collections.abc import Sequence
 
 from greenroom.bot.features.cast import scene
 from greenroom.bot.features.cast.characters import OFFER, card, create, offer_cards
-from greenroom.bot.features.cast.choosing import cast, ci, persona, system
+from greenroom.bot.features.cast.choosing import cast, persona
+from greenroom.bot.features.cast.instructing import ci, system
 from greenroom.bot.personas import made
 from greenroom.bot.personas.schema import Persona
 from greenroom.bot.reply import Feature, Found, PersonalData, Services, Wanted, WholeKeys
