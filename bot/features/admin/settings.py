@@ -1,32 +1,96 @@
-"""A chat's own settings."""
+"""A chat's own settings: /settings, with its table, and /model."""
 
 import re
+from collections.abc import Awaitable, Callable, Sequence
+from dataclasses import dataclass
 
-from greenroom.bot.base.messages import Button, Notice, UserError
+from greenroom.bot.base.language import tr, translatable
+from greenroom.bot.base.messages import Button, Chat, Notice, UserError
 from greenroom.bot.base.text import did_you_mean, listed, shorten, time_zone
 from greenroom.bot.memory.audiences import SHARED
 from greenroom.bot.reply import Request, command, features, reads_when_bare
 
-SWITCHES = {
-    "streaming": "show replies as they are written",
-    "recall": "recall from long-term memory",
-    "tools": "let personas use tools when they are asked in plain words",
-}
-GROUP_SWITCHES = {
-    "record": "remember every message, not only those around a reply",
-    "share": "let the whole server recall this chat",
-    "proxies": "count posts through proxy bots as their players' characters",
-    "listen": "transcribe every voice note, to hear whether it names a persona",
-}
 ON_OFF = {"on": True, "yes": True, "true": True, "off": False, "no": False, "false": False}
 
 
-def _switches(request: Request) -> dict[str, str]:
-    return SWITCHES if request.chat.private else SWITCHES | GROUP_SWITCHES
+def in_groups(chat: Chat) -> bool:
+    return not chat.private
+
+
+@dataclass(frozen=True)
+class Setting:
+    """One row of /settings."""
+
+    name: str
+    about: str  # translatable
+    value: Callable[[Request], Awaitable[str]]
+    # Given what was typed after the name, which may be nothing. Only a moderator gets this far.
+    change: Callable[[Request, str], Awaitable[Notice]]
+    choices: Sequence[str] = ()  # offered as completions
+    where: Callable[[Chat], bool] = lambda _: True
+
+
+def _switch(name: str, about: str, where: Callable[[Chat], bool] = lambda _: True) -> Setting:
+    async def value(request: Request) -> str:
+        if name == "share":
+            on = await request.services.redis.sismember(SHARED(request.chat.space), request.chat.id)
+        else:
+            on = getattr(request.setup if name == "streaming" else request.state, name)
+        return "on" if on else "off"
+
+    async def change(request: Request, typed: str) -> Notice:
+        if (on := ON_OFF.get(typed.lower())) is None:
+            raise UserError(tr("Write /settings {name} on, or /settings {name} off.", name=name))
+        if name == "share":
+            (request.tx.sadd if on else request.tx.srem)(SHARED(request.chat.space), request.chat.id)
+        else:
+            request.effects.change(**{name: on})
+        if on:
+            return Notice(tr("{name} is now on ({about}).", name=name, about=tr(about)))
+        return Notice(tr("{name} is now off ({about}).", name=name, about=tr(about)))
+
+    return Setting(name, about, value, change, ("on", "off"), where)
+
+
+async def _zone(request: Request) -> str:
+    return request.setup.zone.key
+
+
+async def _change_zone(request: Request, name: str) -> Notice:
+    return set_zone(request, name)
+
+
+def set_zone(request: Request, name: str) -> Notice:
+    if not name:
+        raise UserError(tr("Name a zone, as in /settings timezone Asia/Seoul."))
+    try:
+        request.effects.change(timezone="" if name.lower() == "reset" else time_zone(name).key)
+    except ValueError as error:
+        raise UserError(str(error)) from None
+    for feature in features():
+        if feature.zone_changed:
+            feature.zone_changed(request.tx, request.chat.id)
+    return Notice(tr("This chat's time zone is now {zone}.", zone=request.setup.zone.key))
+
+
+SETTINGS = [
+    Setting("timezone", translatable("the zone of reminders and of the time that personas see"), _zone, _change_zone),
+    _switch("streaming", translatable("show replies as they are written")),
+    _switch("recall", translatable("recall from long-term memory")),
+    _switch("tools", translatable("let personas use tools when they are asked in plain words")),
+    _switch("record", translatable("remember every message, not only those around a reply"), in_groups),
+    _switch("share", translatable("let the whole server recall this chat"), in_groups),
+    _switch("proxies", translatable("count posts through proxy bots as their players' characters"), in_groups),
+    _switch("listen", translatable("transcribe every voice note, to hear whether it names a persona"), in_groups),
+]
+
+
+def _offered(request: Request) -> dict[str, Setting]:
+    return {setting.name: setting for setting in SETTINGS if setting.where(request.chat)}
 
 
 async def _setting_choices(request: Request) -> list[str]:
-    return ["timezone", *(f"{name} {value}" for name in _switches(request) for value in ("on", "off"))]
+    return [f"{name} {choice}".strip() for name, one in _offered(request).items() for choice in one.choices or [""]]
 
 
 @command("Running it", lane=reads_when_bare, example="timezone Asia/Seoul", suggest=_setting_choices)
@@ -36,51 +100,31 @@ async def settings(request: Request, change: str = "") -> Notice:
     `timezone` takes a zone or a city. `streaming`, `recall` and `tools`, and in groups `record`, `share`, `proxies`
     and `listen`, take `on` or `off`.
     """
-    switches = _switches(request)
     if not change:
-        values = await _values(request)
-        lines = [f"{name} {'on' if values[name] else 'off'} – {about}" for name, about in switches.items()]
-        flips = {name: "off" if values[name] else "on" for name in switches}
-        buttons = [Button(f"Turn {name} {flip}", f"/settings {name} {flip}") for name, flip in flips.items()]
-        how = "Change one as in /settings timezone Asia/Seoul."
-        return Notice("\n".join([f"timezone {request.setup.zone.key}", *lines, "", how]), buttons=buttons)
+        return await _show(request)
     await request.require_moderator("change the settings")
     change = re.sub(r"(?i)^(time[ _-]zone|tz)\b", "timezone", change)
     name, value = [*re.split(r"\s*[=:]\s*|\s+", change, maxsplit=1), ""][:2]
-    name = name.lower()
-    if name == "timezone":
-        return set_zone(request, value)
-    if name not in switches:
-        known = ["timezone", *switches]
-        hint = did_you_mean(name, known) or f" There are {listed(known)}."
-        raise UserError(f"There is no setting called {shorten(name, 40)} here.{hint}")
-    if value.lower() not in ON_OFF:
-        raise UserError(f"Write /settings {name} on, or /settings {name} off.")
-    on = ON_OFF[value.lower()]
-    if name == "share":
-        (request.tx.sadd if on else request.tx.srem)(SHARED(request.chat.space), request.chat.id)
-    else:
-        request.effects.change(**{name: on})
-    return Notice(f"{name} is now {'on' if on else 'off'}: I will {'' if on else 'not '}{switches[name]}.")
+    offered = _offered(request)
+    if not (setting := offered.get(name.lower())):
+        hint = did_you_mean(name, offered) or " " + tr("There are {names}.", names=listed(list(offered)))
+        raise UserError(tr("There is no setting called {name} here.", name=shorten(name.lower(), 40)) + hint)
+    return await setting.change(request, value)
 
 
-async def _values(request: Request) -> dict[str, bool]:
-    services, state = request.services, request.state
-    shared = await services.redis.sismember(SHARED(request.chat.space), request.chat.id)
-    return state.model_dump() | {"share": bool(shared), "streaming": request.setup.streaming}
+async def _show(request: Request) -> Notice:
+    lines, buttons = [], []
+    for name, setting in _offered(request).items():
+        value = await setting.value(request)
+        lines.append(f"{name} {value} – {tr(setting.about)}")
+        if setting.choices == ("on", "off"):
+            label = tr("Turn {name} off", name=name) if value == "on" else tr("Turn {name} on", name=name)
+            buttons.append(Button(label, f"/settings {name} {'off' if value == 'on' else 'on'}"))
+    return Notice("\n".join([*lines, "", tr("Change one as in /settings timezone Asia/Seoul.")]), buttons=buttons)
 
 
-def set_zone(request: Request, name: str) -> Notice:
-    if not name:
-        raise UserError("Name a zone, as in /settings timezone Asia/Seoul.")
-    try:
-        request.effects.change(timezone="" if name.lower() == "reset" else time_zone(name).key)
-    except ValueError as error:
-        raise UserError(str(error)) from None
-    for feature in features():
-        if feature.zone_changed:
-            feature.zone_changed(request.tx, request.chat.id)
-    return Notice(f"This chat's time zone is now {request.setup.zone.key}.")
+def _model(request: Request) -> str:
+    return request.setup.model(request.persona)
 
 
 async def _model_choices(request: Request) -> list[str]:
@@ -92,14 +136,16 @@ async def model(request: Request, name: str = "") -> Notice:
     """Show the chat's model, or switch to another that the operator offers."""
     choices = request.services.models.choices
     if not name:
-        using = f"{request.persona.name} answers here with {request.setup.model(request.persona)}."
+        using = tr("{name} answers here with {model}.", name=request.persona.name, model=_model(request))
         if len(choices) == 1:
-            return Notice(f"{using} The operator can offer more in GREENROOM_MODELS.")
+            return Notice(using + " " + tr("The operator can offer more in GREENROOM_MODELS."))
         buttons = [Button(shorten(choice, 40), f"/model {choice}") for choice in choices[:24]]
-        return Notice(f"{using} The choices are {listed(choices)}.", buttons=buttons)
+        return Notice(using + " " + tr("The choices are {choices}.", choices=listed(choices)), buttons=buttons)
     await request.require_moderator("switch the model")
     chosen = next((choice for choice in choices if choice.lower() == name.lower()), "")
     if not chosen and name.lower() != "reset":
-        raise UserError(f"{shorten(name, 60)} is not on offer. Choose from {listed(choices, 'or')}.")
+        raise UserError(
+            tr("{name} is not on offer. Choose from {choices}.", name=shorten(name, 60), choices=listed(choices, "or"))
+        )
     request.effects.change(model=chosen)
-    return Notice(f"This chat now uses {request.setup.model(request.persona)}.")
+    return Notice(tr("This chat now uses {model}.", model=_model(request)))
