@@ -69,6 +69,7 @@ class Answer(str):
 
     sent: Message
     posts: list[Shown]
+    privately: Answer  # what a message in a group led to in its author's private chat
 
     @property
     def speakers(self):
@@ -146,6 +147,15 @@ class _Outbox:
     async def from_moderator(self):
         return self.message.author.id in self.stage.moderators
 
+    async def for_author_alone(self):
+        author = self.message.author
+        if self.message.chat.private:
+            return self
+        return None if author.anonymous else _Outbox(self.stage, replace(self.message, route={"chat": author.id}))
+
+    async def roles(self):
+        return self.stage.roles
+
     async def close(self):
         pass
 
@@ -220,6 +230,7 @@ class Stage:
         self.screens = defaultdict(list)
         self.uploads, self.moderators, self.blocked = {}, set(), set()
         self.reactions = {}  # by message id
+        self.roles = {}  # names by id
         self._numbers = defaultdict(count(1001).__next__)
         self._stack = AsyncExitStack()
 
@@ -257,12 +268,18 @@ class Stage:
         return [post for post in self.screens[chat.id] if not post.deleted]
 
     async def deliver(self, message, jobs=False):
-        seen = len(self.screens[message.chat.id])
+        seen = {chat: len(self.screens[chat]) for chat in (message.chat.id, message.author.id)}
         await self.core.receive(message)
         await (self.finish_jobs() if jobs else self.core.settled(await self.services.chats.settled(message.chat)))
-        posts = [post for post in self.screens[message.chat.id][seen:] if post.finished and not post.deleted]
-        answer = Answer("\n\n".join(post.text for post in posts if post.text))
-        answer.sent, answer.posts = message, posts
+
+        def answer_in(chat):
+            posts = [post for post in self.screens[chat][seen[chat] :] if post.finished and not post.deleted]
+            answer = Answer("\n\n".join(post.text for post in posts if post.text))
+            answer.sent, answer.posts = message, posts
+            return answer
+
+        answer = answer_in(message.chat.id)
+        answer.privately = answer_in(message.author.id)
         return answer
 
     async def finish_jobs(self):

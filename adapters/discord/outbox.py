@@ -37,7 +37,7 @@ from greenroom.adapters.streaming.layout import Capacity, Part
 from greenroom.adapters.streaming.outbox import StreamingOutbox
 from greenroom.adapters.streaming.pace import Pace
 from greenroom.adapters.streaming.rich import Rich, join, units
-from greenroom.bot.base.messages import Attachment, Message, Undeliverable, UserError
+from greenroom.bot.base.messages import Attachment, Chat, Message, Undeliverable, UserError
 from greenroom.bot.base.pool import Pool
 from greenroom.bot.base.text import shorten
 from greenroom.bot.store import Store
@@ -195,6 +195,23 @@ class DiscordOutbox(StreamingOutbox):
             return False
         except (discord.HTTPException, OSError):
             raise UserError("Discord did not say whether you manage this server. Try again in a moment.") from None
+
+    async def for_author_alone(self) -> "DiscordOutbox | None":
+        if not self._guild or (self._private and await self._token_works()):
+            return self
+        if (author := self._message.author).anonymous:
+            return None
+        recipient = {"recipient_id": author.id.partition(":")[2]}
+        try:
+            direct = await retry_briefly(partial(self._call, "POST", "users/@me/channels", recipient))
+        except Rejected:
+            return None
+        chat = Chat(f"discord:{direct['id']}", author.id, private=True)
+        return DiscordOutbox(self._session, Message("", chat, author, route={"channel": direct["id"]}))
+
+    async def roles(self) -> dict[str, str]:
+        guild = await self._session.gateway.available_guild(self._guild) if self._guild else None
+        return {str(role.id): role.name for role in guild.roles} if guild else {}
 
     async def close(self) -> None:
         await super().close()

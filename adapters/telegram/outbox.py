@@ -27,7 +27,7 @@ from greenroom.adapters.telegram import entities
 from greenroom.adapters.telegram.api import WRONG_TOKEN, Api, translated
 from greenroom.adapters.telegram.incoming import message_id
 from greenroom.bot.app.core import Core
-from greenroom.bot.base.messages import Attachment, File, Message, Undeliverable, UserError
+from greenroom.bot.base.messages import Attachment, Chat, File, Message, Undeliverable, UserError
 from greenroom.bot.base.text import shorten
 
 T = TypeVar("T")
@@ -54,6 +54,7 @@ class TelegramOutbox(StreamingOutbox):
     def __init__(self, api: Api, core: Core, message: Message) -> None:
         self._api, self._core, self._bot, self._route = api, core, api.bot, message.route
         self._chat, self._group = int(message.route["chat"]), not message.chat.private
+        self._author = message.author
         self._topic = int(message.route.get("topic", 0)) or None
         # In a group the first answer quotes its question. A cue does so only to notify its author.
         quotes = message.kind == "say" or (message.kind == "cue" and "notify" in message.fields)
@@ -146,6 +147,17 @@ class TelegramOutbox(StreamingOutbox):
         except (Refused, Undeliverable):
             return False
         return member.status in (member.OWNER, member.ADMINISTRATOR)
+
+    async def for_author_alone(self) -> "TelegramOutbox | None":
+        if not self._group:
+            return self
+        if (author := self._author).anonymous:
+            return None
+        chat, route = Chat(author.id, author.id, private=True), {"chat": self._route["user"]}
+        return TelegramOutbox(self._api, self._core, Message("", chat, author, route=route))
+
+    async def roles(self) -> dict[str, str]:
+        return {}
 
     async def _call(self, call: Callable[[], Awaitable[T]]) -> T:
         try:

@@ -45,6 +45,12 @@ class TerminalOutbox:
     async def from_moderator(self) -> bool:
         return True
 
+    async def for_author_alone(self) -> "TerminalOutbox":
+        return self
+
+    async def roles(self) -> dict[str, str]:
+        return {}
+
     async def close(self) -> None:
         """Nothing is left to tidy."""
 

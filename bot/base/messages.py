@@ -239,6 +239,12 @@ class Outbox(Protocol):
     async def from_moderator(self) -> bool:
         """Whether the platform counts the message's author as running this space."""
 
+    async def for_author_alone(self) -> Outbox | None:
+        """An outbox that nobody else reads: this one, or else one to their private chat, if they can have one."""
+
+    async def roles(self) -> dict[str, str]:
+        """The names of this space's roles, by id. Empty where there is no such thing."""
+
     async def close(self) -> None:
         """The message has been dealt with, even if nothing was posted."""
 

@@ -1,10 +1,17 @@
 """What one request shows in its chat."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
-from greenroom.bot.base.messages import Attachment, Notice, Outbox, Post, Speaker
+from greenroom.bot.base.language import tr, translatable
+from greenroom.bot.base.messages import Attachment, Notice, Outbox, Post, Speaker, Undeliverable
 from greenroom.bot.chats.inbox import QueueFront
 from greenroom.bot.reply.stopping import Stopper
+
+CONFIDED = "confided "
+NO_PRIVATE_WAY = translatable(
+    "That is not for everyone here, and I cannot write to you in private. Open a private chat with me, or allow my "
+    "direct messages, and ask again under your own name. On Discord, the slash command answers you alone."
+)
 
 
 class Screen:
@@ -31,6 +38,27 @@ class Screen:
     async def notify(self, notice: Notice) -> None:
         await self.finish(self.post(), "", notice)
 
+    async def confide(self, secret: Notice) -> None:
+        """Show a notice to the asker alone. If that takes their private chat, this one is only told so."""
+        alone = await self.out.for_author_alone()
+        if alone is self.out:
+            await self.notify(secret)
+        elif alone and await self._send_elsewhere(alone, secret):
+            await self.notify(Notice(tr("That is not for everyone here, so I sent it to you in private.")))
+        else:
+            await self.notify(Notice(tr(NO_PRIVATE_WAY)))
+
+    async def _send_elsewhere(self, out: Outbox, secret: Notice) -> bool:
+        # Its journal is apart from the public posts', so that no replay can edit one of those into a secret.
+        post = out.post(self.front.journal(f"{CONFIDED}{self._posts}"))
+        try:
+            await self.finish(post, "", replace(secret, buttons=()))  # pressed there, they would act on that chat
+        except Undeliverable:
+            return False
+        finally:
+            await out.close()
+        return True
+
     def progress(self, text: str) -> None:
         """Show a status line, which goes away when the answer comes."""
         self._status = self._status or self.out.post(self.front.journal("status"))
@@ -46,7 +74,7 @@ class Screen:
         """Remove the status line, and what an attempt before a crash posted that this one did not replace."""
         await self.end_progress()
         for name in self.front.posts:
-            if name == "status" or int(name) > self._posts:
+            if name == "status" or (not name.startswith(CONFIDED) and int(name) > self._posts):
                 await self.out.post(self.front.journal(name)).discard()
 
     async def download(self, attachment: Attachment, limit: int) -> bytes:
