@@ -4,9 +4,10 @@ from collections.abc import Callable, Sequence
 from typing import Annotated, Any, Literal
 
 import pydantic
-from pydantic import AfterValidator, BaseModel, BeforeValidator, ConfigDict, Field, model_validator
+from pydantic import AfterValidator, AliasChoices, BaseModel, BeforeValidator, ConfigDict, Field, model_validator
 
 from greenroom.bot.base.text import shorten
+from greenroom.bot.personas.card_keys import Role, from_card_entry
 from greenroom.bot.personas.lore_keys import Scanner, check_key, split_keys
 
 MAX_ENTRIES = 2000
@@ -19,27 +20,55 @@ def _checked(key: str, info: pydantic.ValidationInfo) -> str:
     return key if info.mode == "json" else check_key(key)
 
 
+def _group_names(value: Any) -> Any:
+    return [name.strip() for name in value.split(",") if name.strip()] if isinstance(value, str) else value
+
+
 Logic = Literal["any", "all", "none", "not-all"]
 Keys = Annotated[list[Annotated[str, AfterValidator(_checked)]], BeforeValidator(split_keys)]
-_CONFIG = ConfigDict(extra="forbid", frozen=True, str_strip_whitespace=True, coerce_numbers_to_str=True)
+CONFIG = ConfigDict(extra="forbid", frozen=True, str_strip_whitespace=True, coerce_numbers_to_str=True)
 
 
 class Entry(BaseModel):
-    model_config = _CONFIG
+    model_config = CONFIG
 
-    name: str = ""
-    keys: Keys = Field([], validation_alias=pydantic.AliasChoices("keys", "key"))
-    secondary_keys: Keys = []
-    logic: Logic = "any"  # how many of the secondary keys must come up as well
-    content: str = Field(min_length=1)
-    always: bool = Field(False, validation_alias=pydantic.AliasChoices("always", "constant"))
-    enabled: bool = True
-    order: int = Field(100, validation_alias=pydantic.AliasChoices("order", "insertion_order"))  # low goes first
-    priority: int | None = None  # low is dropped first; the order if unset
-    case_sensitive: bool = False
-    whole_words: bool = True
-    scan_depth: int | None = Field(None, ge=0)
-    card: dict[str, Any] = {}  # what an imported entry held besides, kept for export
+    name: str = Field(default="", description="A title for lists. The model does not see it.")
+    keys: Keys = Field(
+        default=[], validation_alias=AliasChoices("keys", "key"), description="Words or /patterns/ that call for it."
+    )
+    secondary_keys: Keys = Field(default=[], description="Words that must come up as well.")
+    logic: Logic = Field(default="any", description="How many of the secondary keys must come up.")
+    content: str = Field(min_length=1, description="What the model is told.")
+    always: bool = Field(
+        default=False, validation_alias=AliasChoices("always", "constant"), description="It needs no key."
+    )
+    enabled: bool = Field(default=True, description="Whether it can fire at all.")
+    order: int = Field(
+        default=100, validation_alias=AliasChoices("order", "insertion_order"), description="Low goes first."
+    )
+    priority: int | None = Field(default=None, description="Low is dropped first. The order, if unset.")
+    case_sensitive: bool = Field(default=False, description="Keys must match in upper and lower case.")
+    whole_words: bool = Field(default=True, description="A key does not match inside a longer word.")
+    scan_depth: int | None = Field(default=None, ge=0, description="How many of the newest messages are searched.")
+    probability: int = Field(default=100, ge=0, le=100, description="The chance that it fires, in percent.")
+    groups: Annotated[list[str], BeforeValidator(_group_names)] = Field(
+        default=[],
+        validation_alias=AliasChoices("groups", "group"),
+        description="Of the entries that fire in one group, only one goes in.",
+    )
+    group_weight: int = Field(default=100, ge=0, description="Its share in its group's draw.")
+    group_override: bool = Field(default=False, description="It wins its group with no draw.")
+    sticky: int = Field(default=0, ge=0, description="For how many messages it stays in once it has fired.")
+    cooldown: int = Field(default=0, ge=0, description="For how many messages after that it cannot fire.")
+    delay: int = Field(default=0, ge=0, description="It cannot fire until the conversation has this many messages.")
+    depth: int | None = Field(default=None, ge=0, description="Puts it among the messages, this many from the end.")
+    role: Role = Field(default="system", description="With a depth: whose message it is part of.")
+    card: dict[str, Any] = Field(default={}, description="What an imported entry held besides, kept for export.")
+
+    @model_validator(mode="before")
+    @classmethod
+    def _from_card(cls, value: Any) -> Any:
+        return from_card_entry(value)
 
     @property
     def label(self) -> str:
@@ -47,13 +76,17 @@ class Entry(BaseModel):
 
 
 class Lore(BaseModel):
-    model_config = _CONFIG
+    model_config = CONFIG
 
-    entries: list[Entry] = Field([], max_length=MAX_ENTRIES)
-    scan_depth: int = Field(2, ge=0)  # how many of the newest messages are searched for keys
-    token_budget: int | None = Field(None, ge=0)
-    recursive: bool = Field(False, validation_alias=pydantic.AliasChoices("recursive", "recursive_scanning"))
-    card: dict[str, Any] = {}
+    entries: list[Entry] = Field(default=[], max_length=MAX_ENTRIES, description="The entries.")
+    scan_depth: int = Field(default=2, ge=0, description="How many of the newest messages are searched for keys.")
+    token_budget: int | None = Field(default=None, ge=0, description="The most tokens that lore takes in a prompt.")
+    recursive: bool = Field(
+        default=False,
+        validation_alias=AliasChoices("recursive", "recursive_scanning"),
+        description="Entries that fire are searched for the keys of others.",
+    )
+    card: dict[str, Any] = Field(default={}, description="What an imported book held besides, kept for export.")
 
     @model_validator(mode="before")
     @classmethod

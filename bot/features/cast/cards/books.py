@@ -5,8 +5,9 @@ from typing import Any
 
 from greenroom.bot.base.messages import UserError
 from greenroom.bot.base.text import plural
-from greenroom.bot.features.cast.cards.loose import as_count, as_flag, as_mapping, as_number, as_text, filled
 from greenroom.bot.features.cast.cards.receipt import Receipt
+from greenroom.bot.personas.card_keys import AT_DEPTH, ROLES, TIMERS
+from greenroom.bot.personas.loose import as_count, as_flag, as_mapping, as_number, as_text, filled
 from greenroom.bot.personas.lore import MAX_ENTRIES, Entry, Logic, Lore
 from greenroom.bot.personas.lore_keys import check_key, split_keys
 
@@ -125,12 +126,19 @@ def write_book(lore: Lore) -> dict[str, Any]:
 
 
 def _write_entry(entry: Entry) -> dict[str, Any]:
-    extensions = {
+    extensions: dict[str, Any] = {
         "selectiveLogic": next(number for number, logic in _LOGICS.items() if logic == entry.logic),
         "case_sensitive": entry.case_sensitive or None,
         "match_whole_words": entry.whole_words and None,
         "scan_depth": entry.scan_depth,
     }
+    extensions |= {name: getattr(entry, name) or None for name in TIMERS}
+    if entry.probability < 100:
+        extensions |= {"probability": entry.probability, "useProbability": True}
+    if entry.groups:
+        extensions |= {"group": ", ".join(entry.groups)} | entry.model_dump(include={"group_weight", "group_override"})
+    if entry.depth is not None:
+        extensions |= {"position": AT_DEPTH, "depth": entry.depth, "role": ROLES.index(entry.role)}
     optional = {"name": entry.name, "priority": entry.priority, "secondary_keys": entry.secondary_keys}
     return {
         "comment": entry.name,

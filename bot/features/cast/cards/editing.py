@@ -9,8 +9,8 @@ from pydantic import ValidationError
 from greenroom.bot.base.messages import UserError
 from greenroom.bot.base.text import did_you_mean, fold, listed, shorten
 from greenroom.bot.features.cast.cards.fields import MAX_NAME
-from greenroom.bot.features.cast.cards.loose import is_address
 from greenroom.bot.features.cast.cards.receipt import Receipt
+from greenroom.bot.personas.loose import is_address
 from greenroom.bot.personas.lore import MAX_ENTRIES, Entry, Lore
 from greenroom.bot.personas.made import is_made
 from greenroom.bot.personas.schema import Persona

@@ -8,9 +8,9 @@ from pydantic import ValidationError
 from greenroom.bot.base.messages import UserError
 from greenroom.bot.base.text import plural, shorten
 from greenroom.bot.features.cast.cards.books import read_book, write_book
-from greenroom.bot.features.cast.cards.loose import as_count, as_mapping, as_text, filled
 from greenroom.bot.features.cast.cards.receipt import Receipt
 from greenroom.bot.personas import macros
+from greenroom.bot.personas.loose import as_count, as_mapping, as_text, filled
 from greenroom.bot.personas.schema import Persona
 
 MAX_NAME = 80
@@ -135,9 +135,12 @@ def write_card(persona: Persona) -> dict[str, Any]:
         "mes_example": "\n".join(f"<START>\n{example}" for example in persona.examples),
         "post_history_instructions": persona.reminder,
         **{name: kept.get(name, "") for name in _TEXTS},
-        **{name: kept.get(name, []) for name in _LISTS},
+        "alternate_greetings": persona.greetings,
+        "tags": kept.get("tags", []),
         "extensions": as_mapping(kept.get("extensions")),
     }
+    if persona.depth_prompt:
+        fields["extensions"]["depth_prompt"] = persona.depth_prompt.model_dump()
     fields |= {name: value for name, value in kept.items() if name not in fields and name != "character_book"}
     if persona.lore or persona.lore.card:
         fields["character_book"] = write_book(persona.lore)

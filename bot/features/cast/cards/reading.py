@@ -11,9 +11,9 @@ import yaml
 from greenroom.bot.base.messages import UserError
 from greenroom.bot.base.text import NotText, decode_text, plural
 from greenroom.bot.features.cast.cards import books, containers, fields
-from greenroom.bot.features.cast.cards.loose import as_mapping, as_text, filled, is_address, plain
 from greenroom.bot.features.cast.cards.receipt import Receipt
 from greenroom.bot.personas.files import SUFFIXES, parse_persona
+from greenroom.bot.personas.loose import as_mapping, as_text, filled, is_address, plain
 from greenroom.bot.personas.lore import Lore
 from greenroom.bot.personas.schema import Persona
 
