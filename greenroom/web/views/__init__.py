@@ -1,0 +1,1 @@
+"""The pages. Each module here with `routes` adds them to the console."""
