@@ -2,10 +2,11 @@
 
 from hashlib import blake2s
 
+from greenroom.bot.base.language import translatable
 from greenroom.bot.store import DAY, Key, Store
 
 BUTTON = Key("button:{reference}", seconds=30 * DAY)
-EXPIRED = "That button has expired. Run its command again."
+EXPIRED = translatable("That button has expired. Run its command again.")
 
 
 async def pack_command(redis: Store, command: str, limit: int) -> str:

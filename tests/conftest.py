@@ -50,6 +50,7 @@ def pytest_configure(config):
     for name in (FIELDS.keys() | SYNONYMS.keys()) - {"QDRANT_URL", "QDRANT_API_KEY"}:
         os.environ.pop(name, None)
     os.environ |= {"ORT_DISABLE_TELEMETRY": "1", "HF_HUB_DISABLE_TELEMETRY": "1", "OPENBLAS_NUM_THREADS": "1"}
+    os.environ["LANGUAGE"] = "en"  # or the terminal would speak the developer's
     ast.parse = _one_at_a_time(ast.parse)
     # Pool children are forked from a process that has done their imports. Tests of the real process still spawn them.
     pool.CONTEXT = multiprocessing.get_context("forkserver")

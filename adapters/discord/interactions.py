@@ -20,6 +20,7 @@ from greenroom.adapters.discord.rest import Json, Rest
 from greenroom.adapters.streaming.failures import Refused, Unreachable, retry_until_answered
 from greenroom.adapters.task_queues import TaskQueues
 from greenroom.bot.app.core import Core
+from greenroom.bot.base.language import speaking, tr, translatable
 from greenroom.bot.base.messages import Message
 from greenroom.bot.reply import all_commands
 
@@ -28,8 +29,10 @@ T = TypeVar("T")
 MESSAGE, THINKING, NOTHING_YET, CHOICES, MODAL = 4, 5, 6, 8, 9
 EPHEMERAL = 64
 STORE_SECONDS = 1.8  # this leaves the rest of the three for the network
-NOT_HERE = "I work in servers and in my own direct messages, and not in other people's."
-MUTED = "I cannot answer here: I lack the {} permission. Someone who manages this channel can give it to me."
+NOT_HERE = translatable("I work in servers and in my own direct messages, and not in other people's.")
+MUTED = translatable(
+    "I cannot answer here: I lack the {name} permission. Someone who manages this channel can give it to me."
+)
 
 log = logging.getLogger(__name__)
 
@@ -52,7 +55,9 @@ class Interactions:
     async def _handle(self, interaction: discord.Interaction) -> None:
         deadline = asyncio.get_running_loop().time() + STORE_SECONDS
         message = await self._read(interaction)
-        if refusal := self._refusal(interaction, message):
+        with speaking(message.locale):
+            refusal = self._refusal(interaction, message)
+        if refusal:
             if interaction.type == InteractionType.autocomplete:
                 await self._respond(interaction, CHOICES, {"choices": []})
             else:
@@ -68,12 +73,12 @@ class Interactions:
 
     def _refusal(self, interaction: discord.Interaction, message: Message) -> str:
         if interaction.context.private_channel or isinstance(interaction.channel, discord.GroupChannel):
-            return NOT_HERE
+            return tr(NOT_HERE)
         if not message.text:
-            return EXPIRED
+            return tr(EXPIRED)
         # What only the asker sees is not speaking in the channel, and /forget must work everywhere.
         lacking = "private" not in message.route and needed_to_write(self._channel(interaction))
-        return MUTED.format(lacking) if lacking else ""
+        return tr(MUTED, name=lacking) if lacking else ""
 
     def _channel(self, interaction: discord.Interaction) -> Any:
         return self._gateway.get_channel(interaction.channel_id or 0) or interaction.channel
@@ -127,7 +132,7 @@ class Interactions:
             route["private"] = "yes"
         if interaction.type != InteractionType.component:
             route["question"] = "yes"  # so it gets a "thinking" message, which the answer must fill or remove
-        return replace(message, route=route)
+        return replace(message, locale=interaction.locale.value, route=route)
 
     def _slash(self, message: Message, data: Json, guild: discord.Guild | None) -> Message:
         options = data.get("options") or []

@@ -15,6 +15,7 @@ from greenroom.adapters.telegram.api import connect, translated
 from greenroom.adapters.telegram.outbox import TelegramOutbox
 from greenroom.adapters.telegram.words import Json
 from greenroom.bot.app.core import Core
+from greenroom.bot.base.language import speaking, tr
 from greenroom.bot.base.messages import Chat, Message, UserError
 from greenroom.bot.base.settings import Settings
 from greenroom.bot.base.text import shorten
@@ -79,9 +80,7 @@ class TelegramAdapter:
         if press := update.get("callback_query"):
             # A message that is too old to be sent along has the date 0.
             pressed = incoming.from_press(press) if press.get("message", {}).get("date") else None
-            return pressed.chat.space if pressed else "", partial(
-                self._pressed, press["id"], press.get("data"), pressed
-            )
+            return pressed.chat.space if pressed else "", partial(self._pressed, press, pressed)
         if change := update.get("my_chat_member"):
             chat, out = incoming.chat_of(change["chat"]), change["new_chat_member"]["status"] in ("kicked", "left")
             return (chat.space, partial(self._core.blocked, chat)) if out else None
@@ -94,12 +93,13 @@ class TelegramAdapter:
         message = incoming.from_message(seen, self._me, "say" if "message" in update else "edit")
         return (message.chat.space, partial(self._core.receive, message)) if message else None
 
-    async def _pressed(self, press: str, data: str | None, message: Message | None) -> None:
-        toast: str | None = EXPIRED
-        if message and (command := await unpack_command(self._core.services.redis, data or "")):
+    async def _pressed(self, press: Json, message: Message | None) -> None:
+        with speaking(press.get("from", {}).get("language_code", "")):
+            toast: str | None = tr(EXPIRED)
+        if message and (command := await unpack_command(self._core.services.redis, press.get("data") or "")):
             await self._core.receive(replace(message, text=command))
             toast = None
-        self._tasks.add(press, partial(self._acknowledge, press, toast))
+        self._tasks.add(press["id"], partial(self._acknowledge, press["id"], toast))
 
     async def _acknowledge(self, press: str, toast: str | None) -> None:
         with suppress(Refused, UserError):  # it only stops the button's spinner

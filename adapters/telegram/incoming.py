@@ -65,6 +65,7 @@ def from_message(seen: Json, me: Json, kind: Literal["say", "edit"]) -> Message 
         attachments=tuple(found.attachments),
         unfinished=kind == "say" and bool(text) and units(seen.get("text", "")) >= MAY_BE_SPLIT,
         album=seen.get("media_group_id", ""),
+        locale=sender.get("language_code", ""),
         route=route,
     )
 
@@ -77,6 +78,7 @@ def from_press(press: Json) -> Message:
         chat=chat_of(under["chat"], _topic(under)),
         author=_author(press),
         mentioned=True,
+        locale=user.get("language_code", ""),
         route=_route(under) | {"user": str(user["id"])},
     )
 

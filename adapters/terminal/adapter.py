@@ -15,6 +15,7 @@ from greenroom.adapters.terminal.files import Player, split_attachments
 from greenroom.adapters.terminal.outbox import TerminalOutbox
 from greenroom.adapters.terminal.screen import PlainScreen, RichScreen
 from greenroom.bot.app.core import Core
+from greenroom.bot.base.language import language_of_environment
 from greenroom.bot.base.messages import Attachment, Chat, Message, Notice, Person, UserError
 from greenroom.bot.base.text import NotText, decode_text
 from greenroom.bot.chats.access import OPERATOR
@@ -126,7 +127,9 @@ class TerminalAdapter:
         return message
 
     def _message(self, text: str, attachments: tuple[Attachment, ...] = ()) -> Message:
-        return Message(token_hex(8), CHAT, self._person, text, attachments=attachments)
+        return Message(
+            token_hex(8), CHAT, self._person, text, attachments=attachments, locale=language_of_environment()
+        )
 
     async def _said_before(self) -> list[str]:
         """Input history comes from the transcript, so whatever is erased there is gone from it too."""

@@ -18,6 +18,7 @@ from greenroom.bot.app.pieces import goes_on
 from greenroom.bot.app.queues import Queues
 from greenroom.bot.app.suspects import is_hopeless, on_trial, set_aside
 from greenroom.bot.app.talk import talk
+from greenroom.bot.base.language import speaking, tr, translatable
 from greenroom.bot.base.messages import Chat, Form, Message, Notice, Platform, Undeliverable, UserError
 from greenroom.bot.chats.inbox import QueueFront
 from greenroom.bot.memory import erasures
@@ -28,7 +29,9 @@ from greenroom.bot.store import Transaction, retry_redis
 
 log = logging.getLogger(__name__)
 
-WENT_WRONG = "Sorry, something went wrong on my side, and I could not deal with that. The bot's log has the details."
+WENT_WRONG = translatable(
+    "Sorry, something went wrong on my side, and I could not deal with that. The bot's log has the details."
+)
 
 
 class Core:
@@ -48,7 +51,8 @@ class Core:
 
     async def receive(self, message: Message) -> None:
         """When this returns, the message is stored or was refused, and may be acknowledged."""
-        await self._admission.receive(message)
+        with speaking(message.locale):
+            await self._admission.receive(message)
         chat = await self.services.chats.first_id(message.chat.id)
         self._arrived[chat] = message
         if (request := self.running.get(chat)) and self._is_overtaken(request):
@@ -68,7 +72,7 @@ class Core:
         """The dialog to open in place of this command, if there is one."""
         request = await self._preview(message)
         if request and (command := request.intent.command) and command.form and not message.attachments:
-            with suppress(UserError):  # running the command will explain it
+            with suppress(UserError), speaking(request.message.locale):  # running the command will explain it
                 return await command.form(request, request.intent.text)
         return None
 
@@ -78,7 +82,8 @@ class Core:
         if not (request and (command := request.intent.command) and command.suggest):
             return []
         typed = request.intent.text.casefold()
-        return [choice for choice in await command.suggest(request) if typed in choice.casefold()]
+        with speaking(request.message.locale):
+            return [choice for choice in await command.suggest(request) if typed in choice.casefold()]
 
     async def addressed(self, platform: Platform, message: Message) -> bool:
         """Whether the message is one that calls for an answer. Nothing is stored."""
@@ -115,7 +120,8 @@ class Core:
     async def _handle(self, platform: Platform, front: QueueFront) -> None:
         """Deal with the front of a queue. Nothing is stored until the end, so a crash on the way replays it."""
         if is_hopeless(front):
-            await set_aside(self.services, platform, front)
+            with speaking(front.messages[0].locale):
+                await set_aside(self.services, platform, front)
             return
         try:
             async with on_trial(self.services, front, self._trials):
@@ -138,6 +144,10 @@ class Core:
         except Exception:
             await front.start(1)  # or a message that cannot even be read would block its chat for ever
             raise
+        with speaking(request.message.locale):
+            await self._see_through(request, front, taken, erasures_before)
+
+    async def _see_through(self, request: Request, front: QueueFront, taken: int, erasures_before: int) -> None:
         began = monotonic()
         await front.start(taken)
         try:
@@ -190,7 +200,7 @@ class Core:
             raise
         except Exception:
             log.exception("A message in %s could not be answered", request.chat.id)
-            notice = Notice(WENT_WRONG) if request.intent.speakers else None
+            notice = Notice(tr(WENT_WRONG)) if request.intent.speakers else None
         finally:
             if in_order:
                 del running[request.chat.id]

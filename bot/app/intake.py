@@ -2,12 +2,14 @@
 
 import asyncio
 from collections.abc import Mapping
+from dataclasses import replace
 from time import time
 
 from greenroom.bot.app.pieces import count_pieces, joined
 from greenroom.bot.base.messages import Message, Platform
 from greenroom.bot.chats.access import ADMINS, OPERATOR
 from greenroom.bot.chats.inbox import QueueFront
+from greenroom.bot.chats.locales import LAST_LANGUAGE
 from greenroom.bot.chats.state import CHAT_STATE, ChatState
 from greenroom.bot.chats.usage import OverBudget, Payer
 from greenroom.bot.memory import audiences, buffer
@@ -33,8 +35,10 @@ async def open_request(
     chat, author = message.chat, message.author.id
     load = services.redis.pipeline(transaction=False)
     load.hgetall(CHAT_STATE(chat.id)).get(STAMP(chat.space)).sismember(ADMINS, author)
-    fields, stamp, claimed, *rest = await audiences.queue_reads(buffer.queue_read(load, chat), chat).execute()
+    load.get(LAST_LANGUAGE(author))
+    fields, stamp, claimed, last, *rest = await audiences.queue_reads(buffer.queue_read(load, chat), chat).execute()
     state, roster = ChatState.from_hash(fields), await services.personas.of_space(services.redis, chat.space, stamp)
+    message = replace(message, locale=state.language or message.locale or (last or b"").decode())
     intent = await read_message(services, message, roster, state)
     reach = await audiences.from_reads(services.redis, chat, rest[1:])
     admin = bool(claimed) or author in (OPERATOR, *services.settings.admins)
@@ -68,6 +72,10 @@ def withdrawn(front: QueueFront, message: Message) -> bool:
 
 
 async def _become(request: Request, platform: Platform, message: Message) -> None:
+    if request.state.language or message.author.id == request.author.id:
+        message = replace(message, locale=request.message.locale)
+    elif not message.locale and (last_language := await request.services.redis.get(LAST_LANGUAGE(message.author.id))):
+        message = replace(message, locale=last_language.decode())
     if message.id != request.message.id:
         await request.screen.out.close()
         request.screen.out = platform.outbox(message)

@@ -6,6 +6,7 @@ from difflib import get_close_matches
 
 from greenroom.bot.app.waiting import is_only_speech, stop_storing
 from greenroom.bot.base.messages import Chat, Message
+from greenroom.bot.chats.locales import LAST_LANGUAGE
 from greenroom.bot.chats.state import CHAT_STATE, KNOWN, LAST_SEEN
 from greenroom.bot.memory import buffer, sieves, summaries, traces
 from greenroom.bot.memory.audiences import DMS, LINKS, SHARED
@@ -211,7 +212,7 @@ class Accounts(PersonalData[Wanted]):
         [wanted] = items
         for account in wanted.accounts:
             await services.usage.forget(tx, account)
-            tx.hdel(LINKS, account).delete(DMS(account), CHATS_OF(account), GONE(account))
+            tx.hdel(LINKS, account).delete(DMS(account), CHATS_OF(account), GONE(account), LAST_LANGUAGE(account))
         for chat in wanted.private_chats:
             await services.transcript.drop_conversations(tx, chat)
             tx.delete(CHAT_STATE(chat), sieves.SIEVES(chat), GONE_REPLIES(chat)).expire(

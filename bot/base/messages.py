@@ -118,6 +118,8 @@ class Message:
     pieces: tuple[tuple[str, int], ...] = ()
     album: str = ""  # shared by files that were sent together but arrive one by one
     proxied: bool = False  # posted for `author` by a proxy bot, under a character's name
+    # The language of the author's app, such as `es-419`, if the platform says. In a request: the one to answer in.
+    locale: str = ""
     fields: dict[str, str] = field(default_factory=dict)  # a form's answers, or a cue's data
     route: dict[str, str] = field(default_factory=dict)  # the platform's own notes on where answers go
 

@@ -17,6 +17,8 @@ from typing import Any, TypeVar
 
 from pebble import ProcessExpired, ProcessPool
 
+from greenroom.bot.base.language import current_language, speaking
+
 T = TypeVar("T")
 IDLE_SECONDS = 120
 MEMORY = 900 * 1024 * 1024  # with the process itself, under 1 GiB
@@ -65,6 +67,11 @@ def _die_with_parent() -> None:
         os._exit(1)
 
 
+def _call(memory: int | None, language: str, function: Callable[..., T], *arguments: Any) -> T:
+    with speaking(language):
+        return _within(memory, function, *arguments)
+
+
 def _within(memory: int | None, function: Callable[..., T], *arguments: Any) -> T:
     """Only Linux enforces such a limit."""
     if memory is None or sys.platform != "linux":
@@ -98,7 +105,7 @@ class Pool:
             self._pool = ProcessPool(self._size, initializer=_prepare, initargs=[self._preload], context=CONTEXT)
         self._running += 1
         try:
-            future = self._pool.schedule(_within, [memory, function, *arguments], timeout=timeout)
+            future = self._pool.schedule(_call, [memory, current_language.get(), function, *arguments], timeout=timeout)
             result: T = await asyncio.wrap_future(future)
             return result
         except TookTooLong:

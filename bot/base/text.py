@@ -9,6 +9,7 @@ from zoneinfo import ZoneInfo, available_timezones
 import regex
 from tzlocal import get_localzone_name
 
+from greenroom.bot.base.language import ENGLISH, current_language, tr
 from greenroom.bot.base.messages import UserError
 
 # For a `regex` character class. These scripts have no spaces or join particles to words, so pairs stand in for words.
@@ -37,14 +38,19 @@ def plural(count: int, noun: str, many: str = "") -> str:
 
 
 def listed(items: Sequence[str], last: str = "and") -> str:
-    return f"{', '.join(items[:-1])} {last} {items[-1]}" if len(items) > 1 else "".join(items)
+    """`a, b and c` in the current language. For a prompt, call it under `speaking(ENGLISH)`."""
+    if (language := current_language.get()) == ENGLISH:
+        return f"{', '.join(items[:-1])} {last} {items[-1]}" if len(items) > 1 else "".join(items)
+    from babel.lists import format_list
+
+    return format_list(items, "or" if last == "or" else "standard", language)
 
 
 def did_you_mean(word: str, known: Iterable[str], cutoff: float = 0.6) -> str:
     """A suggestion with a leading space, or nothing."""
     spelled = {fold(name): name for name in known}
     near = get_close_matches(fold(word), spelled, 1, cutoff)
-    return f" Did you mean {spelled[near[0]]}?" if near else ""
+    return " " + tr("Did you mean {name}?", name=spelled[near[0]]) if near else ""
 
 
 class NotText(UserError):
@@ -59,7 +65,7 @@ def decode_text(data: bytes) -> str:
     # HZ and UTF-7 are spelt in ASCII, so program code can pass for them.
     found = chardet.detect(plain, max_bytes=len(data) + 1, prefer_superset=True, exclude_encodings=("hz", "utf-7"))
     if not found["encoding"]:
-        raise NotText("That file does not hold text.")
+        raise NotText(tr("That file does not hold text."))
     text = data.decode(found["encoding"], "replace").lstrip("\ufeff").rstrip("\x00\x1a")
     return text.replace("\r\r\n", "\n").replace("\r\n", "\n").replace("\r", "\n")
 

@@ -7,7 +7,9 @@ from typing import Literal
 
 import orjson
 
+from greenroom.bot.base.language import language_of
 from greenroom.bot.base.messages import Message
+from greenroom.bot.chats.locales import LAST_LANGUAGE
 from greenroom.bot.chats.state import KNOWN, LAST_SEEN
 from greenroom.bot.store import DAY, Key, Store, Transaction, pack, retry_redis, unpack
 
@@ -30,6 +32,7 @@ if ARGV[3] ~= '' then
   if not redis.call('SET', KEYS[3], 1, 'NX', 'EX', ARGV[6]) then return 0 end
   redis.call('HSET', KEYS[4], ARGV[4], ARGV[5])
   redis.call('HSET', KEYS[5], ARGV[4], ARGV[3])
+  if ARGV[7] == 'en' then redis.call('DEL', KEYS[6]) elseif ARGV[7] ~= '' then redis.call('SET', KEYS[6], ARGV[7]) end
 end
 redis.call('RPUSH', KEYS[1], ARGV[1])
 return redis.call('SADD', KEYS[2], ARGV[2]) + 1
@@ -69,7 +72,7 @@ def queue_name(chat: str, lane: Lane) -> str:
 def cue_from(message: Message, text: str, fields: dict[str, str] | None = None) -> Message:
     """A message from Greenroom to itself, answered where `message` was and on its author's behalf."""
     cue = Message(f"cue:{token_hex(8)}", message.chat, message.author, text, "cue", mentioned=True)
-    return replace(cue, fields=fields or {}, route=message.route)
+    return replace(cue, locale=message.locale, fields=fields or {}, route=message.route)
 
 
 @dataclass
@@ -153,12 +156,12 @@ class Inbox:
 
     async def append(self, message: Message, lane: Lane) -> str | None:
         """Store a platform's message. Return its queue, or None if it was seen before."""
-        chat, queue = message.chat, queue_name(message.chat.id, lane)
-        keys = [ENTRIES(queue), WAITING, SEEN(chat.platform, message.id), KNOWN, LAST_SEEN]
+        chat, author, queue = message.chat, message.author, queue_name(message.chat.id, lane)
+        keys = [ENTRIES(queue), WAITING, SEEN(chat.platform, message.id), KNOWN, LAST_SEEN, LAST_LANGUAGE(author.id)]
         new = message.id if message.kind == "say" else ""
-        return (
-            queue if await self._append(keys, [pack(message), queue, new, chat.id, pack(chat), SEEN.seconds]) else None
-        )
+        language = language_of(message.locale) if message.locale and not author.anonymous else ""
+        arguments: list[str | bytes | int] = [pack(message), queue, new, chat.id, pack(chat), SEEN.seconds, language]
+        return queue if await self._append(keys, arguments) else None
 
     async def peek(self, queue: str) -> QueueFront | None:
         entries, work = await self._peek([ENTRIES(queue), WAITING, WORK(queue)], [queue, LOOK_AHEAD - 1])

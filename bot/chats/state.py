@@ -29,6 +29,7 @@ class ChatState(BaseModel):
     memory: Strategy | None = None
     model: str = ""
     timezone: str = ""
+    language: str = ""  # of notices; if empty, each person's own
     streaming: bool | None = None
     recall: bool = True
     tools: bool = True

@@ -5,6 +5,7 @@ from collections.abc import Awaitable, Callable, Sequence
 from dataclasses import KW_ONLY, dataclass, replace
 from typing import Literal, TypeAlias
 
+from greenroom.bot.base.language import tr
 from greenroom.bot.base.messages import Form, Notice, Source, UserError
 from greenroom.bot.chats.inbox import Lane
 from greenroom.bot.memory.turns import Turn
@@ -12,6 +13,8 @@ from greenroom.bot.models.quirks import ModelError
 from greenroom.bot.personas.schema import Persona
 
 Group = Literal["Personas", "Conversation", "Memory", "Tools", "Voice", "Running it"]
+# Whose menu offers a command. Each has those before it too, and `help` is for one that only /help needs to list.
+Menu = Literal["members", "moderators", "admins", "help"]
 
 
 @dataclass(frozen=True)
@@ -42,6 +45,8 @@ class command:  # a decorator, and so in lower case
     _: KW_ONLY
     name: str = ""
     lane: Lane | Callable[[str], Lane] = "main"  # or what chooses one by the argument
+    menu: Menu = "members"  # it grants and refuses nothing: the command checks rights itself
+    only_in: Literal["private", "groups"] | None = None  # the menus of other chats leave it out
     example: str = ""
     prefix: bool = False  # `name:` works too
     private: bool = False  # shown only to the asker, where the platform can
@@ -59,7 +64,7 @@ class command:  # a decorator, and so in lower case
             **vars(replace(self, name=self.name or run.__name__)),
             run=run,
             summary=summary,
-            details=details.strip(),
+            details=" ".join(details.split()),
             argument=arguments[0].name if arguments else "",
             required=bool(arguments) and arguments[0].default is inspect.Parameter.empty,
         )
@@ -74,8 +79,12 @@ class Command(command):
     required: bool
 
     @property
+    def argument_words(self) -> str:
+        return self.argument.replace("_", " ")
+
+    @property
     def usage(self) -> str:
-        shape = f" <{self.argument}>" if self.required else f" [{self.argument}]"
+        shape = f" <{tr(self.argument_words)}>" if self.required else f" [{tr(self.argument_words)}]"
         return f"/{self.name}{shape if self.argument else ''}"
 
 

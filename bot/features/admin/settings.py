@@ -7,6 +7,7 @@ from dataclasses import dataclass
 from greenroom.bot.base.language import tr, translatable
 from greenroom.bot.base.messages import Button, Chat, Notice, UserError
 from greenroom.bot.base.text import did_you_mean, listed, shorten, time_zone
+from greenroom.bot.features.admin import languages
 from greenroom.bot.memory.audiences import SHARED
 from greenroom.bot.reply import Request, command, features, reads_when_bare
 
@@ -75,6 +76,9 @@ def set_zone(request: Request, name: str) -> Notice:
 
 SETTINGS = [
     Setting("timezone", translatable("the zone of reminders and of the time that personas see"), _zone, _change_zone),
+    Setting(
+        "language", translatable("the language of my notices"), languages.value, languages.change, languages.CHOICES
+    ),
     _switch("streaming", translatable("show replies as they are written")),
     _switch("recall", translatable("recall from long-term memory")),
     _switch("tools", translatable("let personas use tools when they are asked in plain words")),
@@ -97,7 +101,8 @@ async def _setting_choices(request: Request) -> list[str]:
 async def settings(request: Request, change: str = "") -> Notice:
     """Show or change this chat's settings.
 
-    `timezone` takes a zone or a city. `streaming`, `recall` and `tools`, and in groups `record`, `share`, `proxies`
+    `timezone` takes a zone or a city, and `language` a code such as `es`, or `auto`.
+    `streaming`, `recall` and `tools`, and in groups `record`, `share`, `proxies`
     and `listen`, take `on` or `off`.
     """
     if not change:

@@ -8,6 +8,7 @@ from hashlib import sha256
 from time import monotonic
 from typing import Any, TypeVar
 
+from greenroom.bot.base.language import speaking
 from greenroom.bot.base.messages import Message
 from greenroom.bot.base.pool import Crashed
 from greenroom.bot.features.documents import intake, library, quotas
@@ -96,6 +97,11 @@ async def ingest_document(services: Services, document_id: str) -> None:
         return
     sent_in = await redis.get(library.SENT_IN(document.id))
     report = Report(services, document, unpack(Message, sent_in) if sent_in else None)
+    with speaking(report.message.locale if report.message else ""):
+        await _ingest(services, document, report)
+
+
+async def _ingest(services: Services, document: Document, report: Report) -> None:
     try:
         try:
             await _store(services, document, report)

@@ -5,6 +5,7 @@ from collections.abc import Collection, Sequence
 from hashlib import sha256
 from time import monotonic
 
+from greenroom.bot.base.language import speaking, tr_count
 from greenroom.bot.base.messages import Message, Notice, Source, UserError
 from greenroom.bot.base.text import plural
 from greenroom.bot.chats.usage import Payer
@@ -93,14 +94,16 @@ async def take_notes(
     if not (message := await services.inbox.first_parked(ticket)):
         return
     writer = _Writer(services, document, ticket, message, persona)
-    try:
-        parts = await _read(services.redis, document, set(range(first, last + 1)) - {0, *skipped})
-        outcome = {f"done {ticket}": await condense(parts, room, writer.helper, writer)}
-    except UserError as error:
-        outcome = {f"failed {ticket}": str(error)}
-    except _Unwanted:
-        return
-    await writer.keep(outcome, f"Took notes on {writer.written:,} parts." if writer.written > 1 else "")
+    with speaking(message.locale):
+        try:
+            parts = await _read(services.redis, document, set(range(first, last + 1)) - {0, *skipped})
+            outcome = {f"done {ticket}": await condense(parts, room, writer.helper, writer)}
+        except UserError as error:
+            outcome = {f"failed {ticket}": str(error)}
+        except _Unwanted:
+            return
+        done = tr_count("Took notes on {count} part.", "Took notes on {count} parts.", writer.written)
+    await writer.keep(outcome, done if writer.written > 1 else "")
     services.inbox.release(tx := services.redis.pipeline(), ticket)
     await tx.execute()
 

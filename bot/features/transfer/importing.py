@@ -7,6 +7,7 @@ from time import monotonic
 
 from redis.exceptions import RedisError
 
+from greenroom.bot.base.language import speaking
 from greenroom.bot.base.messages import UserError
 from greenroom.bot.base.text import time_zone
 from greenroom.bot.features.transfer import pending as uploads
@@ -28,7 +29,7 @@ WENT_WRONG = "Sorry, that import failed on my side. Sending the file again adds 
 @job("import_upload")
 async def import_upload(services: Services, import_id: str) -> None:
     if pending := await uploads.find(services.redis, import_id):
-        with suppress(Cancelled):
+        with suppress(Cancelled), speaking(pending.message.locale):
             await Import(services, pending).run()
 
 
