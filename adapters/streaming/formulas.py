@@ -67,6 +67,10 @@ def worth_a_picture(words: str) -> list[str]:
     return list(dict.fromkeys(filter(None, wanted)))
 
 
+def finished_formulas(words: str) -> list[Found]:
+    return [found for found in _formulas(words) if found.formula]
+
+
 def _formulas(words: str) -> Iterator[Found]:
     if "$" not in words and "\\" not in words:
         return

@@ -10,6 +10,7 @@ from aiohttp import web
 from jinja2 import Environment, PackageLoader, StrictUndefined, pass_context
 from jinja2.runtime import Context
 
+from greenroom.adapters.web.markup import from_markdown, with_links
 from greenroom.bot.base.text import plural, shorten
 from greenroom.web.state import CONSOLE
 
@@ -47,6 +48,8 @@ def templates() -> Environment:
     )
     environment.globals.update(sections=SECTIONS, plural=plural)
     environment.filters.update(
+        markdown=from_markdown,
+        links=with_links,
         when=_when,
         dollars=_dollars,
         shorten=shorten,

@@ -1,0 +1,1 @@
+"""The browser as a second way into the terminal's private chat."""
