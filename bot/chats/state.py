@@ -26,6 +26,7 @@ class ChatState(BaseModel):
     cast_since: float = 0
     instructions: dict[str, str] = {}  # by persona id
     presets: dict[str, dict[str, str]] = {}  # by persona id, then by name
+    note: str = ""  # the author's note
     memory: Strategy | None = None
     model: str = ""
     timezone: str = ""

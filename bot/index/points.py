@@ -120,9 +120,11 @@ def owner_tags(turn: Turn) -> list[str]:
 
 
 def _speaker_tags(turn: Turn) -> list[str]:
-    tags = [speaker_tag(turn.author), name_tag(turn.name)]
-    if len(parts := TOKEN.findall(turn.name)) > 1:
-        tags.append(name_tag(parts[0], "first"))
+    tags = [speaker_tag(turn.author)]
+    for name in (turn.name, turn.character) if turn.character else (turn.name,):
+        tags.append(name_tag(name))
+        if len(parts := TOKEN.findall(name)) > 1:
+            tags.append(name_tag(parts[0], "first"))
     if turn.role == "persona":
         return [*tags, PERSONA]
     if turn.importer:

@@ -38,12 +38,14 @@ class Turn:
     parts: tuple[Part, ...] = ()
     pieces: tuple[tuple[str, int], ...] = ()  # as in Message
     importer: str = ""  # the account that imported it
+    character: str = ""  # whom its author was playing, by /iam
     # Only on a persona's turn:
     sourced: bool = False  # it was written from sources or a tool's results, and so may repeat their words
     asker: str = ""
     answers: tuple[int, ...] = ()
     drew_on: tuple[tuple[int, int], ...] = ()  # runs of turn ids, first to last
     documents: tuple[str, ...] = ()
+    lore: tuple[str, ...] = ()  # the marks of the entries whose timers it began
     cut: bool = False  # it ended early: by length, a filter or /stop
 
     @property
@@ -56,8 +58,12 @@ class Turn:
         return "\n".join(filter(None, [self.text, *map(str, self.parts)])) if self.parts else self.text
 
     @property
+    def speaker(self) -> str:
+        return f"{self.character} ({self.name})" if self.character else self.name
+
+    @property
     def line(self) -> str:
-        return f"{self.name}: {self.whole_text}{CUT_MARK * self.cut}"
+        return f"{self.speaker}: {self.whole_text}{CUT_MARK * self.cut}"
 
     def edited(self, message: str, text: str, parts: Sequence[Part] = ()) -> "Turn":
         """The turn once one of its messages says this. Messages that were joined to it keep their share."""

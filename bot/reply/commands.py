@@ -100,6 +100,7 @@ class Intent:
     speakers: Sequence[Persona] = ()  # who answers it; nobody if it is not addressed
     command: Command | None = None
     unknown: str = ""  # it names a command that there is not
+    character: str = ""  # whom its author plays in this space
 
 
 class Unanswered(UserError):

@@ -6,6 +6,7 @@ from dataclasses import replace
 
 from greenroom.bot.base.messages import Message
 from greenroom.bot.base.settings import Settings
+from greenroom.bot.chats import players
 from greenroom.bot.chats.inbox import Lane
 from greenroom.bot.chats.state import ChatState
 from greenroom.bot.memory.turns import Audience
@@ -111,4 +112,5 @@ async def read_message(services: Services, message: Message, roster: list[Person
         by_name = find(quoted.author.name, roster)
         replied_to = turn.author if turn else by_name.id if by_name else ""
     intent = read(message, roster, state, replied_to, prefixes(services.settings))
-    return replace(intent, speakers=intent.speakers[: services.settings.speakers])
+    character = await players.played_in(services.redis, message)
+    return replace(intent, speakers=intent.speakers[: services.settings.speakers], character=character)

@@ -23,6 +23,7 @@ def person_turn(message: Message, intent: Intent, text: str) -> Turn:
         private=message.chat.private,
         author=message.author.id,
         name=message.author.name,
+        character=intent.character,
         text=text,
         at=message.at,
         witnesses=tuple(persona.id for persona in intent.cast),
