@@ -25,6 +25,7 @@ class Trace:
     work: str = ""
     prompt_tokens: int = 0
     completion_tokens: int = 0
+    cached_tokens: int = 0
     estimated: bool = False
 
 

@@ -297,5 +297,6 @@ def _trace(shown: Shown, model: str, ask: Ask, loop: Loop, done: Sequence[Comple
         work="\n".join(filter(None, [ask.work, *(["Tool calls:", *calls] if calls else [])])),
         prompt_tokens=sum(one.prompt_tokens for one in done),
         completion_tokens=sum(one.completion_tokens for one in done),
+        cached_tokens=sum(one.cached_tokens for one in done),
         estimated=any(one.estimated for one in done),
     )

@@ -43,6 +43,16 @@ async def in_use(redis: Store) -> bool:
     return bool(await redis.pubsub_channels(_channels(redis) + "*"))
 
 
+async def is_held(redis: Store, name: str) -> bool:
+    """Whether a living process holds this lease."""
+    holder = await redis.get(_key(name))
+    return bool(holder and (await redis.pubsub_numsub(holder.decode()))[0][1])
+
+
+def _key(name: str) -> str:
+    return LEASE(sha256(name.encode()).hexdigest()[:16])
+
+
 class Lease:
     """It ends when the holder's connection closes, as after `kill -9`, or when the holder hangs for `TTL_SECONDS`."""
 
@@ -53,7 +63,7 @@ class Lease:
         self._redis = cast(Store, Redis.from_pool(own))
         # A Redis that is silent on a Unix socket is silent to every standby too.
         self._may_be_cut_off = "path" not in shared.connection_kwargs
-        self._key = LEASE(sha256(name.encode()).hexdigest()[:16])
+        self._key = _key(name)
         self._channel = _channels(redis) + token_hex(8)
         self._listener: Any = None
         self.held = False
