@@ -53,13 +53,13 @@ class PlatformCalls(ABC):
     async def draft(self, number: int, part: Part) -> None:
         raise Refused("there are no drafts here")
 
+    @abstractmethod
     def intent(self, part: Part) -> str:
         """A note by which `find` would know the part if it were sent now."""
-        return "send"
 
+    @abstractmethod
     async def find(self, intent: str) -> str | None:
-        """The id of the message that a send in doubt left, where the platform has a history to look in."""
-        return None
+        """The id of the message that a send in doubt left."""
 
 
 class StreamedPost:

@@ -87,6 +87,7 @@ class TelegramAdapter:
         if not (seen := update.get("message") or update.get("edited_message")):
             return None
         here = seen["chat"]["id"]
+        self._api.numbering.seen(here, seen["message_id"])
         old, new = seen.get("migrate_from_chat_id", here), seen.get("migrate_to_chat_id", here)
         if old != new:
             return f"telegram:{here}", partial(self._core.moved, f"telegram:{old}", f"telegram:{new}")

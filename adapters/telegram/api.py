@@ -14,6 +14,7 @@ from telegram.request import BaseRequest, RequestData
 
 from greenroom.adapters.streaming.failures import NotAllowed, RateLimited, Refused, Unreachable, retry_briefly
 from greenroom.adapters.streaming.pace import Limit, Pace, Window
+from greenroom.adapters.telegram.numbering import Numbering
 from greenroom.bot.base.messages import Undeliverable, UserError
 from greenroom.bot.base.settings import Settings
 from greenroom.bot.base.web_proxy import proxy_for
@@ -109,7 +110,7 @@ async def translated(call: Awaitable[T]) -> T:
 class Api:
     def __init__(self, bot: Bot, me: User, session: aiohttp.ClientSession, overall: Window) -> None:
         self.bot, self.me, self.session, self._overall = bot, me, session, overall
-        self.has_drafts = True
+        self.has_drafts, self.numbering = True, Numbering()
         self._paces: LRUCache[int, tuple[Pace, Pace]] = LRUCache(5000)
 
     def paces(self, chat: int) -> tuple[Pace, Pace | None]:

@@ -75,9 +75,20 @@ class TelegramOutbox(StreamingOutbox):
             return (await self._bot.send_message(text=text, entities=formatting, **options)).id
 
         number = await self._call(call)
+        self._api.numbering.sent(self._chat, number, text)
         if part.speaker or not preview:
             self._question = 0
         return message_id(self._chat, number)
+
+    def intent(self, part: Part) -> str:
+        return self._api.numbering.intent(self._chat, int(self._route.get("message", 0)), self._render(part)[0])
+
+    async def find(self, intent: str) -> str | None:
+        def set_buttons(number: int, keyboard: InlineKeyboardMarkup | None) -> Awaitable[Any]:
+            return self._call(lambda: self._bot.edit_message_reply_markup(self._chat, number, reply_markup=keyboard))
+
+        number = await self._api.numbering.find(self._chat, intent, set_buttons)
+        return message_id(self._chat, number) if number else None
 
     async def edit(self, id: str, part: Part, preview: bool) -> None:
         text, formatting = self._render(part)

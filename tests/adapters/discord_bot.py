@@ -41,9 +41,9 @@ class Bot:
         return await soon(lambda: next((m for m in reversed(self.received) if (m.id, m.kind) == (id, kind)), None))
 
     async def answered(self, sent, until="Noted."):
-        posts = await answer(self.dc, sent, until)
+        await answer(self.dc, sent, until)
         await self.stage.core.settled()
-        return posts
+        return self.dc.answers(sent)
 
     async def asked(self, *arguments, **options):
         """Say something, and return the message once it is answered."""

@@ -7,8 +7,11 @@ from dataclasses import replace
 import pytest
 
 from greenroom.adapters.discord.adapter import DiscordAdapter
+from greenroom.adapters.streaming.layout import Part
 from greenroom.adapters.streaming.pace import Limit, Pace, Window
+from greenroom.adapters.streaming.rich import Rich
 from greenroom.adapters.telegram.adapter import TelegramAdapter
+from greenroom.adapters.telegram.numbering import Numbering
 from greenroom.bot.base.messages import Button, Notice, Speaker
 from greenroom.bot.chats.inbox import cue_from
 from rig.discord_api import Discord
@@ -110,3 +113,50 @@ async def test_a_reaction_is_put_on_the_message_or_said_to_be_refused(name, tmp_
         assert sent.reactions[-1] == ("❤" if name == "telegram" else "#️⃣")
         slash = replace(message, route={key: value for key, value in message.route.items() if key != "message"})
         assert not await adapter.outbox(slash).react("👍")
+
+
+class Killed(Exception):
+    pass
+
+
+class DyingJournal(Journal):
+    async def record(self, ids):
+        raise Killed
+
+
+@pytest.mark.parametrize(
+    ("name", "in_group", "restarted"),
+    [("discord", True, False), ("telegram", True, True), ("telegram", False, True), ("telegram", False, False)],
+)
+async def test_a_message_that_was_sent_and_never_recorded_is_found_and_replaced(name, in_group, restarted, tmp_path):
+    async with connected(name, tmp_path) as (platform, adapter, received):
+        sent = platform.say("Hello", chat=platform.group() if in_group else None)
+        out = adapter.outbox(await received.get())
+        await out.post(Journal()).finish("", Notice("Another answer", buttons=[Button("Keep", "/help")]))
+        for user in (7, 8, 9):
+            platform.say("Meanwhile", user, sent.chat if in_group else None)
+        with pytest.raises(Killed):
+            await out.post(dead := DyingJournal(), SAGE).finish("Once upon a")
+
+        if restarted:
+            adapter._api.numbering = Numbering()
+        (journal := Journal()).intent = dead.intent
+        await out.post(journal, SAGE).finish("There was a heron.")
+        other, reply = platform.answers(sent)
+        assert (other.text, list(other.buttons)) == ("Another answer", ["Keep"])
+        assert reply.text.endswith("There was a heron.") and not reply.buttons
+
+
+async def test_telegram_takes_no_other_message_for_one_that_was_never_sent(tmp_path):
+    async with connected("telegram", tmp_path) as (platform, adapter, received):
+        sent = platform.say("Hello")
+        out = adapter.outbox(await received.get())
+        (journal := Journal()).intent = out.intent(Part(Rich("Lost on the way"), SAGE))
+        await out.post(Journal(), SAGE).finish("An answer from before the restart")
+        adapter._api.numbering = Numbering()
+
+        await out.post(journal, SAGE).finish("A new one")
+        assert [(post.text, post.buttons) for post in platform.answers(sent)] == [
+            ("An answer from before the restart", {}),
+            ("A new one", {}),
+        ]
