@@ -135,7 +135,7 @@ class Gateway(discord.AutoShardedClient):
 
     async def _check_unlisted(self, guild: int, deleted: int = 0) -> None:
         known = await retry_redis(partial(self._core.known_chats, "discord"))
-        parents = ("", f"discord:{deleted}")  # a private thread's parent is not stored
+        parents = ("", f"discord:{deleted}")  # a private thread has no `parent`
         chats = [
             chat for chat, _ in known if chat.space == f"discord:{guild}" and (not deleted or chat.parent in parents)
         ]

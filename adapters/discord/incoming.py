@@ -22,11 +22,11 @@ def chat_and_route(channel: Any, guild: int | None, person: int) -> tuple[Chat, 
     id, route = f"discord:{channel.id}", {"channel": str(channel.id)}
     if not guild:
         return Chat(id, f"discord:{person}", private=True), route
-    route["guild"], parent = str(guild), ""
+    route["guild"], chat = str(guild), Chat(id, f"discord:{guild}", private=False)
     if isinstance(channel, discord.Thread):
-        route["parent"] = str(channel.parent_id)
-        parent = "" if channel.is_private() else f"discord:{channel.parent_id}"
-    return Chat(id, f"discord:{guild}", private=False, parent=parent), route
+        route["parent"], above = str(channel.parent_id), f"discord:{channel.parent_id}"
+        chat = replace(chat, within=above) if channel.is_private() else replace(chat, parent=above)
+    return chat, route
 
 
 def guild_of(channel: Any) -> int | None:

@@ -104,7 +104,7 @@ class Core:
         await tx.execute()
 
     async def takes_proxies(self, chat: Chat) -> bool:
-        return (await self.services.chats.state(chat.id)).proxies
+        return (await self.services.chats.state(chat)).proxies
 
     async def picture(self, picture_id: str) -> bytes | None:
         return await self.services.personas.picture(self.services.redis, picture_id)

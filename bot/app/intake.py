@@ -7,8 +7,10 @@ from time import time
 
 from greenroom.bot.app.pieces import count_pieces, joined
 from greenroom.bot.base.messages import Message, Platform
+from greenroom.bot.chats import players
 from greenroom.bot.chats.access import ADMINS, OPERATOR
 from greenroom.bot.chats.inbox import QueueFront
+from greenroom.bot.chats.inheriting import Layers
 from greenroom.bot.chats.locales import LAST_LANGUAGE
 from greenroom.bot.chats.state import CHAT_STATE, ChatState
 from greenroom.bot.chats.usage import OverBudget, Payer
@@ -34,15 +36,18 @@ async def open_request(
     message = front.messages[0]
     chat, author = message.chat, message.author.id
     load = services.redis.pipeline(transaction=False)
-    load.hgetall(CHAT_STATE(chat.id)).get(STAMP(chat.space)).sismember(ADMINS, author)
-    load.get(LAST_LANGUAGE(author))
-    fields, stamp, claimed, last, *rest = await audiences.queue_reads(buffer.queue_read(load, chat), chat).execute()
-    state, roster = ChatState.from_hash(fields), await services.personas.of_space(services.redis, chat.space, stamp)
+    load.hgetall(CHAT_STATE(chat.id)).hgetall(CHAT_STATE(chat.channel))
+    load.get(STAMP(chat.space)).sismember(ADMINS, author).get(LAST_LANGUAGE(author))
+    load.hget(players.CHARACTERS(chat.space), author)
+    reads = await audiences.queue_reads(buffer.queue_read(load, chat), chat).execute()
+    own, inherited, stamp, claimed, last, character, *rest = reads
+    layers = Layers.from_hashes(own, inherited)
+    state, roster = ChatState.of(layers), await services.personas.of_space(services.redis, chat.space, stamp)
     message = replace(message, locale=state.language or message.locale or (last or b"").decode())
-    intent = await read_message(services, message, roster, state)
+    intent = await read_message(services, message, roster, state, players.name_for(message, character))
     reach = await audiences.from_reads(services.redis, chat, rest[1:])
     admin = bool(claimed) or author in (OPERATOR, *services.settings.admins)
-    setup, stopper = ChatSetup(services, chat.id, state), Stopper()
+    setup, stopper = ChatSetup(services, chat.id, state, layers), Stopper()
     parts = setup, Screen(platform.outbox(message), front, stopper), Effects(setup), stopper
     return Request(services, message, intent, *parts, roster, reach, admin, running, buffer.from_read(rest[0]))
 

@@ -26,6 +26,12 @@ class Chat:
     space: str  # the server or group as `platform:ID`; for a DM, the person's account id
     private: bool
     parent: str = ""  # the channel that a public thread also recalls
+    within: str = ""  # the channel of a private thread, which it does not recall
+
+    @property
+    def channel(self) -> str:
+        """The chat whose settings this one follows, if it is a thread or a topic."""
+        return self.parent or self.within or (self.space if self.id.startswith(f"{self.space}:") else "")
 
     @property
     def platform(self) -> str:

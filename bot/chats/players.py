@@ -30,9 +30,12 @@ def remove(tx: Transaction, space: str, account: str) -> None:
 
 
 async def played_in(redis: Store, message: Message) -> str:
+    return name_for(message, await redis.hget(CHARACTERS(message.chat.space), message.author.id))
+
+
+def name_for(message: Message, stored: bytes | None) -> str:
     """The name of the character that the message is from. A proxied post has one of its own."""
-    raw = None if message.proxied else await redis.hget(CHARACTERS(message.chat.space), message.author.id)
-    return unpack(Character, raw).name if raw else ""
+    return unpack(Character, stored).name if stored and not message.proxied else ""
 
 
 async def of_account(redis: Store, space: str, account: str) -> Character | None:

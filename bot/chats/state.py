@@ -7,6 +7,7 @@ import orjson
 from pydantic import BaseModel
 
 from greenroom.bot.base.messages import Chat
+from greenroom.bot.chats.inheriting import Layers
 from greenroom.bot.personas.schema import Strategy
 from greenroom.bot.store import Key, Store, Transaction, unpack
 
@@ -18,11 +19,15 @@ MOVED = Key("chats:moved")  # a group's new id -> its first one, under which its
 
 
 class ChatState(BaseModel):
-    """Stored as a hash, a field each, so that two changes at once cannot undo each other."""
+    """Stored as a hash, a field each, so that two changes at once cannot undo each other.
+
+    A thread has its channel's value of each field that it does not hold, but for `inheriting.NOT_INHERITED`.
+    """
 
     conversation: int = 0  # 0 until the first turn after /new
     persona: str = ""
-    cast: list[str] | None = None  # None is everyone
+    cast: list[str] | None = None  # None is the default cast
+    invited: list[str] | Literal["all"] = []  # the bundled personas that stay in that, beside the space's own
     cast_since: float = 0
     instructions: dict[str, str] = {}  # by persona id
     presets: dict[str, dict[str, str]] = {}  # by persona id, then by name
@@ -37,12 +42,14 @@ class ChatState(BaseModel):
     record: bool = False
     proxies: bool = False
     listen: bool = True
+    answer: Literal["named", "always", "sometimes"] = "named"
+    unanswered: int = 0  # lines that addressed nobody, since a persona last had the chance to chime in
     voice: Literal["on", "off", "auto"] = "auto"
     chain: str = ""  # the chain that waits for a person's answer
 
     @classmethod
-    def from_hash(cls, fields: dict[bytes, bytes]) -> "ChatState":
-        return cls.model_validate({name.decode(): orjson.loads(value) for name, value in fields.items()})
+    def of(cls, layers: Layers) -> "ChatState":
+        return cls.model_validate(layers.merged())
 
 
 class Chats:
@@ -50,8 +57,15 @@ class Chats:
         self._redis = redis
         self._moved: dict[str, str] | None = None
 
-    async def state(self, chat: str) -> ChatState:
-        return ChatState.from_hash(await self._redis.hgetall(CHAT_STATE(chat)))
+    async def state(self, chat: Chat | str) -> ChatState:
+        """With what a thread inherits. An id costs a look-up, and knows no channel until a message has come."""
+        if isinstance(chat, str):
+            chat = await self.find(chat) or Chat(chat, chat, private=False)
+        load = self._redis.pipeline(transaction=False).hgetall(CHAT_STATE(chat.id)).hgetall(CHAT_STATE(chat.channel))
+        return ChatState.of(Layers.from_hashes(*await load.execute()))
+
+    async def threads(self, channel: str) -> list[Chat]:
+        return [chat for chat, _ in await self.known(channel.partition(":")[0]) if chat.channel == channel]
 
     def change(self, tx: Transaction, chat: str, **fields: Any) -> None:
         tx.hset(CHAT_STATE(chat), mapping={name: orjson.dumps(value) for name, value in fields.items()})

@@ -40,8 +40,7 @@ class Effects:
 
     def change(self, **fields: Any) -> None:
         """Change the chat's settings."""
-        self._services.chats.change(self.tx, self._setup.chat, **fields)
-        self._setup.state = self._setup.state.model_copy(update=fields)
+        self._setup.change(self.tx, fields)
 
     def cue(self, after: Message, text: str, fields: dict[str, str] | None = None, lane: Lane = "main") -> None:
         """Queue a hidden command, such as `/name argument`, on behalf of a message's author."""

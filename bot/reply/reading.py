@@ -105,12 +105,15 @@ def read(
     return Intent(text, speakers[0] if speakers else current, cast, speakers, command, unknown)
 
 
-async def read_message(services: Services, message: Message, roster: list[Persona], state: ChatState) -> Intent:
+async def read_message(
+    services: Services, message: Message, roster: list[Persona], state: ChatState, character: str | None = None
+) -> Intent:
+    """`character` is whom the author plays, if that has been read already."""
     replied_to = None
     if (quoted := message.reply_to) and quoted.ours:
         turn = await services.transcript.shown_by(Audience(frozenset([message.chat.id])), message.chat.id, quoted.id)
         by_name = find(quoted.author.name, roster)
         replied_to = turn.author if turn else by_name.id if by_name else ""
     intent = read(message, roster, state, replied_to, prefixes(services.settings))
-    character = await players.played_in(services.redis, message)
+    character = await players.played_in(services.redis, message) if character is None else character
     return replace(intent, speakers=intent.speakers[: services.settings.speakers], character=character)

@@ -1,12 +1,16 @@
-"""How one chat is set up: its own choices, over the persona's and the operator's."""
+"""How one chat is set up: its own choices, over its channel's, the persona's and the operator's."""
 
-from dataclasses import dataclass
+from collections.abc import Collection
+from dataclasses import dataclass, field, replace
+from typing import Any
 from zoneinfo import ZoneInfo
 
 from greenroom.bot.base.text import time_zone
-from greenroom.bot.chats.state import ChatState
+from greenroom.bot.chats.inheriting import Layers
+from greenroom.bot.chats.state import CHAT_STATE, ChatState
 from greenroom.bot.personas.schema import Persona, Strategy
 from greenroom.bot.reply.services import Services
+from greenroom.bot.store import Transaction
 
 
 @dataclass
@@ -14,6 +18,21 @@ class ChatSetup:
     services: Services
     chat: str
     state: ChatState
+    layers: Layers = field(default_factory=Layers)
+
+    def change(self, tx: Transaction, fields: dict[str, Any]) -> None:
+        stored = self.layers.to_store(fields)
+        self.services.chats.change(tx, self.chat, **stored)
+        self.layers = replace(self.layers, own={**self.layers.own, **stored})
+        now = ChatState.of(self.layers)
+        self.state = self.state.model_copy(update={name: getattr(now, name) for name in fields})
+
+    def follow_channel(self, tx: Transaction, names: Collection[str]) -> None:
+        """Drop the chat's own values of these fields."""
+        if names:
+            tx.hdel(CHAT_STATE(self.chat), *names)
+        self.layers = replace(self.layers, own={name: v for name, v in self.layers.own.items() if name not in names})
+        self.state = ChatState.of(self.layers)
 
     @property
     def zone(self) -> ZoneInfo:

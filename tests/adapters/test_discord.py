@@ -164,6 +164,10 @@ async def test_a_proxied_post_counts_once_as_its_character(rig, service):
     dc, channel = rig.discord, rig.discord.group()
     dc.post_by_webhook(channel, "Mira", "Juniper, proxies are off")
     await answer(dc, dc.say("/settings proxies on", chat=channel), "rox")
+    if service == "pluralkit":  # a thread, even a private one, follows its channel
+        assert len(bot_posts(dc, channel)) == 1
+        channel = dc.thread(channel, private=True)
+        await answer(dc, dc.say("/settings", chat=channel), "proxies on")
     dc.post_by_webhook(channel, "News", "Juniper wins a prize")
     original = dc.say(f"m: Juniper, greetings by {service}", someone(), channel)
     await answer(dc, dc.proxy(original, "Mira", f"Juniper, greetings by {service}", service))

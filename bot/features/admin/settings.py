@@ -9,9 +9,11 @@ from greenroom.bot.base.messages import Button, Chat, Notice, UserError
 from greenroom.bot.base.text import did_you_mean, listed, shorten, time_zone
 from greenroom.bot.features.admin import languages
 from greenroom.bot.memory.audiences import SHARED
-from greenroom.bot.reply import Request, command, features, reads_when_bare
+from greenroom.bot.reply import Request, Services, command, features, reads_when_bare
+from greenroom.bot.store import Transaction, defer, job
 
 ON_OFF = {"on": True, "yes": True, "true": True, "off": False, "no": False, "false": False}
+COMMAND_OF = {"instructions": "ci"}
 
 
 def in_groups(chat: Chat) -> bool:
@@ -68,10 +70,38 @@ def set_zone(request: Request, name: str) -> Notice:
         request.effects.change(timezone="" if name.lower() == "reset" else time_zone(name).key)
     except ValueError as error:
         raise UserError(str(error)) from None
+    _tell_of_zone(request.tx, request.chat)
+    return Notice(tr("This chat's time zone is now {zone}.", zone=request.setup.zone.key))
+
+
+def _tell_of_zone(tx: Transaction, chat: Chat) -> None:
     for feature in features():
         if feature.zone_changed:
-            feature.zone_changed(request.tx, request.chat.id)
-    return Notice(tr("This chat's time zone is now {zone}.", zone=request.setup.zone.key))
+            feature.zone_changed(tx, chat.id)
+    if not (chat.channel or chat.private):
+        defer(tx, tell_threads_of_zone.name, chat.id)
+
+
+@job("threads_zone")
+async def tell_threads_of_zone(services: Services, channel: str) -> None:
+    tx = services.redis.pipeline()
+    for thread in await services.chats.threads(channel):
+        _tell_of_zone(tx, thread)
+    await tx.execute()
+
+
+async def _own_choices(request: Request) -> str:
+    chosen = request.setup.layers.chosen
+    own = [COMMAND_OF.get(name, name) for name in chosen if name not in ("invited", "cast_since")]
+    return tr("all but {settings}", settings=listed(sorted(own))) if own else "all"
+
+
+async def _follow_channel(request: Request, typed: str) -> Notice:
+    if typed.lower() != "all":
+        raise UserError(tr("Write /settings follow all, to drop what this thread has set itself but its presets."))
+    request.setup.follow_channel(request.tx, request.setup.layers.chosen.keys() - {"presets"})
+    _tell_of_zone(request.tx, request.chat)
+    return Notice(tr("This thread follows its channel again."))
 
 
 SETTINGS = [
@@ -86,6 +116,14 @@ SETTINGS = [
     _switch("share", translatable("let the whole server recall this chat"), in_groups),
     _switch("proxies", translatable("count posts through proxy bots as their players' characters"), in_groups),
     _switch("listen", translatable("transcribe every voice note, to hear whether it names a persona"), in_groups),
+    Setting(
+        "follow",
+        translatable("what this thread takes from its channel"),
+        _own_choices,
+        _follow_channel,
+        ("all",),
+        lambda chat: bool(chat.channel),
+    ),
 ]
 
 
@@ -103,7 +141,7 @@ async def settings(request: Request, change: str = "") -> Notice:
 
     `timezone` takes a zone or a city, and `language` a code such as `es`, or `auto`.
     `streaming`, `recall` and `tools`, and in groups `record`, `share`, `proxies`
-    and `listen`, take `on` or `off`.
+    and `listen`, take `on` or `off`. In a thread, `follow all` drops what it has set itself.
     """
     if not change:
         return await _show(request)

@@ -2,6 +2,7 @@
 
 import re
 
+from greenroom.bot.base.language import tr
 from greenroom.bot.base.messages import Button, Form, FormField, Notice, UserError
 from greenroom.bot.base.text import did_you_mean, fold, listed, shorten
 from greenroom.bot.reply import Ask, Request, command, reads_when_bare
@@ -46,6 +47,8 @@ async def ci(request: Request, text: str = "") -> Notice:
     await request.require_moderator("change the instructions")
     if text.lower() == "reset":
         _instruct(request, "")
+        if who.id in request.state.instructions:
+            return Notice(tr("{name} is back to the channel's instructions.", name=who.name))
         return Notice(f"{who.name} is back to its own instructions.")
     if action := PRESET_ACTION.fullmatch(text):
         return _manage_preset(request, action[1].lower(), action[2])

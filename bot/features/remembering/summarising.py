@@ -37,7 +37,7 @@ async def summarise(services: Services, conversation: int, persona_id: str, paye
     chat = raw and await services.chats.find(unpack(Conversation, raw).chat)
     if not chat:
         return
-    state = await services.chats.state(chat.id)
+    state = await services.chats.state(chat)
     roster = await services.personas.of_space(redis, chat.space, await redis.get(STAMP(chat.space)))
     persona = next((persona for persona in roster if persona.id == persona_id), None)
     rule = RULES[state.memory or (persona and persona.memory) or "summary-buffer"]

@@ -75,6 +75,14 @@ async def test_it_arrives_without_the_model_the_budget_or_the_persona(greenroom,
     await is_plain(10)
 
 
+async def test_a_threads_reminders_follow_its_channels_zone(greenroom, clock):
+    mod, thread = greenroom.person("Mo", moderator=True), greenroom.group("side", space="hall", parent="hall")
+    await mod.says("/settings timezone London", "hall")
+    await mod.says("/remind 6pm: dinner", thread, jobs=True)
+    await mod.says("/settings timezone Seoul", "hall", jobs=True)
+    assert [one.timing.zone for one in await in_chat(greenroom.services.redis, thread.id)] == ["Asia/Seoul"]
+
+
 async def test_an_assumed_zone_is_named_and_reminders_follow_its_correction(greenroom, clock, ana):
     receipt = await ana.says("/remind 6pm: dinner")
     assert "I assumed the time zone UTC" in receipt
