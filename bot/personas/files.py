@@ -26,10 +26,14 @@ _Loader.yaml_implicit_resolvers = {
 }
 
 
+def text_of(data: bytes) -> str:
+    return PASTED_SPACES.sub(lambda found: found[0].replace("\xa0", " "), decode_text(data))
+
+
 def parse_persona(data: bytes, filename: str) -> Persona:
     """Raises UserError. The id is the file's name, unless the file gives one."""
     try:
-        loader = _Loader(PASTED_SPACES.sub(lambda found: found[0].replace("\xa0", " "), decode_text(data)))
+        loader = _Loader(text_of(data))
         root = loader.get_single_node()
         if not isinstance(root, yaml.MappingNode):
             raise UserError(f"{filename}, line 1: a persona needs at least the keys name and instructions.")
@@ -72,14 +76,20 @@ def _check(root: yaml.MappingNode, filename: str) -> None:
 
 def _describe(problem: Any, root: yaml.MappingNode, filename: str) -> str:
     path = problem["loc"]
+    return f"{filename}, line {_line(root, path)}, {'.'.join(map(str, path))}: {reason_for(problem)}"
+
+
+def reason_for(problem: Any) -> str:
+    """One of pydantic's errors, as the end of a sentence about its key."""
+    path = problem["loc"]
     if problem["type"] == "extra_forbidden":
-        reason = "there is no such key." + (did_you_mean(str(path[0]), Persona.model_fields) if len(path) == 1 else "")
-    elif problem["type"] in ("missing", "string_too_short"):
-        reason = "it is needed, and missing or empty."
-    else:
-        said = problem["msg"].removeprefix("Value error, ").replace("Input should", "it should").rstrip(".")
-        reason = f"{said[0].lower()}{said[1:]}."
-    return f"{filename}, line {_line(root, path)}, {'.'.join(map(str, path))}: {reason}"
+        return "there is no such key." + (did_you_mean(str(path[0]), Persona.model_fields) if len(path) == 1 else "")
+    if problem["type"] in ("missing", "string_too_short"):
+        return "it is needed, and missing or empty."
+    if problem["type"] in ("int_parsing", "float_parsing"):
+        return f"it should be a {'whole ' * (problem['type'] == 'int_parsing')}number."
+    said = problem["msg"].removeprefix("Value error, ").replace("Input should", "it should").rstrip(".")
+    return f"{said[0].lower()}{said[1:]}."
 
 
 def _line(node: Any, path: tuple[Any, ...]) -> int:

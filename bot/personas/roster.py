@@ -34,9 +34,11 @@ class _Kept(NamedTuple):
 class Personas:
     def __init__(self, settings: Settings) -> None:
         self.folder = settings.personas_dir or bundled("personas")
+        # The bundled folder is never written. The operator's files lie over those of the same name in it.
+        self.own = settings.data_dir / "personas" if self.folder.resolve() == bundled("personas") else self.folder
         self.problems: dict[Path, str] = {}
         self._default = settings.default_persona
-        self._stamps: dict[Path, tuple[int, int]] = {}
+        self._stamps: dict[Path, tuple[int, int, int]] = {}
         self._loaded: dict[Path, Persona] = {}
         self._checked = float("-inf")
         self._kept: LRUCache[str, _Kept] = LRUCache(KEPT_BYTES, lambda kept: min(kept.size, KEPT_BYTES))
@@ -61,6 +63,11 @@ class Personas:
         personas = list(self._loaded.values())
         default = find(self._default or BUNDLED_DEFAULT, personas)
         return sorted(personas, key=lambda persona: (persona is not default, persona.id))
+
+    def files(self) -> dict[Path, Persona | None]:
+        """The files as they are just now, each with the last good persona that it held."""
+        self._reload()
+        return {path: self._loaded.get(path) for path in self._stamps}
 
     def roster(self, stored: Iterable[bytes]) -> list[Persona]:
         """With a space's own personas, as stored. One with the id of an operator's takes its place."""
@@ -87,8 +94,11 @@ class Personas:
 
     def _reload(self) -> None:
         try:
-            paths = sorted(p for p in self.folder.iterdir() if p.suffix.lower() in SUFFIXES and p.name[0] != ".")
-            stamps = {path: (status.st_mtime_ns, status.st_size) for path in paths if (status := path.stat())}
+            paths = _persona_files(self.folder)
+            if self.own != self.folder and self.own.is_dir():
+                own = _persona_files(self.own)
+                paths = own + [path for path in paths if all(path.stem != other.stem for other in own)]
+            stamps = {path: (now.st_mtime_ns, now.st_size, now.st_ino) for path in paths if (now := path.stat())}
         except OSError:
             return  # a file is being replaced, or the folder is away: keep what we have
         if not stamps:
@@ -115,6 +125,10 @@ class Personas:
         else:
             self._loaded[path] = persona
             self.problems.pop(path, None)
+
+
+def _persona_files(folder: Path) -> list[Path]:
+    return sorted(path for path in folder.iterdir() if path.suffix.lower() in SUFFIXES and path.name[0] != ".")
 
 
 def _made(stored: Iterable[bytes]) -> list[Persona]:

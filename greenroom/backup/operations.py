@@ -17,6 +17,7 @@ from greenroom.bot.chats.state import RESTORED_AT
 from greenroom.bot.index.state import queue_stale
 from greenroom.bot.memory.transcript import TURNS
 from greenroom.bot.personas.files import SUFFIXES
+from greenroom.bot.personas.roster import Personas
 from greenroom.bot.store import Store
 from greenroom.bot.store.connection import FORMAT, FORMAT_KEY
 from greenroom.bot.store.lease import in_use
@@ -57,7 +58,7 @@ async def back_up(settings: Settings, path: Path) -> str:
         where = "REDIS_URL" if settings.redis_url else settings.data_dir
         raise UserError(f"There is nothing to back up in {where}. Run this with the same settings as the bot.")
     store_format = next((int(piece.items[0]) for piece in pieces if piece.key == FORMAT_KEY.encode()), FORMAT)
-    entries: list[Piece | PersonaFile] = [*pieces, *_persona_files(settings.personas_dir or bundled("personas"))]
+    entries: list[Piece | PersonaFile] = [*pieces, *_personas_in_use(settings)]
     await asyncio.to_thread(archive.write, path, store_format, entries)
     return f"Saved {Contents.of(entries)}, to {path}."
 
@@ -68,6 +69,13 @@ def _spare_other_files(path: Path) -> None:
             next(archive.read(path), None)
         except UserError:
             raise UserError(f"{path} exists, and is not a backup that may be replaced. Choose another name.") from None
+
+
+def _personas_in_use(settings: Settings) -> list[PersonaFile]:
+    personas = Personas(settings)
+    own = _persona_files(personas.own) if personas.own != personas.folder and personas.own.is_dir() else []
+    covered = {Path(file.name).stem for file in own}
+    return own + [file for file in _persona_files(personas.folder) if Path(file.name).stem not in covered]
 
 
 def _persona_files(folder: Path) -> list[PersonaFile]:
@@ -90,7 +98,7 @@ async def restore(settings: Settings, path: Path, overwrite: bool) -> str:
             _write_personas(folder, personas)
     done = f"Restored {contents}. The index is rebuilt when Greenroom next runs."
     if personas and not settings.personas_dir:
-        return f"{done}\nThe personas differ from the bundled ones. To use them, set GREENROOM_PERSONAS_DIR={folder}"
+        return f"{done}\nIts personas join the bundled ones. To use them alone, set GREENROOM_PERSONAS_DIR={folder}"
     return done
 
 

@@ -1,22 +1,26 @@
-"""The operator's folder of personas, as the command line checks it and adds to it."""
+"""The operator's folder of personas, as the command line and the console check it and import into it."""
 
-import json
-from itertools import count
 from pathlib import Path
-from shutil import copyfile
 
 from greenroom.bot.base.messages import UserError
 from greenroom.bot.base.settings import Settings
 from greenroom.bot.base.text import fold
 from greenroom.bot.features.cast.cards import editing
 from greenroom.bot.features.cast.cards.reading import MAX_FILE, Found, read_file
-from greenroom.bot.features.cast.cards.writing import file_stem, write_file
+from greenroom.bot.features.cast.cards.saving import Folder
 from greenroom.bot.personas import macros
-from greenroom.bot.personas.files import SUFFIXES, parse_persona
 from greenroom.bot.personas.roster import Personas, choose
 from greenroom.bot.personas.schema import Persona
 
 Finding = tuple[bool, str]  # whether the file is sound, and what there is to say
+
+
+class NameTaken(UserError):
+    pass
+
+
+class NeedsPersona(UserError):
+    """A world file came with nobody to give it to."""
 
 
 def survey(settings: Settings) -> tuple[Path, list[Persona], list[str]]:
@@ -46,11 +50,15 @@ def naming(path: Path, error: UserError) -> str:
 
 
 def _verdict(persona: Persona) -> str:
+    return " ".join([f"{persona.name} is fine.", *remarks(persona)])
+
+
+def remarks(persona: Persona) -> list[str]:
+    """What is allowed, but hardly meant."""
     text = "\n".join([persona.instructions, persona.greeting, *(entry.content for entry in persona.lore.entries)])
     notes = [f"{{{{{name}}}}} is not a macro, and stays as text." for name in macros.unsupported(text)]
     idle = [entry for entry in persona.lore.entries if entry.enabled and not (entry.keys or entry.always)]
-    notes += [f"The lore entry “{entry.label}” has no keys, and never fires." for entry in idle]
-    return " ".join([f"{persona.name} is fine.", *notes])
+    return notes + [f"The lore entry “{entry.label}” has no keys, and never fires." for entry in idle]
 
 
 def _read(path: Path) -> Found:
@@ -60,56 +68,37 @@ def _read(path: Path) -> Found:
 
 def import_file(settings: Settings, path: Path, *, into: str, name: str, replace: bool) -> list[str]:
     """Return the lines of a receipt."""
-    found, folder = _read(path), Personas(settings).folder
-    if "_bundled" in folder.parts:
-        raise UserError("An upgrade would erase the bundled folder. Set GREENROOM_PERSONAS_DIR to one of your own.")
-    folder.mkdir(parents=True, exist_ok=True)
-    files = _sound_files(folder)
+    found, folder = _read(path), Folder.of(settings, Personas(settings))
+    # The operator answers for their own YAML. A card is a stranger's.
+    trusted = found.persona if found.kind == "persona file" else None
+    try:
+        return import_found(folder, found, trusted, into=into, name=name, replace=replace)
+    except NameTaken as error:
+        raise UserError(f"{error} Add --replace, or --name and another.") from None
+    except NeedsPersona as error:
+        raise UserError(f"{error} Say whose lore it is with --into NAME.") from None
+
+
+def import_found(
+    folder: Folder, found: Found, trusted: Persona | None, *, into: str, name: str, replace: bool
+) -> list[str]:
+    """`trusted` has the model, avatar and voice that may stay, although a card could not set them."""
+    files = folder.sound
     if found.persona:
         persona = editing.edited(found.persona, {"name": name}) if name else found.persona
-        target = next((file for file, other in files.items() if fold(other.name) == fold(persona.name)), None)
-        if target and not replace:
-            raise UserError(f"{target.name} is already called {persona.name}. Add --replace, or --name and another.")
-        target = target or _free_path(folder, persona.name, {other.id for other in files.values()})
-        others = [other for file, other in files.items() if file != target]
-        # The operator answers for their own YAML. A card is a stranger's.
-        trusted = persona if found.kind == "persona file" else None
-        persona = editing.made_safe(persona, trusted, others, [settings.model, *settings.models], found.receipt)
+        path = next((file for file, other in files.items() if fold(other.name) == fold(persona.name)), None)
+        if path and not replace:
+            raise NameTaken(f"{path.name} is already called {persona.name}.")
+        others = [other for file, other in files.items() if file != path]
+        models = [folder.settings.model, *folder.settings.models]
+        persona = editing.made_safe(persona, trusted, others, models, found.receipt)
+        written, backup = folder.put_whole(persona, found.picture, path and folder.open(path))
     elif into:
-        persona = choose(into, list(files.values()))
-        target = next(file for file, other in files.items() if other is persona)
-        persona = editing.with_lore(persona, found.lore)
+        chosen = choose(into, list(files.values()))
+        before = folder.open(next(file for file, other in files.items() if other is chosen))
+        persona = editing.with_lore(before.persona, found.lore)
+        written, backup = folder.change(before, persona), None
     else:
-        raise UserError("That is a world file. Say whose lore it is with --into NAME.")
-    kept = _write(target, persona, found.picture, files[target].id if target in files else "")
-    return [f"{persona.name}: wrote {target} from a {found.kind}.", *found.receipt.lines(), *kept]
-
-
-def _sound_files(folder: Path) -> dict[Path, Persona]:
-    found = {}
-    for path in sorted(path for path in folder.iterdir() if path.suffix.lower() in SUFFIXES and path.name[0] != "."):
-        try:
-            found[path] = parse_persona(path.read_bytes(), path.name)
-        except UserError:
-            continue  # `check` reports it, and `_free_path` never overwrites it
-    return found
-
-
-def _free_path(folder: Path, name: str, ids: set[str]) -> Path:
-    taken = ids | {path.stem.lower() for path in folder.iterdir() if path.suffix.lower() in (*SUFFIXES, ".png")}
-    stems = (file_stem(name) + f"-{number}" * (number > 1) for number in count(1))
-    return folder / f"{next(stem for stem in stems if stem not in taken)}.yaml"
-
-
-def _write(target: Path, persona: Persona, picture: bytes | None, earlier_id: str) -> list[str]:
-    text = write_file(persona, None, "yaml").data
-    if earlier_id not in ("", target.stem.lower()):  # its memories go by this
-        text = f"id: {json.dumps(earlier_id, ensure_ascii=False)}\n".encode() + text
-    parse_persona(text, target.name)
-    backup = copyfile(target, target.with_name(f"{target.name}.bak")) if target.exists() else None
-    if picture:
-        target.with_suffix(".png").write_bytes(picture)
-    partial = target.with_name(f".{target.name}")  # a running bot must never see half a file
-    partial.write_bytes(text)
-    partial.replace(target)
-    return [f"The earlier file, with its comments, is {backup.name}."] if backup else []
+        raise NeedsPersona("That is a world file.")
+    kept = [f"The earlier file, with its comments, is {backup.name}."] if backup else []
+    return [f"{persona.name}: wrote {written} from a {found.kind}.", *found.receipt.lines(), *kept]

@@ -68,7 +68,11 @@ def _as_yaml(persona: Persona) -> bytes:
     values = persona.model_dump(mode="json", exclude_defaults=True, exclude={"id", "picture"})
     if values.get("lore", {}).keys() == {"entries"}:
         values["lore"] = values["lore"]["entries"]
-    return yaml.dump(values, Dumper=_Dumper, allow_unicode=True, sort_keys=False, width=120).encode()
+    return dump_yaml(values).encode()
+
+
+def dump_yaml(values: Any, width: int = 120) -> str:
+    return yaml.dump(values, Dumper=_Dumper, allow_unicode=True, sort_keys=False, width=width)
 
 
 def _plain_picture(name: str) -> bytes:
