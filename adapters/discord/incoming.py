@@ -26,7 +26,8 @@ def chat_and_route(channel: Any, guild: int | None, person: int) -> tuple[Chat, 
     if isinstance(channel, discord.Thread):
         route["parent"], above = str(channel.parent_id), f"discord:{channel.parent_id}"
         chat = replace(chat, within=above) if channel.is_private() else replace(chat, parent=above)
-    return chat, route
+    name, server = (getattr(place, "name", None) or "" for place in (channel, getattr(channel, "guild", None)))
+    return replace(chat, name=name, space_name=server), route
 
 
 def guild_of(channel: Any) -> int | None:

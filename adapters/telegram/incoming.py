@@ -12,6 +12,7 @@ from greenroom.adapters.streaming.rich import units
 from greenroom.adapters.telegram.contents import contents_of, name_of, person_behind
 from greenroom.adapters.telegram.words import Json
 from greenroom.bot.base.messages import Chat, Message, Part, Person, Quoted
+from greenroom.bot.base.text import well_formed
 
 # Apps cut a long paste at a space or a line before Telegram's 4,096 UTF-16 units, from about 3,900.
 MAY_BE_SPLIT = 3800
@@ -32,7 +33,8 @@ def message_id(chat: int, number: int) -> str:
 
 def chat_of(chat: Json, topic: int | None = None) -> Chat:
     space = f"telegram:{chat['id']}"
-    return Chat(f"{space}:{topic}" if topic else space, space, private=chat["type"] == "private")
+    private, title = chat["type"] == "private", well_formed(chat.get("title", ""))
+    return Chat(f"{space}:{topic}" if topic else space, space, private, space_name=title)
 
 
 def from_message(seen: Json, me: Json, kind: Literal["say", "edit"]) -> Message | None:

@@ -27,6 +27,9 @@ class Chat:
     private: bool
     parent: str = ""  # the channel that a public thread also recalls
     within: str = ""  # the channel of a private thread, which it does not recall
+    # What the platform last called a channel or thread, and its server or group. Only the console shows them.
+    name: str = field(default="", compare=False)
+    space_name: str = field(default="", compare=False)
 
     @property
     def channel(self) -> str:
