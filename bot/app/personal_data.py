@@ -42,17 +42,25 @@ async def follow_change(request: Request) -> None:
         for data in in_erasing_order():
             await data.follow(request, request.intent.text if message.kind == "edit" else "")
         return
-    known = [chat for chat, _ in await services.chats.known(request.chat.platform)]
-    within = [chat for chat in known if chat.parent == request.chat.id or chat.id.startswith(f"{request.chat.id}:")]
+    await erase_chat(services, tx, request.chat)
+    scrub_disk(tx, LAZY_SCRUB)
+
+
+async def with_threads(services: Services, chat: Chat) -> list[Chat]:
+    known = [other for other, _ in await services.chats.known(chat.platform)]
+    return [chat, *(other for other in known if other.parent == chat.id or other.id.startswith(f"{chat.id}:"))]
+
+
+async def erase_chat(services: Services, tx: Transaction, gone: Chat) -> None:
+    chats = await with_threads(services, gone)
     for data in in_erasing_order():
-        for chat in (request.chat, *within):
+        for chat in chats:
             await data.chat_gone(services, tx, chat)
-    for chat in (request.chat, *within):
+    for chat in chats:
         await _drop_keys(services, tx, chat.id)
         for feature in features():
             if feature.chat_closed:
                 feature.chat_closed(tx, chat.id)
-    scrub_disk(tx, LAZY_SCRUB)
 
 
 async def _drop_keys(services: Services, tx: Transaction, chat: str) -> None:
@@ -95,6 +103,11 @@ async def _everything_in(services: Services, chat: str) -> list[Turn]:
 def _sources(turns: Sequence[Turn]) -> list[Turn]:
     """A reply's own wording is nobody's secret, so only what it drew on counts when its echoes are sought."""
     return [replace(turn, text="") if turn.role == "persona" else turn for turn in turns]
+
+
+async def with_echoes(services: Services, turns: Sequence[Turn], tx: Transaction | None = None) -> list[Turn]:
+    """The turns, and the replies elsewhere that would keep their words alive. `tx` is the one that will erase them."""
+    return [*turns, *await replies_to(services.transcript, _sources(turns), Reach(embed=services.index.embed), tx)]
 
 
 class Turns(PersonalData[Turn]):
@@ -167,9 +180,7 @@ class Turns(PersonalData[Turn]):
         scrub_disk(tx, LAZY_SCRUB)
 
     async def chat_gone(self, services: Services, tx: Transaction, chat: Chat) -> None:
-        turns = await _everything_in(services, chat.id)
-        elsewhere = await replies_to(services.transcript, _sources(turns), Reach(embed=services.index.embed), tx)
-        await erase_turns(services, tx, [*turns, *elsewhere])
+        await erase_turns(services, tx, await with_echoes(services, await _everything_in(services, chat.id), tx))
         await services.transcript.drop_conversations(tx, chat.id)
 
     async def knows(self, services: Services, account: str) -> bool:

@@ -46,9 +46,9 @@ class Search:
             self._read[block] = await _turns_of(self._transcript, block)
         return self._read.get(block, [])
 
-    async def blocks(self, needs: Needs) -> AsyncIterator[list[Turn]]:
+    async def blocks(self, needs: Needs, backwards: bool = False) -> AsyncIterator[list[Turn]]:
         """The turns of each block that may meet the needs, oldest first. With no needs, of every block."""
-        for place, (block, sieve) in enumerate(self._sieves.items()):
+        for place, (block, sieve) in enumerate(sorted(self._sieves.items(), reverse=backwards)):
             if sieves.lets_through(sieve, needs):
                 yield await self.read(block)
             elif not place % SIEVES_AT_ONCE:

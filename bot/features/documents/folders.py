@@ -121,16 +121,26 @@ async def _ingest(
     except (Unreadable, OSError) as error:
         return "failed", refusal(name, f"{error.strerror}." if isinstance(error, OSError) else error)
     origin = sha256(os.fsencode(file.path)).hexdigest()[:24]
-    document = replace(await intake.describe(name, data, chat), origin=origin)
-    if stored := intake.already_stored(document, present):
-        if not stored.ready and (ended := await _watch(services, stored, show))[0] == "failed":
+    document, known = await submit(
+        services, replace(await intake.describe(name, data, chat), origin=origin), data, present
+    )
+    if known:
+        if not document.ready and (ended := await _watch(services, document, show))[0] == "failed":
             return ended
-        return "unchanged", f"{name} is {'unchanged' if stored.name == name else f'already stored, as {stored.name}'}."
+        return "unchanged", known
+    show(f"Reading {name}…")
+    return await _watch(services, document, show)
+
+
+async def submit(services: Services, document: Document, data: bytes, present: list[Document]) -> tuple[Document, str]:
+    """Have the file read. If it is among those `present`, return that one instead, and a sentence that says so."""
+    if stored := intake.already_stored(document, present):
+        how = "unchanged" if stored.name == document.name else f"already stored, as {stored.name}"
+        return stored, f"{document.name} is {how}."
     present.append(document)
     await intake.enqueue(services.redis, tx := services.redis.pipeline(), document, data, None)
     await tx.execute()
-    show(f"Reading {name}…")
-    return await _watch(services, document, show)
+    return document, ""
 
 
 def _load(file: FileOnDisk) -> bytes:
@@ -148,20 +158,23 @@ def _load(file: FileOnDisk) -> bytes:
     return data
 
 
+async def progress_of(services: Services, document: Document) -> tuple[Outcome, str]:
+    """How far the job has come, whichever process runs it."""
+    stored = await library.get(services.redis, [document.id])
+    status = (await services.redis.get(STATUS(document.id)) or b"").decode()
+    if stored:
+        return "read" if stored[0].ready else "reading", status
+    if await services.redis.exists(library.MEMBERS(document.id)):
+        return "read", status
+    return "failed", status or refusal(document.name, "It was deleted meanwhile.")
+
+
 async def _watch(services: Services, document: Document, show: Callable[[str], None]) -> tuple[Outcome, str]:
-    """Wait for the job, whichever process runs it."""
     shown = ""
-    while True:
-        stored = await library.get(services.redis, [document.id])
-        status = (await services.redis.get(STATUS(document.id)) or b"").decode()
-        if not stored and await services.redis.exists(library.MEMBERS(document.id)):
-            return "read", status
-        if not stored:
-            return "failed", status or refusal(document.name, "It was deleted meanwhile.")
-        if stored[0].ready:
-            return "read", status
-        if status.endswith(INDEX_DOWN):
+    while (now := await progress_of(services, document))[0] == "reading":
+        if (status := now[1]).endswith(INDEX_DOWN):
             raise UserError(f"{status} It becomes searchable once the index is back and Greenroom runs.")
         if status != shown:
             show(shown := status)
         await asyncio.sleep(POLL_SECONDS)
+    return now
