@@ -15,9 +15,10 @@ from discord.http import Route
 from greenroom.adapters.discord import components
 from greenroom.adapters.discord.gateway import Gateway
 from greenroom.adapters.discord.interactions import Interactions
-from greenroom.adapters.discord.outbox import DiscordOutbox, Session
+from greenroom.adapters.discord.outbox import DiscordOutbox
 from greenroom.adapters.discord.proxies import Proxies
 from greenroom.adapters.discord.rest import WRONG_TOKEN, Json, Rejected, Rest, WrongToken, bot_token, connect
+from greenroom.adapters.discord.session import Session
 from greenroom.adapters.discord.webhooks import Webhooks
 from greenroom.adapters.streaming.failures import retry_briefly, retry_until_answered
 from greenroom.adapters.task_queues import TaskQueues

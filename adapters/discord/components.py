@@ -47,13 +47,18 @@ def outline(commands: Sequence[Json]) -> dict[str, Any]:
     }
 
 
-async def button_rows(redis: Store, buttons: Sequence[Button]) -> list[Json]:
-    keys = [
+async def button_rows(redis: Store, *groups: Sequence[Button]) -> list[Json]:
+    """Each group begins a row."""
+    rows = [group[start : start + 5] for group in groups for start in range(0, len(group), 5)]
+    return [{"type": ROW, "components": await _buttons(redis, row)} for row in rows]
+
+
+async def _buttons(redis: Store, row: Sequence[Button]) -> list[Json]:
+    return [
         {"type": BUTTON, "style": 2, "label": shorten(button.label, 80) or "…"}
         | {"custom_id": await pack_command(redis, button.command, LONGEST_ID)}
-        for button in buttons
+        for button in row
     ]
-    return [{"type": ROW, "components": keys[start : start + 5]} for start in range(0, len(keys), 5)]
 
 
 async def modal(redis: Store, form: Form) -> Json | None:

@@ -7,6 +7,7 @@ from typing import TypeVar
 
 from tenacity import wait_exponential
 
+from greenroom.bot.base.language import tr
 from greenroom.bot.base.messages import UserError
 from greenroom.bot.base.retries import outcome, with_retries
 
@@ -57,4 +58,4 @@ async def retry_briefly(call: Callable[[], Awaitable[T]]) -> T:
     try:
         return await retry_until_answered(call, tries=4)
     except Unreachable as error:
-        raise UserError(f"{error}. Try again in a moment.") from None
+        raise UserError(tr("{error}. Try again in a moment.", error=error)) from None

@@ -7,6 +7,7 @@ from typing import Literal
 from greenroom.adapters.streaming.formulas import readable
 from greenroom.adapters.streaming.markdown import read_markdown
 from greenroom.adapters.streaming.rich import Rich, join, split, styled
+from greenroom.bot.base.language import tr
 from greenroom.bot.base.messages import Button, File, Notice, Speaker
 from greenroom.bot.base.text import shorten, well_formed
 
@@ -24,6 +25,7 @@ class Part:
     file: File | None = None
     seconds: float = 0  # the file is speech of this length
     plain: bool = False  # a fancier form was refused
+    controls: tuple[Button, ...] = ()  # the speaker's buttons, in a row of their own
 
     @property
     def labelled(self) -> Rich:
@@ -68,19 +70,27 @@ def lay_out(
     if files and parts and not words and capacity.size(parts[-1]) <= capacity.caption:
         parts[-1] = replace(parts[-1], file=files.pop(0))
     parts += [replace(blank, file=file) for file in files]
+    if speaker and parts:
+        parts[-1] = replace(parts[-1], controls=speaker.buttons)
     return list(_with_buttons(parts, notice, capacity.buttons))
+
+
+def refused_by(capacity: Capacity) -> str:
+    """The reason for a file that was not sent, where no better one is known."""
+    return tr("{platform} refused it", platform=capacity.platform)
 
 
 def _sort_files(capacity: Capacity, notice: Notice, fallback: Fallback, why_bare: str) -> tuple[list[File], list[Rich]]:
     files, apologies = [], []
     for file in notice.files:
         if not file.data:
-            apologies.append(Rich(f"{file.name} is empty."))
+            apologies.append(Rich(tr("{name} is empty.", name=file.name)))
         elif len(file.data) > capacity.file_bytes:
-            most = f"{capacity.platform} takes files of up to {capacity.file_bytes >> 20} MB"
-            apologies.append(Rich(f"I could not send {file.name}: {most}."))
+            values = {"name": file.name, "platform": capacity.platform, "size": capacity.file_bytes >> 20}
+            apologies.append(Rich(tr("I could not send {name}: {platform} takes files of up to {size} MB.", **values)))
         elif fallback == "bare":
-            apologies.append(Rich(f"I could not send {file.name}: {why_bare or f'{capacity.platform} refused it'}."))
+            why = why_bare or refused_by(capacity)
+            apologies.append(Rich(tr("I could not send {name}: {why}.", name=file.name, why=why)))
         else:
             files.append(file)
     return files, apologies

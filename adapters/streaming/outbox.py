@@ -8,11 +8,12 @@ from dataclasses import replace
 from functools import partial
 
 from greenroom.adapters.streaming.failures import RateLimited, Refused, Unreachable, retry_until_answered
-from greenroom.adapters.streaming.layout import Capacity, Part
+from greenroom.adapters.streaming.layout import Capacity, Part, refused_by
 from greenroom.adapters.streaming.pace import Pace, overloaded
 from greenroom.adapters.streaming.post import PlatformCalls, StreamedPost
 from greenroom.adapters.streaming.rich import Rich
 from greenroom.bot.app.admission import Unrecorded
+from greenroom.bot.base.language import tr
 from greenroom.bot.base.messages import File, Journal, Notice, Speaker, Undeliverable
 from greenroom.bot.base.pool import Pool
 
@@ -51,8 +52,8 @@ class StreamingOutbox(PlatformCalls):
             return await post.deliver([[part], [replace(part, plain=True)]])
         except Undeliverable:
             # If the whole chat is closed, this raises the same again.
-            why = post.missing_right or f"{self.capacity.platform} refused it"
-            await self.post(Unrecorded()).finish("", Notice(f"I could not send a voice message: {why}."))
+            why = post.missing_right or refused_by(self.capacity)
+            await self.post(Unrecorded()).finish("", Notice(tr("I could not send a voice message: {why}.", why=why)))
             return []
 
     async def delete(self, ids: Sequence[str]) -> None:

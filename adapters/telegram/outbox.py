@@ -27,7 +27,8 @@ from greenroom.adapters.telegram import entities
 from greenroom.adapters.telegram.api import WRONG_TOKEN, Api, translated
 from greenroom.adapters.telegram.incoming import message_id
 from greenroom.bot.app.core import Core
-from greenroom.bot.base.messages import Attachment, Chat, File, Message, Undeliverable, UserError
+from greenroom.bot.base.language import tr
+from greenroom.bot.base.messages import Attachment, Button, Chat, File, Message, Undeliverable, UserError
 from greenroom.bot.base.text import shorten
 
 T = TypeVar("T")
@@ -130,7 +131,9 @@ class TelegramOutbox(StreamingOutbox):
         await self._call(lambda: self._bot.send_chat_action(self._chat, "typing", self._topic))
 
     async def download(self, attachment: Attachment, limit: int) -> bytes:
-        too_large = UserError(f"{attachment.name} is too large: Telegram lets bots fetch files of up to 20 MB.")
+        too_large = UserError(
+            tr("{name} is too large: Telegram lets bots fetch files of up to 20 MB.", name=attachment.name)
+        )
         own_server = bool(self._core.services.settings.telegram_api_url)  # which may have no such limit
         if attachment.size > DOWNLOAD_LIMIT and limit >= DOWNLOAD_LIMIT and not own_server:
             raise too_large
@@ -204,17 +207,17 @@ class TelegramOutbox(StreamingOutbox):
         return entities.render(part.labelled if self._group else part.body, part.plain, self._group)
 
     async def _keyboard(self, part: Part) -> InlineKeyboardMarkup | None:
-        if not part.buttons:
-            return None
-        redis = self._core.services.redis
-        keys = [
-            InlineKeyboardButton(
-                shorten(key.label, 60) or "…", callback_data=await pack_command(redis, key.command, 64)
-            )
-            for key in part.buttons
-        ]
-        across = max(1, min(3, 32 // max(len(key.text) for key in keys)))  # a phone cuts long labels in a full row
-        return InlineKeyboardMarkup([keys[start : start + across] for start in range(0, len(keys), across)])
+        keys = [await self._key(button) for button in part.buttons]
+        longest = max((len(key.text) for key in keys), default=1)
+        across = max(1, min(3, 32 // longest))  # a phone cuts long labels in a full row
+        rows = [keys[start : start + across] for start in range(0, len(keys), across)]
+        if part.controls:
+            rows.append([await self._key(button) for button in part.controls])
+        return InlineKeyboardMarkup(rows) if rows else None
+
+    async def _key(self, button: Button) -> InlineKeyboardButton:
+        data = await pack_command(self._core.services.redis, button.command, 64)
+        return InlineKeyboardButton(shorten(button.label, 60) or "…", callback_data=data)
 
 
 def _read_from_disk(path: Path, attachment: Attachment, limit: int) -> bytes:
@@ -225,8 +228,12 @@ def _read_from_disk(path: Path, attachment: Attachment, limit: int) -> bytes:
             return file.read(limit)
     except OSError as error:
         raise UserError(
-            f"I cannot open {attachment.name} ({error.strerror}). The Bot API server's folder must be shared with "
-            "Greenroom, readable and at the same path."
+            tr(
+                "I cannot open {name} ({cause}). The Bot API server's folder must be shared with "
+                "Greenroom, readable and at the same path.",
+                name=attachment.name,
+                cause=error.strerror,
+            )
         ) from None
 
 

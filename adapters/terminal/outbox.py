@@ -9,6 +9,7 @@ from secrets import token_hex
 
 from greenroom.adapters.terminal import files
 from greenroom.adapters.terminal.screen import PlainScreen
+from greenroom.bot.base.language import tr
 from greenroom.bot.base.messages import Attachment, File, Journal, Notice, Speaker
 
 
@@ -61,7 +62,12 @@ class TerminalOutbox:
             try:
                 saved.append(await asyncio.to_thread(files.save, self.folder, file))
             except OSError as error:
-                problem = f"{file.name} could not be saved in {self.folder}: {error.strerror}."
+                problem = tr(
+                    "{name} could not be saved in {folder}: {cause}.",
+                    name=file.name,
+                    folder=self.folder,
+                    cause=error.strerror,
+                )
                 notice = replace(notice, text=f"{notice.text}\n{problem}".strip())
         self.screen.show(speaker, words, notice, saved)
         return saved

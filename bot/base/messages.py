@@ -189,11 +189,14 @@ class Form:
 
 @dataclass(frozen=True, slots=True)
 class Speaker:
-    """A persona as the screen shows it."""
+    """A persona as one post shows it."""
 
     name: str
     avatar: str = ""  # an http(s) address
     picture: str = ""  # or the id of a stored picture, which `Core.picture` returns
+    buttons: tuple[Button, ...] = ()  # a small row under the post from its first preview, which may be left out
+    # The message's own words are the question, and so may be repeated where asking left nothing on screen.
+    asked: bool = False
 
 
 class Journal(Protocol):
@@ -230,7 +233,7 @@ class Outbox(Protocol):
     """Where the answers to one message go. It owns pacing, splitting, markup and retries."""
 
     def post(self, journal: Journal, speaker: Speaker | None = None) -> Post:
-        """Begin a persona's reply or, with no speaker, a notice."""
+        """Begin a persona's reply or, with no speaker, a notice. It takes the place of the journal's messages."""
 
     def typing(self) -> None:
         """Show that work goes on, if it lasts long enough to notice, until something is posted or `close`."""

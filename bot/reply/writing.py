@@ -83,7 +83,8 @@ class Reply:
     async def give(self) -> Turn:
         request = self.request
         model = request.services.models.resolve(self.ask.model or request.setup.model(self.persona))
-        post = request.screen.post(self.persona.speaker)
+        asked = any(request.message.id in turn.messages for turn in self.asked)
+        post = request.screen.post(replace(self.persona.speaker, asked=asked))
         try:
             await self._write(model, post)
         except asyncio.CancelledError:

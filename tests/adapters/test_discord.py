@@ -90,9 +90,18 @@ async def test_deletions_reach_the_history_and_a_link_preview_is_no_edit(rig):
 async def test_a_persona_answers_a_slash_command_under_the_question(rig):
     dc, channel = rig.discord, rig.discord.group()
     rig.model.first_token = 3.2  # longer than Discord waits for an acknowledgement
-    await answer(dc, await dc.command("system", chat=channel, text="Be brief"))
-    assert bot_posts(dc, channel) == [("Greenroom", "Ada: /system Be brief"), ("Juniper", "Well met.")]
+    await answer(dc, await dc.command("math", chat=channel, problem="6*7"), "42")
+    await soon(lambda: [speaker for speaker, _ in bot_posts(dc, channel)] == ["Greenroom", "Juniper"])
+    assert "Ada: /math 6" in bot_posts(dc, channel)[0][1]
     assert not dc.refused
+
+
+async def test_words_that_are_no_question_are_not_repeated(rig):
+    dc, channel = rig.discord, rig.discord.group()
+    await answer(dc, await dc.command("system", chat=channel, text="Kill the guide."))
+    await soon(lambda: bot_posts(dc, channel) == [("Juniper", "Well met.")])
+    assert not [event for event in dc.events if event.chat == channel and "guide" in event.text]
+    assert not dc.screen(channel)[0].ephemeral and not dc.refused
 
 
 async def test_a_personal_answer_is_never_public(rig):

@@ -6,7 +6,7 @@ import pytest
 from hypothesis import given, settings, strategies as st
 
 from greenroom.adapters.discord import markup
-from greenroom.adapters.discord.outbox import CAPACITY as DISCORD
+from greenroom.adapters.discord.sending import CAPACITY as DISCORD
 from greenroom.adapters.discord.webhooks import username
 from greenroom.adapters.streaming.layout import lay_out
 from greenroom.adapters.streaming.markdown import read_markdown

@@ -5,7 +5,7 @@ from random import Random
 import pytest
 
 from greenroom.adapters.discord import markup
-from greenroom.adapters.discord.outbox import CAPACITY as DISCORD
+from greenroom.adapters.discord.sending import CAPACITY as DISCORD
 from greenroom.adapters.streaming.formulas import readable, without_half_formula
 from greenroom.adapters.streaming.latex import read_formula
 from greenroom.adapters.streaming.layout import lay_out
