@@ -23,6 +23,7 @@ from greenroom.bot.app.core import Core
 from greenroom.bot.base.language import speaking, tr, translatable
 from greenroom.bot.base.messages import Message
 from greenroom.bot.reply import all_commands
+from greenroom.bot.reply.commands import Command
 
 T = TypeVar("T")
 
@@ -77,7 +78,8 @@ class Interactions:
         if not message.text:
             return tr(EXPIRED)
         # What only the asker sees is not speaking in the channel, and /forget must work everywhere.
-        lacking = "private" not in message.route and needed_to_write(self._channel(interaction))
+        public = "private" not in message.route or ((command := _command(message)) and command.speaks)
+        lacking = public and needed_to_write(self._channel(interaction))
         return tr(MUTED, name=lacking) if lacking else ""
 
     def _channel(self, interaction: discord.Interaction) -> Any:
@@ -127,7 +129,7 @@ class Interactions:
         else:
             message = self._slash(message, data, interaction.guild)
         route |= {"user": str(interaction.user.id), "interaction": message.id, "token": interaction.token}
-        command = all_commands().get(message.text.partition(" ")[0].removeprefix("/"))
+        command = _command(message)
         if (command and command.private) or (interaction.message and interaction.message.flags.ephemeral):
             route["private"] = "yes"
         if interaction.type != InteractionType.component:
@@ -141,6 +143,10 @@ class Interactions:
         files = data.get("resolved", {}).get("attachments", {}).values()
         text = f"/{data['name']} {argument}".strip()
         return replace(message, text=text, attachments=tuple(map(content.attachment, files)))
+
+
+def _command(message: Message) -> Command | None:
+    return all_commands().get(message.text.partition(" ")[0].removeprefix("/"))
 
 
 async def _by(deadline: float, work: Awaitable[T]) -> T | None:

@@ -24,7 +24,7 @@ from greenroom.bot.base.language import tr
 from greenroom.bot.base.messages import Message, Undeliverable
 from greenroom.bot.base.text import shorten
 
-TEXT_LIMIT = 2000
+TEXT_LIMIT, MOST_ROWS = 2000, 5
 CLOCK_ERROR = timedelta(minutes=1)
 SUPPRESS_EMBEDS = 4  # for an embed, Discord would fetch whatever address a model wrote
 NO_PINGS: Json = {"parse": [], "replied_user": False}
@@ -36,8 +36,7 @@ def _content(part: Part, labelled: bool = True) -> str:
     return markup.render(part.labelled if labelled else part.body)
 
 
-# Of the five rows of buttons, one is left for the speaker's own.
-CAPACITY = Capacity("Discord", TEXT_LIMIT, TEXT_LIMIT, 20, 10 << 20, size=lambda part: units(_content(part)))
+CAPACITY = Capacity("Discord", TEXT_LIMIT, TEXT_LIMIT, 5 * MOST_ROWS, 10 << 20, size=lambda part: units(_content(part)))
 
 
 class Sender:
@@ -80,7 +79,7 @@ class Sender:
         rows = await button_rows(self._session.redis, part.buttons, part.controls)
         # Discord reads the mentions afresh at each edit.
         allowed = NO_PINGS | {"users": [self._pinged]} if self._pinged else NO_PINGS
-        return {"content": self._text(part, labelled), "components": rows, "allowed_mentions": allowed}
+        return {"content": self._text(part, labelled), "components": rows[:MOST_ROWS], "allowed_mentions": allowed}
 
     def _text(self, part: Part, labelled: bool) -> str:
         """With a mention of the one person who asked to be called, where there is room for it."""

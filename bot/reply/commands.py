@@ -50,6 +50,7 @@ class command:  # a decorator, and so in lower case
     example: str = ""
     prefix: bool = False  # `name:` works too
     private: bool = False  # shown only to the asker, where the platform can
+    speaks: bool = False  # though `private`, it is there to have a persona post, which everyone sees
     takes_file: bool = False
     anyone_may_stop: bool = False
     suggest: Callable[..., Awaitable[Sequence[str]]] | None = None  # given the request: completions for the argument

@@ -88,7 +88,7 @@ def _manage_preset(request: Request, action: str, name: str | None) -> Notice:
     return Notice(f"Deleted the preset {name}.")
 
 
-@command("Personas", example="Sum up our plan in three lines.", prefix=True, private=True)
+@command("Personas", example="Sum up our plan in three lines.", prefix=True, private=True, speaks=True)
 async def system(request: Request, text: str) -> Ask:
     """Give an instruction for one reply, made at once. It is not kept."""
     await request.require_moderator("give a system instruction")
