@@ -13,6 +13,7 @@ from greenroom.bot.models import responses
 from greenroom.bot.models.calls import ToolCall, join_delta
 from greenroom.bot.models.quirks import Failure
 from greenroom.bot.models.reasoning import first_mark, may_be_reasoning, without_reasoning
+from greenroom.bot.models.written_calls import before_calls
 
 LONGEST_ANSWER = 200_000  # characters; a model in a loop would otherwise never end
 MOST_CALLS = 32
@@ -29,6 +30,7 @@ class Answer:
     on_text: Callable[[str], bool] | None
     wary: int | None  # as in Quirks
     responses_api: bool = False
+    tools: tuple[str, ...] = ()  # the names on offer
     raw: str = ""
     calls: list[ToolCall] = field(default_factory=list)
     reasoning: dict[str, Any] = field(default_factory=dict)  # as in Completion
@@ -90,8 +92,11 @@ class Answer:
         self.raw += content
         if len(self.raw) > LONGEST_ANSWER:
             self.enough, self.finish_reason = True, "length"
-        if self.on_text and not self._held_back() and self.on_text(without_reasoning(self.raw, finished=False)):
+        if self.on_text and not self._held_back() and self.on_text(self._visible()):
             self.enough, self.finish_reason = True, "stop"
+
+    def _visible(self) -> str:
+        return before_calls(without_reasoning(self.raw, finished=False), self.tools)
 
     def _held_back(self) -> bool:
         """Whether the text may be reasoning that had no opening tag. Only the closing tag would show that."""

@@ -36,6 +36,7 @@ from greenroom.bot.models.quirks import (
 from greenroom.bot.models.reasoning import named_as_reasoner
 from greenroom.bot.models.server import Server
 from greenroom.bot.models.tokens import count_openai, count_unknown, remembering
+from greenroom.bot.models.written_calls import split_calls
 from greenroom.bot.store import Key, Store
 
 log = logging.getLogger(__name__)
@@ -231,7 +232,8 @@ class Models:
         while True:
             body = quirks.shape({"stream_options": usage, **sealed, **call.options}, lambda: self._size(call))
             limit, had_room = body.get(quirks.limit_field, 0), quirks.reasons
-            answer = Answer(call.on_text, quirks.wary, self._responses)
+            tools = tuple(tool["function"]["name"] for tool in call.options.get("tools", ()))
+            answer = Answer(call.on_text, quirks.wary, self._responses, tools)
             try:
                 completion = await self._attempt(call, body, timeout, answer)
             except Failure as failure:
@@ -290,9 +292,9 @@ class Models:
         return completion
 
     def _completion(self, call: Call, answer: Answer) -> Completion:
-        usage = answer.usage
+        usage, (text, written) = answer.usage, split_calls(answer.text, answer.tools)
         return Completion(
-            text=answer.text,
+            text=text,
             finish_reason=answer.finish_reason,
             model=call.model,
             prompt_tokens=usage.get("prompt_tokens") or self._size(call),
@@ -301,7 +303,7 @@ class Models:
             cached_tokens=(usage.get("prompt_tokens_details") or {}).get("cached_tokens") or 0,
             estimated=not usage.get("prompt_tokens"),
             id=answer.id,
-            calls=with_own_ids(answer.calls),
+            calls=with_own_ids(answer.calls or written),
             reasoning=answer.reasoning,
         )
 
