@@ -350,3 +350,28 @@ async def test_the_usual_list_fits_ollamas_window_and_ollama_is_asked_what_a_mod
     answer = await ann.says("What is this?", files=[("a.png", picture.getvalue(), "picture")])
     assert "cannot see pictures" in answer and "image_url" not in str(greenroom.model.chats[-1].body)
     assert greenroom.model.chats[-1].tools
+
+
+@pytest.mark.parametrize(
+    "written",
+    [
+        '{"name": "calculate", "arguments": {"expression": "17 * 23"}}',
+        'Calculate: {"name":"calculate","parameters":{"expression":"17 * 23"}}',
+        '<tool_call>\n{"name": "calculate", "arguments": "{\\"expression\\": \\"17 * 23\\"}"}\n</tool_call>',
+        '```json\n[{"name": "calculate", "arguments": {"expression": "17 * 23"}}]\n```',
+    ],
+)
+async def test_a_call_that_is_written_as_text_is_run_and_never_shown(greenroom, written):
+    greenroom.model.will_say(written, "There you are.")
+    answer = await greenroom.person("Ann").says("What is 17 times 23?")
+    assert answer.startswith("There you are.") and "391" in answer and "391" in greenroom.model.chats[-1].results[0]
+    assert not any("{" in preview or "<" in preview for post in answer.posts for preview in post.previews)
+
+
+async def test_json_that_is_only_talked_about_stays_text(greenroom):
+    call = '{"name": "remember", "arguments": {"text": "I keep bees"}}'
+    ann = greenroom.person("Ann")
+    for words in ('{"name": "Bob", "age": 3}', f"{call} is what a call looks like.", f"Like so:\n```\n{call}\n```"):
+        greenroom.model.will_say(words)
+        assert await ann.says("Show me some JSON") == words
+    assert len(greenroom.model.chats) == 3

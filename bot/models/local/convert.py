@@ -23,7 +23,8 @@ Json = dict[str, Any]
 STORED_AS = {"BF16": "<u2", "F16": "<f2", "F32": "<f4"}
 LLAMA_3_SPLIT = r"[^\r\n\p{L}\p{N}]?\p{L}+|\p{N}{1,3}|"
 # Its own template leaves earlier tool calls out, so llama.cpp cannot learn their form, and it always reasons first.
-# The headings and the words about tools are those that the model was trained with.
+# The headings and the words about tools are those that the model was trained with. It takes a bare result for
+# something that the person said.
 SMOLLM3_TEMPLATE = r"""{{- '<|im_start|>system\n## Metadata\n\nReasoning Mode: /no_think\n\n' }}
 {{- '## Custom Instructions\n\n' }}
 {%- if messages[0].role == 'system' %}{{- messages[0].content + '\n\n' }}{%- endif %}
@@ -43,6 +44,10 @@ SMOLLM3_TEMPLATE = r"""{{- '<|im_start|>system\n## Metadata\n\nReasoning Mode: /
 {{- '<tool_call>\n{"name": "' + call.function.name + '", "arguments": ' }}
 {{- (call.function.arguments | tojson) + '}\n</tool_call>' }}
 {%- endfor %}
+{{- '<|im_end|>\n' }}
+{%- elif message.role == 'tool' %}
+{{- '<|im_start|>user\n<tool_response>\n' + message.content + '\n</tool_response>' }}
+{%- if loop.last %}{{- '\nNow answer in words, unless another call is needed.' }}{%- endif %}
 {{- '<|im_end|>\n' }}
 {%- elif message.role != 'system' %}{{- '<|im_start|>user\n' + message.content + '<|im_end|>\n' }}
 {%- endif %}
