@@ -6,6 +6,7 @@ from typing import Literal
 import aiohttp
 
 from greenroom.adapters.streaming.failures import Gone, Unreachable
+from greenroom.bot.base.language import file_size, tr
 from greenroom.bot.base.messages import Attachment, UserError
 
 PICTURES = {"png": "image/png", "jpg": "image/jpeg", "jpeg": "image/jpeg", "webp": "image/webp", "gif": "image/gif"}
@@ -26,12 +27,13 @@ def kind_of(name: str, media_type: str | None) -> Literal["file", "audio", "pict
 
 def check_size(attachment: Attachment, size: int, limit: int) -> None:
     if size > limit:
-        most = f"{limit / 2**20:.3g} MB" if limit >= 2**20 else f"{limit / 2**10:.0f} KB"
-        raise UserError(f"{attachment.name} is too large: the limit here is {most}.")
+        raise UserError(
+            tr("{name} is too large: the limit here is {size}.", name=attachment.name, size=file_size(limit))
+        )
 
 
 def no_longer_there(attachment: Attachment) -> UserError:
-    return UserError(f"{attachment.name} is no longer there. Please send it again.")
+    return UserError(tr("{name} is no longer there. Please send it again.", name=attachment.name))
 
 
 async def fetch(session: aiohttp.ClientSession, url: str, attachment: Attachment, limit: int) -> bytes:
@@ -40,7 +42,7 @@ async def fetch(session: aiohttp.ClientSession, url: str, attachment: Attachment
     try:
         async with session.get(url, timeout=DOWNLOAD_TIMEOUT) as response:
             if response.status >= 500 or response.status == 429:
-                raise Unreachable(f"The download failed with status {response.status}")
+                raise Unreachable(tr("The download failed with status {status}", status=response.status))
             if response.status != 200:
                 raise Gone
             async for chunk in response.content.iter_any():
@@ -48,5 +50,5 @@ async def fetch(session: aiohttp.ClientSession, url: str, attachment: Attachment
                 check_size(attachment, len(data), limit)
     except (aiohttp.ClientError, TimeoutError) as error:
         # The error's own text can quote the address, and with it a token.
-        raise Unreachable(f"The download failed ({type(error).__name__})") from None
+        raise Unreachable(tr("The download failed ({kind})", kind=type(error).__name__)) from None
     return bytes(data)

@@ -33,14 +33,18 @@ def template() -> Catalog:
     """Every marked text, and every word of the commands' declarations."""
     found = Catalog()
     for path, tree in sources():
-        calls = [node for node in ast.walk(tree) if isinstance(node, ast.Call) and isinstance(node.func, ast.Name)]
+        calls = [node for node in ast.walk(tree) if isinstance(node, ast.Call) and node.args]
         for call in sorted(calls, key=lambda call: (call.lineno, call.col_offset)):
-            if call.func.id in ("tr", "translatable"):
+            name = called(call)
+            if name in ("tr", "translatable"):
                 for text in _literals(call.args[0]):
                     found.add(text, locations=[(path, 0)])
-            elif call.func.id == "tr_count":
+            elif name in ("tr_count", "countable") and call.args[1:] and not isinstance(call.args[0], ast.Starred):
                 for forms in zip(_literals(call.args[0]), _literals(call.args[1]), strict=True):
                     found.add(forms, locations=[(path, 0)])
+            elif name == "require_moderator":  # it looks the whole sentence up
+                for what in _literals(call.args[0]):
+                    found.add(f"Only a moderator can {what} here.", locations=[(path, 0)])
     for command in menu():
         for text, note in [
             (command.group, "A heading of /help."),
@@ -52,6 +56,10 @@ def template() -> Catalog:
             if text:
                 found.add(text, auto_comments=[note])
     return found
+
+
+def called(call: ast.Call) -> str:
+    return getattr(call.func, "id", "") or getattr(call.func, "attr", "")
 
 
 def _literals(node: ast.expr) -> list[str]:

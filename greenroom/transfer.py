@@ -27,7 +27,7 @@ from greenroom.bot.reply.services import Services
 from greenroom.console import console, errors
 from greenroom.wiring import open_services
 
-HOW_TO_CHOOSE = "run this again with --persona-is and their name"
+HOW_TO_CHOOSE = "If one is the persona, run this again with --persona-is and their name."
 NAME_SEARCH = 50  # how many of a conversation's last turns are searched for the name of a DM's person
 LINE_EVERY = 5.0  # seconds between progress lines, where there is no terminal to redraw
 

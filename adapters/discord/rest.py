@@ -17,6 +17,7 @@ from cachetools import LRUCache
 
 from greenroom.adapters.streaming.failures import RateLimited, Refused, RouteLimited, Unreachable, retry_until_answered
 from greenroom.adapters.streaming.pace import Limit, Window
+from greenroom.bot.base.language import tr
 from greenroom.bot.base.messages import File
 from greenroom.bot.base.settings import Settings
 from greenroom.bot.base.web_proxy import proxy_for
@@ -88,7 +89,7 @@ class Rest:
                 answer = _decode(await r.read())
         except (aiohttp.ClientError, TimeoutError) as error:
             # The error's own text can quote the address, and with it a token.
-            raise Unreachable(f"Discord cannot be reached ({type(error).__name__})") from None
+            raise Unreachable(tr("Discord cannot be reached ({kind})", kind=type(error).__name__)) from None
         if "X-RateLimit-Remaining" in r.headers:
             reset = monotonic() + float(r.headers.get("X-RateLimit-Reset-After", 0))
             self._buckets[bucket] = int(r.headers["X-RateLimit-Remaining"]), reset
@@ -114,7 +115,7 @@ class Rest:
                 self._held_until = monotonic() + seconds
             return RateLimited(seconds)
         if response.status >= 500:
-            return Unreachable(f"Discord cannot be reached (status {response.status})")
+            return Unreachable(tr("Discord cannot be reached (status {status})", status=response.status))
         if response.status == 401 and signed:
             return WrongToken(WRONG_TOKEN.rstrip("."))
         return (Closed if response.status in (401, 403, 404) else Rejected)(response.status, answer)
@@ -147,7 +148,7 @@ async def until_discord_answers(read: Callable[[], Awaitable[T]]) -> T | None:
             return await read()
         except SDK_FAILURES as error:
             if may_pass(error):
-                raise Unreachable(f"Discord cannot be reached ({type(error).__name__})") from None
+                raise Unreachable(tr("Discord cannot be reached ({kind})", kind=type(error).__name__)) from None
             return None
 
     return await retry_until_answered(attempt)

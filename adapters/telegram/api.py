@@ -15,6 +15,7 @@ from telegram.request import BaseRequest, RequestData
 from greenroom.adapters.streaming.failures import NotAllowed, RateLimited, Refused, Unreachable, retry_briefly
 from greenroom.adapters.streaming.pace import Limit, Pace, Window
 from greenroom.adapters.telegram.numbering import Numbering
+from greenroom.bot.base.language import tr, translatable
 from greenroom.bot.base.messages import Undeliverable, UserError
 from greenroom.bot.base.settings import Settings
 from greenroom.bot.base.web_proxy import proxy_for
@@ -34,7 +35,11 @@ UPLOAD_TIMEOUT = aiohttp.ClientTimeout(sock_connect=10, total=600)
 CLOSED_CHAT = ("chat not found", "thread not found", "topic_closed", "topic_deleted", "rights to send text")
 # A missing right comes as 400 or 403, in the Bot API's words or in those of the protocol behind it.
 NO_RIGHT = re.compile(r"rights to send (?!text)(\w+)|chat_send_(?!plain)(\w+)_forbidden|(voice)_messages_forbidden")
-RIGHTS = {"pho": "photos", "voi": "voice messages"}
+RIGHTS = {
+    "pho": translatable("this chat's permissions do not let me send photos"),
+    "voi": translatable("this chat's permissions do not let me send voice messages"),
+}
+NO_FILES = translatable("this chat's permissions do not let me send files")
 
 
 class _Flood(TelegramError):
@@ -97,14 +102,13 @@ async def translated(call: Awaitable[T]) -> T:
         raise RateLimited(limit.seconds) from None
     except (Forbidden, BadRequest) as error:
         if right := NO_RIGHT.search(why := error.message.lower()):
-            what = RIGHTS.get("".join(right.groups(""))[:3], "files")
-            raise NotAllowed(f"this chat's permissions do not let me send {what}") from None
+            raise NotAllowed(tr(RIGHTS.get("".join(right.groups(""))[:3], NO_FILES))) from None
         closed = isinstance(error, Forbidden) or any(reason in why for reason in CLOSED_CHAT)
         raise (Undeliverable if closed else Refused)(error.message) from None
     except (ChatMigrated, Conflict, InvalidToken):
         raise
     except TelegramError as error:
-        raise Unreachable(f"Telegram cannot be reached ({error.message})") from None
+        raise Unreachable(tr("Telegram cannot be reached ({message})", message=error.message)) from None
 
 
 class Api:

@@ -7,6 +7,7 @@ import orjson
 from greenroom.bot.app import index_jobs, upkeep
 from greenroom.bot.app.personal_data import Accounts, Overheard, Turns
 from greenroom.bot.app.waiting import Waiting
+from greenroom.bot.base.language import tr
 from greenroom.bot.base.messages import Notice, UserError
 from greenroom.bot.chats.inbox import STATUS_JOURNAL
 from greenroom.bot.reply import Feature, Request, Result, WholeKeys, all_commands, command
@@ -19,13 +20,13 @@ async def confirm(request: Request, code: str = "") -> Result:
     key = CONFIRMATION(request.chat.id, request.author.id)
     waiting = await request.services.redis.get(key)
     if not waiting:
-        raise UserError("Nothing of yours is waiting to be confirmed here.")
+        raise UserError(tr("Nothing of yours is waiting to be confirmed here."))
     expected, name, payload = orjson.loads(waiting)
     request.tx.delete(key)
     if code.lower() in ("no", "cancel"):
-        return Notice("Cancelled. Nothing was changed.")
+        return Notice(tr("Cancelled. Nothing was changed."))
     if code.lower() not in ("", "yes", expected):
-        raise UserError("That button belongs to another request.")
+        raise UserError(tr("That button belongs to another request."))
     asked = all_commands()[name]
     request.confirmed, request.intent = True, replace(request.intent, command=asked, text=payload)
     return await asked.run(request, payload)

@@ -5,6 +5,7 @@ from dataclasses import replace
 from difflib import get_close_matches
 
 from greenroom.bot.app.waiting import is_only_speech, stop_storing
+from greenroom.bot.base.language import countable
 from greenroom.bot.base.messages import Chat, Message
 from greenroom.bot.chats.locales import LAST_LANGUAGE
 from greenroom.bot.chats.state import CHAT_STATE, KNOWN, LAST_SEEN
@@ -29,7 +30,11 @@ from greenroom.bot.reply import (
 )
 from greenroom.bot.store import DAY, Key, Transaction
 
-NOUNS = {"person": ("message", "messages"), "note": ("note", "notes"), "persona": ("reply", "replies")}
+NOUNS = {
+    "person": countable("{count} message", "{count} messages"),
+    "note": countable("{count} note", "{count} notes"),
+    "persona": countable("{count} reply", "{count} replies"),
+}
 MOST_ANSWERS = 60  # a question's replies lie within this many turns of it
 STRAGGLERS_SECONDS = 2 * DAY
 RESPELT = 0.75

@@ -9,6 +9,7 @@ from dataclasses import replace
 from redis.exceptions import RedisError
 
 from greenroom.bot.app.intake import open_request, withdrawn
+from greenroom.bot.base.language import tr, translatable
 from greenroom.bot.base.messages import Notice, Platform
 from greenroom.bot.chats.inbox import QueueFront
 from greenroom.bot.reply import Services
@@ -23,7 +24,7 @@ MOST_FAULTS = 3
 MOST_ATTEMPTS = 8  # with fewer, a run of kills from outside now and then lands in one message's trials
 MOST_STARTS = 30  # for a message that does its harm only after it has been cleared
 TRIAL_SECONDS = 0.5
-GAVE_UP = "Sorry, I tried several times to answer that and failed each time, so I have set it aside."
+GAVE_UP = translatable("Sorry, I tried several times to answer that and failed each time, so I have set it aside.")
 
 
 def is_hopeless(front: QueueFront) -> bool:
@@ -73,7 +74,7 @@ async def set_aside(services: Services, platform: Platform, front: QueueFront) -
             for name in set(front.posts) - ({"1"} if apologising else set()):
                 await out.post(front.journal(name)).discard()
             if apologising:
-                await out.post(front.journal("1")).finish("", Notice(GAVE_UP))
+                await out.post(front.journal("1")).finish("", Notice(tr(GAVE_UP)))
         if front.count("farewells") < MOST_FAULTS:  # or else even reading it does harm
             tx = await _keep_words(services, platform, front)
     except RedisError:

@@ -71,6 +71,11 @@ def translatable(text: str) -> str:
     return text
 
 
+def countable(one: str, many: str) -> tuple[str, str]:
+    """Marks the two forms of a constant, for `tr_count(*forms, count)`."""
+    return one, many
+
+
 def grouped(number: float) -> str:
     """Such as `1,234.5`."""
     if (language := current_language.get()) == ENGLISH:  # Babel is slow to import
@@ -96,6 +101,13 @@ def day_name(day: date, *, weekday: bool = False, year: bool = True) -> str:
     if year:
         return format_date(day, "full" if weekday else "long", language)
     return format_skeleton("MMMMEd" if weekday else "MMMMd", datetime(day.year, day.month, day.day), locale=language)
+
+
+def weekday_name(day: int) -> str:
+    """Monday is 0."""
+    from babel.dates import get_day_names
+
+    return str(get_day_names(locale=current_language.get())[day])
 
 
 def day_and_time(moment: datetime, *, year: bool = True) -> str:

@@ -34,6 +34,7 @@ def shorten(text: str, limit: int) -> str:
 
 
 def plural(count: int, noun: str, many: str = "") -> str:
+    """English only: for the command line, the console and prompts. A chat gets `tr_count`."""
     return f"{count:,} {noun if count == 1 else many or noun + 's'}"
 
 

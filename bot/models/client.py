@@ -13,6 +13,7 @@ from urllib.parse import urlsplit
 import orjson
 from tenacity import RetryCallState
 
+from greenroom.bot.base.language import tr
 from greenroom.bot.base.messages import UserError
 from greenroom.bot.base.retries import outcome, with_retries
 from greenroom.bot.base.settings import Settings
@@ -157,7 +158,7 @@ class Models:
     async def complete(self, call: Call) -> Completion:
         """The model's whole answer, or a ModelError once waiting and trying again cannot help."""
         if not self.ready:
-            raise ModelError("This command started no model.")
+            raise ModelError(tr("This command started no model."))
         await self._recall_beginning(call.model)
         if _has_pictures(call):
             await self._ask_whether_blind(call.model)
@@ -181,7 +182,7 @@ class Models:
             if abilities is not None:
                 quirks.blind, quirks.toolless = "vision" not in abilities, "tools" not in abilities
         if quirks.described and quirks.blind:
-            raise CannotSee("This model cannot see pictures.")
+            raise CannotSee(tr("This model cannot see pictures."))
 
     async def _recall_beginning(self, model: str) -> None:
         """What an earlier run learnt, so that not even the first preview after a start shows reasoning."""
@@ -245,7 +246,7 @@ class Models:
                     continue
                 _raise_if_toolless(call, failure)
                 if failure.status in (400, 422) and _has_pictures(call):
-                    raise CannotSee("This model cannot see pictures.") from None
+                    raise CannotSee(tr("This model cannot see pictures.")) from None
                 raise
             if completion.calls:
                 return completion
@@ -260,13 +261,13 @@ class Models:
         """Learn from a refusal for length. True if a shorter reply will do; raises if the prompt must change."""
         quirks, prompt = self.quirks(call.model), self._size(call)
         if _has_pictures(call) and (failure.status == 413 or prompt + limit < failure.window / 2):
-            raise CannotSee("The pictures are more than the model can take at once.")
+            raise CannotSee(tr("The pictures are more than the model can take at once."))
         if not quirks.shrink(failure, prompt + limit):
             return False
         log.warning("The window of %s is taken to be %d tokens for now", call.model, quirks.window)
         if prompt <= self.budget(call.model, limit) and prompt + limit > quirks.window:
             return True
-        raise TooLong("That is more than the model can read at once.")
+        raise TooLong(tr("That is more than the model can read at once."))
 
     def _raise_if_blind(self, call: Call, failure: Failure) -> None:
         # A rate limit or a gateway's error may name the model, and a model's name may have `vision` in it.
@@ -274,7 +275,7 @@ class Models:
         if _has_pictures(call) and (refused or failure.status == 415):
             about_one = any(word in failure.text.lower() for word in ("too large", "corrupt", "parse"))
             self.quirks(call.model).blind = not about_one
-            raise CannotSee("This model cannot see pictures.")
+            raise CannotSee(tr("This model cannot see pictures."))
 
     async def _attempt(self, call: Call, body: dict[str, Any], timeout: float, answer: Answer) -> Completion:
         sent = {"model": self._local.model if self._local else call.model, "messages": call.messages, **body}
@@ -288,7 +289,7 @@ class Models:
         completion = self._completion(call, answer)
         await call.meter(completion)
         if not completion.text and completion.finish_reason == "content_filter":
-            raise ModelError("The model's provider would not let it answer that.")
+            raise ModelError(tr("The model's provider would not let it answer that."))
         return completion
 
     def _completion(self, call: Call, answer: Answer) -> Completion:
@@ -317,7 +318,7 @@ def _raise_if_toolless(call: Call, failure: Failure) -> None:
     """It is believed only once the same request has been answered without tools."""
     named = failure.status in (400, 404, 422, 500, 501) and NO_TOOLS.search(failure.text.replace(call.model, ""))
     if named and "tools" in call.options and not failure.no_credit and call.messages[-1]["role"] != "tool":
-        refusal = NoTools("The model's server would not take the tools.")
+        refusal = NoTools(tr("The model's server would not take the tools."))
         refusal.lasting = bool(UNSUPPORTED.search(failure.text)) and "schema" not in failure.text.lower()
         raise refusal
 

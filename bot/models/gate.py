@@ -5,6 +5,7 @@ from collections import deque
 from collections.abc import AsyncIterator, Callable
 from contextlib import asynccontextmanager
 
+from greenroom.bot.base.language import tr
 from greenroom.bot.models.quirks import Outage
 
 BACKGROUND = ""  # the queue for work that nobody waits for
@@ -31,7 +32,7 @@ class Gate:
 
     async def _wait(self, space: str, on_wait: Callable[[], None] | None) -> None:
         if self.waiting >= self._limit:
-            raise Outage("I have too many messages waiting just now.")
+            raise Outage(tr("I have too many messages waiting just now."))
         loop = asyncio.get_running_loop()
         place = loop.create_future()
         self._queues.setdefault(space, deque()).append(place)

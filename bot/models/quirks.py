@@ -6,6 +6,7 @@ from dataclasses import dataclass, field
 from time import monotonic
 from typing import Any
 
+from greenroom.bot.base.language import tr
 from greenroom.bot.base.messages import UserError
 
 REASONING_ALLOWANCE = 4000
@@ -109,20 +110,24 @@ class Failure(Exception):
     def explain(self, model: str) -> ModelError:
         """In our own words, since a server's may quote the key or the prompt."""
         if self.no_credit:
-            return ModelError("The model's account is out of credit. The bot's operator needs to top it up.")
+            return ModelError(tr("The model's account is out of credit. The bot's operator needs to top it up."))
         if self.status == 401:
-            return ModelError("The model's server refused the key. The bot's operator needs to check OPENAI_API_KEY.")
+            return ModelError(
+                tr("The model's server refused the key. The bot's operator needs to check OPENAI_API_KEY.")
+            )
         if self.status == 404 or (self.status < 500 and NO_MODEL.search(self.text)):
-            return NoSuchModel(f"The server has no model called {model}.")
+            return NoSuchModel(tr("The server has no model called {model}.", model=model))
         if self.status == 403:
-            return ModelError("The model's server would not take this request.")
+            return ModelError(tr("The model's server would not take this request."))
         if self.status == 429:
-            return Outage("The model's server is over its rate limit just now.")
+            return Outage(tr("The model's server is over its rate limit just now."))
         if self.stalled:
-            return Outage("The model took too long to answer.")
+            return Outage(tr("The model took too long to answer."))
         if not self.status:
-            return Outage(f"I could not reach the model, or it broke off its answer. {self.advice}".strip())
-        return (Outage if self.passing else ModelError)(f"The model's server answered with an error ({self.status}).")
+            return Outage(f"{tr('I could not reach the model, or it broke off its answer.')} {self.advice}".strip())
+        return (Outage if self.passing else ModelError)(
+            tr("The model's server answered with an error ({status}).", status=self.status)
+        )
 
 
 @dataclass

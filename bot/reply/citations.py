@@ -3,9 +3,11 @@
 import re
 from collections.abc import Sequence
 
+from greenroom.bot.base.language import tr
 from greenroom.bot.base.messages import Notice, Source
 from greenroom.bot.index import words
 from greenroom.bot.reply.invented import SEAL, carry_numbers
+from greenroom.bot.reply.places import place_in_words
 from greenroom.bot.reply.references import CODE, MARK, MARKS, Known, is_notation, numbers
 from greenroom.bot.reply.source_lists import without_source_lists
 
@@ -39,13 +41,13 @@ def conclude(answer: str, sources: Sequence[Source], question: str, asked: bool 
     unlisted = without_source_lists(marked, known)
     text, claims = _check_numbers(carry_numbers(unlisted.text, unlisted, known), sources, question)
     if claims:
-        return text, _listing("Sources", claims, sources, question)
+        return text, _listing(tr("Sources:"), claims, sources, question)
     if marked != answer or any(_denies(sentence, sources) for sentence in _SENTENCE.findall(text)):
-        return text or "The files do not cover that.", None
+        return text or tr("The files do not cover that."), None
     if matches := _by_wording(text, sources, question):
-        return text, _listing("Sources (matched by wording)", matches, sources, question)
+        return text, _listing(tr("Sources (matched by wording):"), matches, sources, question)
     closest = dict.fromkeys(range(1, min(len(sources), CLOSEST) + 1), "") if asked else {}
-    return text, _listing("Closest passages (the answer cites none)", closest, sources, question)
+    return text, _listing(tr("Closest passages (the answer cites none):"), closest, sources, question)
 
 
 def _check_numbers(answer: str, sources: Sequence[Source], question: str) -> tuple[str, dict[int, str]]:
@@ -114,6 +116,6 @@ def _listing(title: str, claims: dict[int, str], sources: Sequence[Source], ques
     for number, claim in sorted(claims.items()):
         source = sources[number - 1]
         quoted = quotation(source, claim, question)
-        label = f"[{number}] {', '.join(filter(None, [source.title, source.place]))}"
+        label = f"[{number}] {', '.join(filter(None, [source.title, place_in_words(source.place)]))}"
         lines.append(f"{label}: “{quoted}”" if quoted and quoted in " ".join(source.text.split()) else label)
-    return Notice("\n".join([f"{SEAL} {title}:", *lines])) if lines else None
+    return Notice("\n".join([f"{SEAL} {title}", *lines])) if lines else None

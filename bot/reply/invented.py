@@ -2,11 +2,12 @@
 
 import re
 
+from greenroom.bot.base.language import translatable
 from greenroom.bot.reply.references import CODE, FILE, MARKS, PAGE, SOURCE_WORD, Known, is_notation, numbers
 from greenroom.bot.reply.source_lists import Unlisted, ends_a_clause, without_source_lists
 
 SEAL = "📎"  # begins the heading of code's lists of sources, and no line of a persona's
-UNCHECKED = "The sources that this reply names were not looked up, and may not exist."
+UNCHECKED = translatable("The sources that this reply names were not looked up, and may not exist.")
 
 _SEALS = rf"(?:[{SEAL}🖇]\ufe0f?|&#0*128206;|&#x0*1f4ce;|:paperclips?:)"
 _FORGED_SEAL = re.compile(rf"^([^\w\n]{{0,20}}?|[\W_]{{0,8}}?)(?:{_SEALS} *)+(?=[^\n]*\w|\s*\n)", re.I | re.M)

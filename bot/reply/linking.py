@@ -3,6 +3,7 @@
 import re
 from collections.abc import Collection, Sequence
 
+from greenroom.bot.base.language import tr
 from greenroom.bot.base.messages import Notice, Source
 from greenroom.bot.reply.citations import conclude
 from greenroom.bot.reply.invented import SEAL
@@ -33,7 +34,7 @@ def link_lines(words: str, sources: Sequence[Source], also: Collection[str] = ()
     for url, title in {source.url: source.title for source in linked.values() if source.url in wanted}.items():
         marks = "".join(f"[{number}]" for number, source in linked.items() if source.url == url)
         lines.append(f"{marks} {title}: {url}")
-    return [f"{SEAL} Sources:", *lines] if lines else []
+    return [f"{SEAL} {tr('Sources:')}", *lines] if lines else []
 
 
 def without_other_links(words: str, sources: Sequence[Source]) -> str:

@@ -5,6 +5,7 @@ from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from typing import Any
 
+from greenroom.bot.base.language import ENGLISH, speaking, tr
 from greenroom.bot.base.settings import Settings
 from greenroom.bot.base.text import listed
 from greenroom.bot.models.quirks import NoTools
@@ -78,8 +79,8 @@ def usable_by(services: Services, model: str, tools: list[Tool]) -> tuple[list[T
 def why_off(settings: Settings, tool: Tool) -> str:
     """What keeps it from every chat, if anything."""
     if not is_named(tool, settings.tools):
-        return "not in GREENROOM_TOOLS"
-    return f"needs {needed}" if tool.needs and (needed := tool.needs(settings)) else ""
+        return tr("not in GREENROOM_TOOLS")
+    return tr("needs {needed}", needed=needed) if tool.needs and (needed := tool.needs(settings)) else ""
 
 
 def why_not(request: Request, tool: Tool) -> str:
@@ -87,10 +88,10 @@ def why_not(request: Request, tool: Tool) -> str:
     if reason := why_off(request.services.settings, tool):
         return reason
     if not request.state.tools:
-        return "off in this chat"
+        return tr("off in this chat")
     if request.persona.tools is not None and not is_named(tool, request.persona.tools):
-        return f"not among {request.persona.name}'s tools"
-    return "not open to you here" if tool.available and not tool.available(request) else ""
+        return tr("not among {name}'s tools", name=request.persona.name)
+    return tr("not open to you here") if tool.available and not tool.available(request) else ""
 
 
 def is_named(tool: Tool, names: Iterable[str]) -> bool:
@@ -110,9 +111,11 @@ def _advice(settings: Settings, has_tools: bool, missing: Sequence[Tool]) -> lis
     pointers = dict.fromkeys(f"{tool.does} ({tool.command})" for tool in by_command)
     impossible = dict.fromkeys(tool.does for tool in missing if tool not in by_command)
     sentences = [WITH_TOOLS] if has_tools else []
+    with speaking(ENGLISH):  # the prompt is the same for every asker
+        commanded, never = listed(list(pointers), "or"), listed(list(impossible), "or")
     if pointers:
-        sentences.append(f"You cannot {listed(list(pointers), 'or')} yourself: if asked to, name that command.")
+        sentences.append(f"You cannot {commanded} yourself: if asked to, name that command.")
     if impossible:
-        sentences.append(f"You cannot {listed(list(impossible), 'or')} here: if asked to, say so.")
+        sentences.append(f"You cannot {never} here: if asked to, say so.")
     briefly = WITH_TOOLS if has_tools else "You cannot look up, save or schedule anything: if asked to, name /help."
     return [" ".join(sentences), briefly]

@@ -34,7 +34,7 @@ class Wanted:
 @dataclass(frozen=True)
 class Found(Generic[T]):
     item: T
-    nouns: tuple[str, str] | None = None  # how the preview counts it, such as ("reply", "replies")
+    nouns: tuple[str, str] | None = None  # how the preview counts it: countable("{count} reply", "{count} replies")
     line: str = ""  # and lists it, with its date
     at: float = 0
     follows: bool = False  # it goes only because something else does, and is listed after that

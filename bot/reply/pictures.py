@@ -8,6 +8,7 @@ from io import BytesIO
 from secrets import token_hex
 from typing import TYPE_CHECKING
 
+from greenroom.bot.base.language import tr
 from greenroom.bot.base.messages import Attachment, UserError
 from greenroom.bot.base.pool import Crashed
 from greenroom.bot.base.text import shorten
@@ -27,7 +28,7 @@ FORMATS = ("JPEG", "PNG", "WEBP", "GIF", "BMP", "TIFF", "AVIF")
 async def keep(request: Request, attachments: Sequence[Attachment]) -> tuple[str, ...]:
     """Store the pictures, and return their ids."""
     if len(attachments) > MOST_PICTURES:
-        raise UserError(f"I can look at {MOST_PICTURES} pictures at a time.")
+        raise UserError(tr("I can look at {most} pictures at a time.", most=MOST_PICTURES))
     scaled = {token_hex(12): await _scaled(request, attachment) for attachment in attachments}
     # Not in the transaction: this turn's own prompt reads them back. The expiry clears what a failed turn leaves.
     for picture, data in scaled.items():
@@ -49,8 +50,10 @@ async def _scaled(request: Request, attachment: Attachment) -> bytes:
     try:
         return await request.services.pool.run(scale, data, timeout=30)
     except (UserError, TimeoutError, Crashed) as error:
-        reason = error if isinstance(error, UserError) else "It takes too much time or memory to open."
-        raise UserError(f"I cannot look at {shorten(attachment.name, 60) or 'that picture'}. {reason}") from None
+        reason = error if isinstance(error, UserError) else tr("It takes too much time or memory to open.")
+        name = shorten(attachment.name, 60)
+        refusal = tr("I cannot look at {name}.", name=name) if name else tr("I cannot look at that picture.")
+        raise UserError(f"{refusal} {reason}") from None
 
 
 def scale(data: bytes) -> bytes:
@@ -58,7 +61,7 @@ def scale(data: bytes) -> bytes:
     from PIL import Image, ImageOps
 
     Image.MAX_IMAGE_PIXELS = max(Image.MAX_IMAGE_PIXELS or 0, 210_000_000)  # the largest phone cameras
-    too_large = UserError(f"It has more than {MOST_PIXELS // 1_000_000} million pixels.")
+    too_large = UserError(tr("It has more than {most} million pixels.", most=MOST_PIXELS // 1_000_000))
     try:
         with Image.open(BytesIO(data), formats=FORMATS) as opened:
             opened.draft("RGB", (LONGEST_SIDE, LONGEST_SIDE))
@@ -70,7 +73,7 @@ def scale(data: bytes) -> bytes:
     except Image.DecompressionBombError:
         raise too_large from None
     except (OSError, ValueError, SyntaxError):
-        raise UserError("It is damaged, or is not JPEG, PNG, WebP, GIF, BMP, TIFF or AVIF.") from None
+        raise UserError(tr("It is damaged, or is not JPEG, PNG, WebP, GIF, BMP, TIFF or AVIF.")) from None
     picture.thumbnail((LONGEST_SIDE, LONGEST_SIDE), Image.Resampling.LANCZOS)
     picture.info.clear()
     picture.save(file := BytesIO(), "JPEG", quality=85)

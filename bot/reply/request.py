@@ -4,6 +4,7 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from typing import Any
 
+from greenroom.bot.base.language import tr
 from greenroom.bot.base.messages import Chat, Message, Person, UserError
 from greenroom.bot.chats.state import ChatState
 from greenroom.bot.chats.usage import Payer
@@ -91,7 +92,7 @@ class Request:
 
     async def require_moderator(self, what: str) -> None:
         if not await self.is_moderator():
-            raise UserError(f"Only a moderator can {what} here.")
+            raise UserError(tr(f"Only a moderator can {what} here."))  # the catalogues hold each whole sentence
 
     def is_own(self, account: str) -> bool:
         return account == self.author.id and not self.author.anonymous

@@ -118,7 +118,7 @@ class Tool(tool):
             return self.shape.model_validate(given).model_dump(mode="json", exclude_defaults=True)
         except ValidationError as error:
             faults = [f"{'.'.join(map(str, fault['loc']))}: {fault['msg']}" for fault in error.errors()[:5]]
-            raise UserError(f"Wrong arguments. {'; '.join(faults)}.") from None
+            raise UserError(f"Wrong arguments. {'; '.join(faults)}.") from None  # for the model
 
     def apply(self, function: Callable[..., Awaitable[Any]], request: Request, arguments: Mapping[str, Any]) -> Any:
         """Call `run` or `preview` with checked arguments."""

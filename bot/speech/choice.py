@@ -1,5 +1,8 @@
 """Which engines the settings ask for, in the order that they are tried."""
 
+from typing import Literal
+
+from greenroom.bot.base.language import tr
 from greenroom.bot.base.settings import Settings
 from greenroom.bot.speech.eleven import ElevenHearer, ElevenTalker
 from greenroom.bot.speech.engine import Absent, Hearer, Talker, how_to_install, installed
@@ -37,12 +40,22 @@ def names_a_speech_server(settings: Settings) -> bool:
     return bool(settings.speech_url or settings.speech_api_key or (model and not is_piper(model)))
 
 
-def cannot(task: str, chosen: str, extra: str, reason: Absent | None = None) -> Absent:
+def cannot(task: Literal["listen", "speak"], chosen: str, extra: str, reason: Absent | None = None) -> Absent:
     """Why nothing can do `task`, and how the operator changes that."""
     if chosen == "off":
-        return Absent(f"I cannot {task}: the operator has turned that off.")
+        return Absent(
+            tr("I cannot speak: the operator has turned that off.")
+            if task == "speak"
+            else tr("I cannot listen to audio: the operator has turned that off.")
+        )
     if reason and chosen != "auto":
         return reason
-    ways = {"elevenlabs": "set ELEVENLABS_API_KEY", "openai": "set GREENROOM_SPEECH_URL or OPENAI_API_KEY"}
-    way = ways.get(chosen, f"set ELEVENLABS_API_KEY or GREENROOM_SPEECH_URL, or {how_to_install(extra)}")
-    return Absent(f"I cannot {task} yet. {f'{reason} ' if reason else ''}The operator can {way}.")
+    ways = {
+        "elevenlabs": tr("The operator can set ELEVENLABS_API_KEY."),
+        "openai": tr("The operator can set GREENROOM_SPEECH_URL or OPENAI_API_KEY."),
+    }
+    any_way = tr(
+        "The operator can set ELEVENLABS_API_KEY or GREENROOM_SPEECH_URL, or {install}.", install=how_to_install(extra)
+    )
+    not_yet = tr("I cannot speak yet." if task == "speak" else "I cannot listen to audio yet.")
+    return Absent(" ".join(filter(None, [not_yet, str(reason or ""), ways.get(chosen, any_way)])))

@@ -6,6 +6,7 @@ from collections.abc import AsyncIterator, Sequence
 from contextlib import asynccontextmanager
 from typing import Any
 
+from greenroom.bot.base.language import tr
 from greenroom.bot.base.messages import UserError
 from greenroom.bot.base.settings import Settings
 from greenroom.bot.speech.engine import NoSuchVoice, Recording, Voice, refusal
@@ -54,7 +55,7 @@ class _Account:
         except ApiError as error:
             raise _explain(error.status_code or 0, error.body) from None
         except httpx.HTTPError:
-            raise UserError("ElevenLabs cannot be reached.") from None
+            raise UserError(tr("ElevenLabs cannot be reached.")) from None
 
     async def close(self) -> None:
         if self._http:
@@ -67,9 +68,9 @@ def _explain(status: int, body: Any) -> UserError:
     spent = bool(reasons & {"quota_exceeded", "insufficient_credits"})
     # 402 is also how a voice that the plan does not include is refused.
     if "voice_not_found" in reasons or (status == 402 and not spent):
-        return NoSuchVoice("ElevenLabs does not offer this voice to the account, or wants payment first.")
+        return NoSuchVoice(tr("ElevenLabs does not offer this voice to the account, or wants payment first."))
     if "model_not_found" in reasons:
-        return UserError("ElevenLabs has no such model. The operator should name a current one.")
+        return UserError(tr("ElevenLabs has no such model. The operator should name a current one."))
     return refusal("ElevenLabs", status, "ELEVENLABS_API_KEY", spent)
 
 

@@ -5,6 +5,7 @@ from dataclasses import dataclass, field
 from importlib.util import find_spec
 from typing import Protocol
 
+from greenroom.bot.base.language import tr
 from greenroom.bot.base.messages import UserError
 
 
@@ -65,15 +66,25 @@ def installed(module: str) -> bool:
 
 
 def how_to_install(extra: str) -> str:
-    return f"""run `pip install ".[{extra}]"` or `uv sync --extra {extra}` in Greenroom's folder"""
+    return tr(
+        "run {pip} or {uv} in Greenroom's folder", pip=f'`pip install ".[{extra}]"`', uv=f"`uv sync --extra {extra}`"
+    )
 
 
 def refusal(service: str, status: int, variable: str, out_of_credit: bool = False) -> UserError:
     """A service's own words may quote the key or the text, so only the status is passed on."""
     if out_of_credit or status == 402:
-        return UserError(f"The {service} account's quota is used up.")
+        return UserError(tr("The {service} account's quota is used up.", service=service))
     if status in (401, 403):
-        return UserError(f"The key was refused by {service}. The operator should check {variable}.")
+        return UserError(
+            tr(
+                "The key was refused by {service}. The operator should check {variable}.",
+                service=service,
+                variable=variable,
+            )
+        )
     if status == 429:
-        return UserError(f"There are too many requests to {service} just now. Try again in a minute.")
-    return UserError(f"The request to {service} failed with HTTP {status}.")
+        return UserError(
+            tr("There are too many requests to {service} just now. Try again in a minute.", service=service)
+        )
+    return UserError(tr("The request to {service} failed with HTTP {status}.", service=service, status=status))

@@ -5,6 +5,7 @@ from collections.abc import Callable
 from pathlib import Path
 from typing import Any, TypeVar
 
+from greenroom.bot.base.language import tr
 from greenroom.bot.base.messages import UserError
 from greenroom.bot.base.pool import Crashed, Pool
 from greenroom.bot.speech.engine import Absent, how_to_install, installed
@@ -29,7 +30,9 @@ class LocalEngine:
     def missing(self) -> Absent | None:
         if installed(self.module):
             return None
-        return Absent(f"{self.name} is not installed: {how_to_install(self.name.lower())}.")
+        return Absent(
+            tr("{name} is not installed: {install}.", name=self.name, install=how_to_install(self.name.lower()))
+        )
 
     def require(self) -> None:
         if reason := self.missing():
@@ -41,9 +44,11 @@ class LocalEngine:
             # The operator chose the model, and a large one needs gigabytes.
             return await self._pool.run(function, *arguments, timeout=timeout, memory=None)
         except TimeoutError:
-            raise UserError(f"{self.name} took too long, and was stopped.") from None
+            raise UserError(tr("{name} took too long, and was stopped.", name=self.name)) from None
         except Crashed:
-            raise UserError(f"{self.name} stopped unexpectedly; the machine may be short of memory.") from None
+            raise UserError(
+                tr("{name} stopped unexpectedly; the machine may be short of memory.", name=self.name)
+            ) from None
 
     async def close(self) -> None:
         await self._pool.close()
@@ -69,4 +74,10 @@ def fetch(repository: str, file: str) -> Path:
         cached = try_to_load_from_cache(repository, file)
         return Path(cached if isinstance(cached, str) else hf_hub_download(repository, file))
     except Exception as error:  # the Hub's client raises those of its HTTP library, the disk's and its own
-        raise UserError(f"{Path(file).name} could not be downloaded from {repository} on Hugging Face.") from error
+        raise UserError(
+            tr(
+                "{name} could not be downloaded from {repository} on Hugging Face.",
+                name=Path(file).name,
+                repository=repository,
+            )
+        ) from error

@@ -9,6 +9,7 @@ from io import BytesIO
 from pathlib import Path
 from typing import Any
 
+from greenroom.bot.base.language import tr
 from greenroom.bot.speech.engine import NoSuchVoice, Voice
 from greenroom.bot.speech.local import LOAD_SECONDS, LocalEngine, fetch, stay_quiet, threads
 
@@ -66,11 +67,11 @@ def _files(model: str) -> tuple[Path, Path]:
         locale, language, name, quality = found.groups()
         path = f"{language}/{locale}/{name}/{quality}/{model}.onnx"
         if model not in DEFAULT_VOICES and model not in json.loads(fetch(REPOSITORY, "voices.json").read_bytes()):
-            raise NoSuchVoice(f"Piper has no voice called {model}.")
+            raise NoSuchVoice(tr("Piper has no voice called {model}.", model=model))
         return fetch(REPOSITORY, path), fetch(REPOSITORY, f"{path}.json")
     weights, config = Path(model).expanduser(), Path(f"{model}.json").expanduser()
     if not (weights.is_file() and config.is_file()):
-        raise NoSuchVoice(f"Piper needs both {weights.name} and {config.name}.")
+        raise NoSuchVoice(tr("Piper needs both {name} and {other_name}.", name=weights.name, other_name=config.name))
     return weights, config
 
 
@@ -100,7 +101,7 @@ def _say(model: str, speaker: str, pitch: float, text: str) -> bytes:
     voice = _voice(model)
     number = voice.config.speaker_id_map.get(speaker, int(speaker) if speaker.isdecimal() else None)
     if speaker and (number is None or number >= voice.config.num_speakers):
-        raise NoSuchVoice(f"{Path(model).name} has no speaker {speaker}.")
+        raise NoSuchVoice(tr("{name} has no speaker {speaker}.", name=Path(model).name, speaker=speaker))
     # Played faster, a voice is higher; it is drawn out by as much, so that its pace stays.
     config = SynthesisConfig(speaker_id=number, length_scale=voice.config.length_scale * pitch, volume=0.8)
     rate, file = round(voice.config.sample_rate * pitch), BytesIO()

@@ -8,6 +8,7 @@ from dataclasses import dataclass, field
 from typing import Any, get_args
 from urllib.parse import urlsplit
 
+from greenroom.bot.base.language import tr
 from greenroom.bot.base.messages import UserError
 from greenroom.bot.base.settings import Settings
 from greenroom.bot.models.quirks import NO_MODEL, out_of_credit
@@ -72,7 +73,7 @@ class _Server:
         except APIStatusError as error:
             raise self._explain(error.status_code, str(error.body).lower()) from None
         except APIError:
-            raise UserError("The speech service cannot be reached.") from None
+            raise UserError(tr("The speech service cannot be reached.")) from None
 
     async def _find_model(self) -> str:
         listed = [] if self._address.url == OPENAI else await self._listing("/models", "data")
@@ -95,13 +96,21 @@ class _Server:
 
     def _explain(self, status: int, said: str) -> UserError:
         if status in (400, 404, 422) and self.task == "speak" and re.search(r"\bvoice", said):
-            return NoSuchVoice("The speech service has no such voice. The operator can list some in GREENROOM_VOICES.")
+            return NoSuchVoice(
+                tr("The speech service has no such voice. The operator can list some in GREENROOM_VOICES.")
+            )
         wrong_model = NO_MODEL.search(said) or re.search(r"model.{0,80}not support", said)
         if status in (404, 405, 410, 501) or (status < 500 and wrong_model):
             return Absent(
-                f"The model server cannot {self.task} with {self.model}; {self.model_variable} names another."
+                tr(
+                    "The model server cannot speak with {model}; {variable} names another."
+                    if self.task == "speak"
+                    else "The model server cannot transcribe with {model}; {variable} names another.",
+                    model=self.model,
+                    variable=self.model_variable,
+                )
             )
-        return refusal("the speech service", status, self._address.variable, out_of_credit(said))
+        return refusal(tr("the speech service"), status, self._address.variable, out_of_credit(said))
 
     async def close(self) -> None:
         if self._sdk:

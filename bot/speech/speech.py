@@ -11,6 +11,7 @@ from typing import TypeVar
 
 from cachetools import TTLCache
 
+from greenroom.bot.base.language import tr
 from greenroom.bot.base.messages import UserError
 from greenroom.bot.base.pool import Crashed, Pool
 from greenroom.bot.base.settings import Settings
@@ -51,7 +52,10 @@ async def _unmetered(spent: Spent) -> None:
 def require_short(seconds: float) -> None:
     if seconds > MOST_SECONDS + 1:  # an encoder pads the end
         raise UserError(
-            f"That recording is too long: I listen to {MOST_SECONDS // 60} minutes at most. Send it in parts."
+            tr(
+                "That recording is too long: I listen to {most} minutes at most. Send it in parts.",
+                most=MOST_SECONDS // 60,
+            )
         )
 
 
@@ -106,7 +110,7 @@ class Speech:
         from greenroom.bot.speech.words import pieces
 
         if len(text) > MOST_CHARS:
-            raise UserError(f"That is too long to read aloud: the limit is {MOST_CHARS:,} characters.")
+            raise UserError(tr("That is too long to read aloud: the limit is {most:,} characters.", most=MOST_CHARS))
 
         async def speak(engine: Talker) -> list[bytes]:
             files = []
@@ -137,7 +141,7 @@ class Speech:
         everyone = roster if any(other.id == persona.id for other in roster) else [*roster, persona]
         usable = [voice for voice in shared if (engine, voice.id) not in self._refused]
         if not usable:
-            raise NoSuchVoice("The speech service has no voice that I can use. The operator should add one there.")
+            raise NoSuchVoice(tr("The speech service has no voice that I can use. The operator should add one there."))
         return share_out(everyone, usable)[persona.id]
 
     async def close(self) -> None:
@@ -174,7 +178,9 @@ class Speech:
         try:
             found = await self._decoder.run(_examine, data, timeout=120)
         except (TimeoutError, Crashed):
-            raise UserError("That recording could not be read. Send it again as MP3, M4A, Ogg, FLAC or WAV.") from None
+            raise UserError(
+                tr("That recording could not be read. Send it again as MP3, M4A, Ogg, FLAC or WAV.")
+            ) from None
         if found:
             return found
         # A service may know a format that PyAV does not. Its length is judged by its size, at 32 kbit/s.
@@ -204,7 +210,7 @@ class Speech:
             raise explain(next(iter(reasons), None))
 
     def _deaf(self, reason: Absent | None) -> Absent:
-        return choice.cannot("listen to audio", self.settings.hearing, "whisper", reason)
+        return choice.cannot("listen", self.settings.hearing, "whisper", reason)
 
     def _mute(self, reason: Absent | None) -> Absent:
         return choice.cannot("speak", self.settings.speaking, "piper", reason)
@@ -224,4 +230,4 @@ def _voice_note(files: list[bytes]) -> tuple[bytes, float]:
     except NotAudio:
         if len(files) == 1 and files[0].startswith(b"OggS"):
             return files[0], 0  # it is in the right container already, and a player may know its codec
-        raise UserError("The speech service sent something that is not audio.") from None
+        raise UserError(tr("The speech service sent something that is not audio.")) from None

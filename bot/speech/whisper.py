@@ -6,6 +6,7 @@ from functools import cache
 from pathlib import Path
 from typing import Any
 
+from greenroom.bot.base.language import tr
 from greenroom.bot.base.messages import UserError
 from greenroom.bot.speech.engine import Recording
 from greenroom.bot.speech.local import LOAD_SECONDS, LocalEngine, stay_quiet, threads
@@ -49,7 +50,12 @@ def _model(name: str) -> Any:
             return WhisperModel(source, "cpu", compute_type="int8", cpu_threads=threads(), local_files_only=offline)
         except Exception:  # as various as the reasons: no such name, no network, not a model
             continue
-    raise UserError(f"The Whisper model {name} could not be loaded. The operator should check GREENROOM_HEARING_MODEL.")
+    raise UserError(
+        tr(
+            "The Whisper model {name} could not be loaded. The operator should check GREENROOM_HEARING_MODEL.",
+            name=name,
+        )
+    )
 
 
 def _transcribe(name: str, data: bytes, names: Sequence[str]) -> str:
@@ -58,7 +64,9 @@ def _transcribe(name: str, data: bytes, names: Sequence[str]) -> str:
     try:
         samples = decode(data)
     except NotAudio:
-        raise UserError("I found no sound in that file. Send a voice note, or MP3, M4A, Ogg, FLAC or WAV.") from None
+        raise UserError(
+            tr("I found no sound in that file. Send a voice note, or MP3, M4A, Ogg, FLAC or WAV.")
+        ) from None
     segments, _ = _model(name).transcribe(
         samples,
         # Each window's language is detected from its own encoding; with none named, the first is encoded twice.

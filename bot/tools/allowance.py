@@ -5,6 +5,7 @@ from collections.abc import Awaitable, Callable, Sequence
 from time import monotonic
 from typing import Any, TypeAlias
 
+from greenroom.bot.base.language import tr
 from greenroom.bot.base.messages import UserError
 from greenroom.bot.models.helper import Helper, Shape
 
@@ -36,7 +37,7 @@ class Allowance:
             async with asyncio.timeout(self._deadline - monotonic()):
                 answer = await self.helper.typed(shape, instruction, material, max_tokens)
         except TimeoutError:
-            self.failure = UserError("The model took too long to answer. Try again in a moment.")
+            self.failure = UserError(tr("The model took too long to answer. Try again in a moment."))
             return None
         except UserError as error:
             self.failure = error

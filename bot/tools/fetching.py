@@ -10,6 +10,7 @@ from typing import Any
 import aiohttp
 import orjson
 
+from greenroom.bot.base.language import tr
 from greenroom.bot.base.messages import UserError
 
 SECONDS = 12
@@ -40,12 +41,14 @@ async def get(
             async for piece in response.content.iter_any():
                 data += piece
                 if len(data) > MAX_BYTES:
-                    raise UserError(f"{service} sent an answer too large to read.")
+                    raise UserError(tr("{service} sent an answer too large to read.", service=service))
     # `from None`: these errors quote the address, which holds the key and the question.
     except TimeoutError:
-        raise UserError(f"{service} is too slow to answer just now. Try again in a moment.") from None
+        raise UserError(
+            tr("{service} is too slow to answer just now. Try again in a moment.", service=service)
+        ) from None
     except aiohttp.ClientError:
-        raise Unreachable(f"{service} can't be reached just now. Try again later.") from None
+        raise Unreachable(tr("{service} can't be reached just now. Try again later.", service=service)) from None
     try:
         body = orjson.loads(data)
     except ValueError:
@@ -64,14 +67,27 @@ def _wait(header: str | None) -> float | None:
 
 def failure(service: str, reply: Reply) -> UserError:
     if reply.status >= 500:
-        return UserError(f"{service} is down just now (HTTP {reply.status}). Try again later.")
+        return UserError(
+            tr("{service} is down just now (HTTP {status}). Try again later.", service=service, status=reply.status)
+        )
     if 300 <= reply.status < 400:
-        return Unreachable(f"{service} has moved from the address that I was given. The operator needs to update it.")
+        return Unreachable(
+            tr(
+                "{service} has moved from the address that I was given. The operator needs to update it.",
+                service=service,
+            )
+        )
     if reply.status >= 400:
         return UserError(
-            f"{service} refused the request (HTTP {reply.status}). The operator should check its settings."
+            tr(
+                "{service} refused the request (HTTP {status}). The operator should check its settings.",
+                service=service,
+                status=reply.status,
+            )
         )
-    return UserError(f"{service} sent an answer that I can't read. The operator should check its address.")
+    return UserError(
+        tr("{service} sent an answer that I can't read. The operator should check its address.", service=service)
+    )
 
 
 def web_address(value: object) -> str:

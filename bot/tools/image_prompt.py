@@ -6,6 +6,7 @@ from math import gcd
 
 from pydantic import BaseModel, Field
 
+from greenroom.bot.base.language import tr, translatable
 from greenroom.bot.base.messages import UserError
 from greenroom.bot.base.text import did_you_mean, fold, listed
 from greenroom.bot.index import words as terms
@@ -16,13 +17,13 @@ MAX_SEED = 2**32 - 1
 MAX_ASPECT = 14
 RANGES = {"s": 1000, "seed": MAX_SEED, "chaos": 100, "weird": 3000}
 PATTERNS = {
-    "v": (r"[1-9](\.\d)?", "a version, such as 7"),
-    "q": (r"0?\.25|0?\.5|1|2|4", "0.25, 0.5, 1, 2 or 4"),
-    "niji": (r"[4-9]?", "a version or nothing"),
-    "style": ("raw", "raw"),
-    "raw": ("", "no value"),
-    "tile": ("", "no value"),
-    "no": (".+", "the things to leave out"),
+    "v": (r"[1-9](\.\d)?", translatable("--{name} takes a version, such as 7.")),
+    "q": (r"0?\.25|0?\.5|1|2|4", translatable("--{name} takes 0.25, 0.5, 1, 2 or 4.")),
+    "niji": (r"[4-9]?", translatable("--{name} takes a version or nothing.")),
+    "style": ("raw", translatable("--{name} takes raw.")),
+    "raw": ("", translatable("--{name} takes no value.")),
+    "tile": ("", translatable("--{name} takes no value.")),
+    "no": (".+", translatable("--{name} takes the things to leave out.")),
 }
 LONG_NAMES = {
     "aspect": "ar",
@@ -72,11 +73,11 @@ PLAIN = {
 
 async def compose(request: str, model: Allowance, progress: Progress) -> str:
     if len(request) > MAX_CHARACTERS:
-        raise UserError(f"That idea is too long. Say it in {MAX_CHARACTERS:,} characters or fewer.")
+        raise UserError(tr("That idea is too long. Say it in {most:,} characters or fewer.", most=MAX_CHARACTERS))
     idea, chosen = _split(request)
     if not idea:
-        raise UserError("Tell me what the picture is of, as in: a lighthouse in a storm --ar 16:9")
-    progress("Composing the prompt…")
+        raise UserError(tr("Tell me what the picture is of, as in: a lighthouse in a storm --ar 16:9"))
+    progress(tr("Composing the prompt…"))
     picture = await model.typed(Picture, DESCRIBE, idea, max_tokens=350)
     described = {name: _words(str(getattr(picture, name)))[:300] for name in PLAIN} if picture else {}
     described = {name: words for name, words in described.items() if f'"{words}"' not in DESCRIBE}
@@ -114,21 +115,28 @@ def _split(request: str) -> tuple[str, dict[str, str]]:
 
 def _checked(name: str, value: str) -> str:
     if name == "ar":
-        valid, wanted = _aspect(value), f"a ratio such as 16:9, and no wider or taller than {MAX_ASPECT}:1"
-        if valid:
+        wanted = tr("--ar takes a ratio such as 16:9, and no wider or taller than {most}:1.", most=MAX_ASPECT)
+        if valid := _aspect(value):
             return valid
     elif name in RANGES:
-        wanted = f"a whole number from 0 to {RANGES[name]}"
+        wanted = tr("--{name} takes a whole number from 0 to {most}.", name=name, most=RANGES[name])
         if re.fullmatch("[0-9]{1,10}", value) and int(value) <= RANGES[name]:
             return str(int(value))
     elif name in PATTERNS:
-        pattern, wanted = PATTERNS[name]
+        pattern, wanted = PATTERNS[name][0], tr(PATTERNS[name][1], name=name)
         if re.fullmatch(pattern, value):
             return value
     else:
         known = [f"--{name}" for name in KNOWN]
-        raise UserError(f"I don't know --{name[:20]}.{did_you_mean(f'--{name}', known, 0.8)} I know {listed(known)}.")
-    raise UserError(f"--{name} takes {wanted}.")
+        raise UserError(
+            tr(
+                "I don't know --{name}.{hint} I know {choices}.",
+                name=name[:20],
+                hint=did_you_mean(f"--{name}", known, 0.8),
+                choices=listed(known),
+            )
+        )
+    raise UserError(wanted)
 
 
 def _aspect(ratio: str) -> str:

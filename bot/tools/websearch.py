@@ -12,6 +12,7 @@ from aiohttp import ClientSession
 from pydantic import BaseModel
 from tenacity import retry, retry_if_result, stop_after_attempt
 
+from greenroom.bot.base.language import tr, translatable
 from greenroom.bot.base.messages import Source, UserError
 from greenroom.bot.base.retries import outcome
 from greenroom.bot.base.settings import Settings
@@ -23,7 +24,7 @@ SERPAPI = "https://serpapi.com"
 MAX_CHARACTERS = 600
 RESULTS = 5  # of each search
 MAX_SOURCES = 10
-NOT_SET_UP = (
+NOT_SET_UP = translatable(
     "Web search is not set up. The operator can turn it on with SERPAPI_API_KEY (a key from serpapi.com) or "
     "GREENROOM_SEARXNG_URL (a SearXNG server that allows JSON). /wiki works without either."
 )
@@ -53,14 +54,16 @@ class Searched:
     def gaps(self) -> list[str]:
         """Sentences on a last search that failed or was empty, and so left the question partly open."""
         query, found = list(self.results.items())[-1]
-        return [self.trouble] if self.trouble else [] if found else [f"Nothing found for: {query}"]
+        return [self.trouble] if self.trouble else [] if found else [tr("Nothing found for: {query}", query=query)]
 
     @property
     def work(self) -> str:
         lines = []
         for step, (query, sources) in enumerate(self.results.items(), 1):
-            lines.append(f"{step}. Searched for: {query}")
-            lines += [f"  {s.title}: “{shorten(s.text, 160)}” {s.url}".rstrip() for s in sources] or ["  No results."]
+            lines.append(f"{step}. " + tr("Searched for: {query}", query=query))
+            lines += [f"  {s.title}: “{shorten(s.text, 160)}” {s.url}".rstrip() for s in sources] or [
+                "  " + tr("No results.")
+            ]
         return "\n".join([*lines, self.trouble]).strip()
 
 
@@ -68,23 +71,25 @@ async def search(
     settings: Settings, http: ClientSession, question: str, model: Allowance, progress: Progress
 ) -> Searched:
     if not (settings.serpapi_api_key or settings.searxng_url):
-        raise UserError(NOT_SET_UP)
+        raise UserError(tr(NOT_SET_UP))
     if len(question) > MAX_CHARACTERS:
-        raise UserError(f"That is too long to search for. Ask in {MAX_CHARACTERS} characters or fewer.")
+        raise UserError(tr("That is too long to search for. Ask in {most} characters or fewer.", most=MAX_CHARACTERS))
     engine = _serpapi if settings.serpapi_api_key else _searxng
     searched, query, deadline = Searched(), " ".join(question.split()), monotonic() + model.seconds
     while query and monotonic() < deadline:
-        progress(f"Searching the web: {shorten(query, 80)}")
+        progress(tr("Searching the web: {query}", query=shorten(query, 80)))
         try:
             searched.results[query] = await engine(settings, http, query)
         except UserError as error:
             if not searched.sources:
                 raise
-            searched.trouble = f"The follow-up search for “{query}” failed. {error}"
+            searched.trouble = tr("The follow-up search for “{query}” failed.", query=query) + " " + str(error)
             break
         query = await _next_query(model, question, searched) if len(searched.results) < settings.search_steps else ""
     if not searched.sources:
-        raise UserError(f"The web search found nothing for “{shorten(question, 100)}”. Try other words.")
+        raise UserError(
+            tr("The web search found nothing for “{question}”. Try other words.", question=shorten(question, 100))
+        )
     return searched
 
 
@@ -114,15 +119,15 @@ async def _serpapi(settings: Settings, http: ClientSession, query: str) -> list[
     reply = await _get(http, "SerpApi", _endpoint(settings.serpapi_url or SERPAPI), wanted)
     body = reply.body or {}
     if reply.status == 401:
-        raise UserError("SerpApi does not accept the key. The operator needs to check SERPAPI_API_KEY.")
+        raise UserError(tr("SerpApi does not accept the key. The operator needs to check SERPAPI_API_KEY."))
     if reply.status == 429 and re.search("run out|used up|exhausted", str(body.get("error")), re.IGNORECASE):
-        raise UserError("The SerpApi account is out of quota: its searches are used up until the plan renews.")
+        raise UserError(tr("The SerpApi account is out of quota: its searches are used up until the plan renews."))
     if reply.status == 429:
-        raise UserError("SerpApi's rate limit or quota has been reached. Try again later.")
+        raise UserError(tr("SerpApi's rate limit or quota has been reached. Try again later."))
     if reply.status != 200 or reply.body is None:
         raise fetching.failure("SerpApi", reply)
     if "error" in body and not any(item.get("status") == "Success" for item in _objects(body.get("search_metadata"))):
-        raise UserError("SerpApi could not finish the search. Try again later.")
+        raise UserError(tr("SerpApi could not finish the search. Try again later."))
     boxes = [_source(box, "answer", "result", "snippet", "list") for box in _objects(body.get("answer_box"))]
     panels = [_source(panel, "type", "description") for panel in _objects(body.get("knowledge_graph"))]
     return _usable(
@@ -135,9 +140,11 @@ async def _searxng(settings: Settings, http: ClientSession, query: str) -> list[
     words = re.sub(r"(?<!\S)[!:<]+", "", query)
     reply = await _get(http, "SearXNG", _endpoint(settings.searxng_url), {"q": words.strip() or "?", "format": "json"})
     if reply.status == 403:
-        raise UserError("SearXNG refuses to answer in JSON. The operator needs to add json to its search.formats.")
+        raise UserError(tr("SearXNG refuses to answer in JSON. The operator needs to add json to its search.formats."))
     if reply.status == 429:
-        raise UserError("SearXNG is limiting my requests. Try again later, or have the operator turn its limiter off.")
+        raise UserError(
+            tr("SearXNG is limiting my requests. Try again later, or have the operator turn its limiter off.")
+        )
     if reply.status != 200 or reply.body is None:
         raise fetching.failure("SearXNG", reply)
     body = reply.body
@@ -145,7 +152,7 @@ async def _searxng(settings: Settings, http: ClientSession, query: str) -> list[
     direct = [_source(item, "answer", "content") for item in [*answers, *_objects(body.get("infoboxes"))]]
     sources = _usable(direct, [_source(item, "content") for item in _objects(body.get("results"))])
     if not sources and body.get("unresponsive_engines"):
-        raise UserError("The search engines behind SearXNG are not answering just now. Try again later.")
+        raise UserError(tr("The search engines behind SearXNG are not answering just now. Try again later."))
     return sources
 
 

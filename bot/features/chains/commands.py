@@ -4,6 +4,7 @@ import asyncio
 import logging
 import re
 
+from greenroom.bot.base.language import tr
 from greenroom.bot.base.messages import Button, Notice, UserError
 from greenroom.bot.base.text import did_you_mean, fold, listed, shorten
 from greenroom.bot.features.chains import playing
@@ -41,12 +42,12 @@ async def chain(request: Request, name: str = "") -> Notice:
 
 async def _go_on(request: Request, action: str, words: str) -> Notice:
     if not (play := await playing.waiting(request)):
-        raise UserError("No chain is waiting here. /chain lists those that you can start.")
+        raise UserError(tr("No chain is waiting here. /chain lists those that you can start."))
     if action == "next":
         return await _answer(request, play, words)
     await _require_say(request, play)
     playing.end(request)
-    return Notice(f"I have ended {play.chain}.")
+    return Notice(tr("I have ended {chain}.", chain=play.chain))
 
 
 async def take_answer(request: Request, text: str) -> Notice | None:
@@ -76,10 +77,10 @@ async def _listing(request: Request) -> Notice:
         try:
             description = (await _load(request, name)).description
         except UserError:
-            description = "(It has a mistake, and cannot run.)"
+            description = tr("(It has a mistake, and cannot run.)")
         lines.append(f"{name}: {shorten(description, 120)}".removesuffix(": "))
     buttons = [Button(name, f"/chain {name}") for name in names[:10]]
-    return Notice("\n".join([*lines, "", "Start one with /chain and its name."]), buttons=buttons)
+    return Notice("\n".join([*lines, "", tr("Start one with /chain and its name.")]), buttons=buttons)
 
 
 async def _load(request: Request, name: str) -> Project:
@@ -88,7 +89,9 @@ async def _load(request: Request, name: str) -> Project:
         return await asyncio.to_thread(load_project, path)
     except UserError as error:
         log.error("%s", error)  # it names the host's files
-        raise UserError(f"The chain {name} has a mistake. The operator can find it in the bot's log.") from None
+        raise UserError(
+            tr("The chain {name} has a mistake. The operator can find it in the bot's log.", name=name)
+        ) from None
 
 
 def _executions(project: Project) -> list[Execution]:
@@ -109,7 +112,14 @@ async def _start(request: Request, name: str, argument: str) -> Notice:
     execution = executions[place or 0]
     words = words if place is None else words[1:]
     if execution.steps > MOST_STEPS:
-        raise UserError(f"{name} has {execution.steps} steps, and a chat runs {MOST_STEPS} at most.")
+        raise UserError(
+            tr(
+                "{name} has {steps} steps, and a chat runs {most} at most.",
+                name=name,
+                steps=execution.steps,
+                most=MOST_STEPS,
+            )
+        )
     auto = list(map(fold, words)) == ["auto"]
     values = execution.values | _opening(execution, "" if auto else " ".join(words)) | _settings(execution, argument)
     play = Play(name, place or 0, playing.shape_of(execution), request.author.id, request.persona.id, Progress(values))
@@ -120,7 +130,7 @@ async def _start(request: Request, name: str, argument: str) -> Notice:
 def _opening(execution: Execution, words: str) -> dict[str, str]:
     asked = [prompt.save_as for prompt in execution.prompts if prompt.question]
     if words and not asked:
-        raise UserError(f"This chain asks nothing, so I cannot use those words.{_takes(execution)}")
+        raise UserError(tr("This chain asks nothing, so I cannot use those words.") + _takes(execution))
     return {asked[0]: words} if words else {}
 
 
@@ -130,7 +140,7 @@ def _settings(execution: Execution, argument: str) -> dict[str, str]:
     for name in given:
         if fold(name) not in known:
             hint = did_you_mean(name, known.values()) or _takes(execution)
-            raise UserError(f"This chain has no property called {shorten(name, 40)}.{hint}")
+            raise UserError(tr("This chain has no property called {name}.", name=shorten(name, 40)) + hint)
     return {known[fold(name)]: value for name, value in given.items()}
 
 
@@ -140,7 +150,7 @@ def _slots(execution: Execution) -> list[str]:
 
 def _takes(execution: Execution) -> str:
     names = _slots(execution)
-    return f" You can set {listed(names)}, as in {names[0]}=value." if names else ""
+    return " " + tr("You can set {names}, as in {first}=value.", names=listed(names), first=names[0]) if names else ""
 
 
 async def _answer(request: Request, play: Play, words: str) -> Notice:
@@ -150,7 +160,7 @@ async def _answer(request: Request, play: Play, words: str) -> Notice:
         found = []
     if not found or playing.shape_of(found[0]) != play.shape:
         playing.end(request)
-        return Notice(f"The operator has changed {play.chain}, so it ends here.")
+        return Notice(tr("The operator has changed {chain}, so it ends here.", chain=play.chain))
     if words:
         play.progress.advance(found[0].prompt(play.progress.step), words)
     return await playing.go_on(request, play, found[0], invent=0 if words else 1)

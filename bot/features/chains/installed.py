@@ -3,6 +3,7 @@
 from pathlib import Path
 
 from greenroom.bot.base.bundled import bundled
+from greenroom.bot.base.language import tr
 from greenroom.bot.base.messages import UserError
 from greenroom.bot.base.settings import Settings
 from greenroom.bot.base.text import did_you_mean, fold, listed, shorten
@@ -19,5 +20,5 @@ def find_installed(name: str, settings: Settings) -> Path:
     chains = installed(settings)
     if found := chains.get(fold(name)):
         return found
-    hint = did_you_mean(name, chains) or f" Choose from {listed(sorted(chains), 'or')}."
-    raise UserError(f"There is no chain called {shorten(name, 40)}.{hint}")
+    hint = did_you_mean(name, chains) or " " + tr("Choose from {choices}.", choices=listed(sorted(chains), "or"))
+    raise UserError(tr("There is no chain called {name}.", name=shorten(name, 40)) + hint)

@@ -3,6 +3,7 @@
 from dataclasses import dataclass
 from hashlib import sha256
 
+from greenroom.bot.base.language import tr
 from greenroom.bot.base.messages import Button, Notice
 from greenroom.bot.features.chains.project import Execution, Prompt
 from greenroom.bot.features.chains.steps import Progress, Reply, take_step
@@ -58,7 +59,9 @@ async def go_on(request: Request, play: Play, execution: Execution, invent: int 
         else:
             await _reply(request, persona, execution, progress)
     end(request)
-    return Notice(f"That is the end of {play.chain}.", buttons=[Button("Again", f"/chain {play.chain}")])
+    return Notice(
+        tr("That is the end of {chain}.", chain=play.chain), buttons=[Button(tr("Again"), f"/chain {play.chain}")]
+    )
 
 
 def _ask(request: Request, play: Play, prompt: Prompt) -> Notice:
@@ -66,9 +69,13 @@ def _ask(request: Request, play: Play, prompt: Prompt) -> Notice:
     request.effects.change(chain=play.chain)
     request.tx.set(PLAY(request.chat.id), pack(play), ex=PLAY.seconds)
     question = Prompt(prompt.file, prompt.question).fill(play.progress.values)
-    how = "Write your answer" if request.chat.private else "Reply to this with your answer"
-    buttons = [Button("Invent it", "/chain next"), Button("End", "/chain stop")]
-    return Notice(f"{question}\n{how}, or leave it to me with /chain next. /chain stop ends it.", buttons=buttons)
+    how = tr(
+        "Write your answer, or leave it to me with /chain next."
+        if request.chat.private
+        else "Reply to this with your answer, or leave it to me with /chain next."
+    )
+    buttons = [Button(tr("Invent it"), "/chain next"), Button(tr("End"), "/chain stop")]
+    return Notice(f"{question}\n{how} " + tr("/chain stop ends it."), buttons=buttons)
 
 
 async def _reply(request: Request, persona: Persona, execution: Execution, progress: Progress) -> None:

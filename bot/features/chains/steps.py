@@ -6,6 +6,7 @@ from collections.abc import Awaitable, Callable, Sequence
 from dataclasses import dataclass, field
 from typing import Any
 
+from greenroom.bot.base.language import tr
 from greenroom.bot.base.messages import UserError
 from greenroom.bot.features.chains.project import Execution, Prompt
 from greenroom.bot.features.chains.schema import as_text
@@ -64,9 +65,11 @@ async def take_step(execution: Execution, progress: Progress, system: str, compl
         again = [*asked, {"role": "assistant", "content": answer.text or "…"}, {"role": "user", "content": AGAIN}]
         answer = await send(again, {"response_format": {"type": "json_object"}} | execution.options)
         if (fields := fields_of(answer.text, execution.fix_json)) is None:
-            raise UserError(f"The reply to {prompt.file} was not a JSON object, twice.{_hint(answer, execution)}")
+            raise UserError(
+                tr("The reply to {file} was not a JSON object, twice.", file=prompt.file) + _hint(answer, execution)
+            )
     if not answer.text.strip():
-        raise UserError(f"The reply to {prompt.file} was empty.{_hint(answer, execution)}")
+        raise UserError(tr("The reply to {file} was empty.", file=prompt.file) + _hint(answer, execution))
     if not prompt.alone:
         progress.history += [*asked, {"role": "assistant", "content": answer.text}]
     progress.values |= fields
@@ -76,9 +79,9 @@ async def take_step(execution: Execution, progress: Progress, system: str, compl
 
 def _hint(answer: Completion, execution: Execution) -> str:
     if answer.finish_reason == "length":
-        return " It was cut off: raise max_tokens."
+        return " " + tr("It was cut off: raise max_tokens.")
     mendable = not execution.fix_json and fields_of(answer.text, fix=True) is not None
-    return " It has one inside: set `fixJson: true`." if mendable else ""
+    return " " + tr("It has one inside: set `fixJson: true`.") if mendable else ""
 
 
 def fields_of(reply: str, fix: bool) -> dict[str, str] | None:

@@ -7,6 +7,7 @@ from datetime import datetime
 from itertools import islice
 from time import time
 
+from greenroom.bot.base.language import tr
 from greenroom.bot.base.messages import Notice, Source, UserError
 from greenroom.bot.features.documents import search
 from greenroom.bot.features.documents.chunks import split
@@ -181,4 +182,9 @@ def _turn_source(request: Request, turn: Turn, question: str) -> Source:
     pieces = [piece for _, piece in split(turn.text, TURN_CHARS)] or [""]
     best = max(zip(coverages(question, pieces), pieces, strict=True), key=lambda pair: pair[0])[1]
     when = f"{datetime.fromtimestamp(turn.at, request.setup.zone):%Y-%m-%d %H:%M}"
-    return Source(f"{turn.name}, in {'a note' if turn.role == 'note' else 'conversation'}", best, when, turn=turn.id)
+    return Source(
+        tr("{name}, in a note" if turn.role == "note" else "{name}, in conversation", name=turn.name),
+        best,
+        when,
+        turn=turn.id,
+    )

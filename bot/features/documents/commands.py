@@ -4,10 +4,12 @@ from collections import Counter
 from collections.abc import Sequence
 from datetime import datetime
 
+from greenroom.bot.base.language import tr, tr_count, translatable
 from greenroom.bot.base.messages import Button, Notice, UserError
-from greenroom.bot.base.text import fold, plural, shorten
+from greenroom.bot.base.text import fold, shorten
 from greenroom.bot.chats.inbox import Lane
 from greenroom.bot.features.documents import asking, naming, summary, uploads
+from greenroom.bot.features.documents.amounts import shown
 from greenroom.bot.features.documents.erasing import Files, replies_from
 from greenroom.bot.features.documents.library import LIBRARY, Document
 from greenroom.bot.features.documents.pages import pages_and_wish
@@ -20,7 +22,7 @@ from greenroom.bot.reply import Ask, Request, Result, ask_first, command, pictur
 LISTED = 25
 USUAL_BACKLOG = 20  # turns that wait for the index
 DELETE = ("delete", "remove", "rm", "del")
-NO_FILES = "There are no files here yet. Send me one, and I will read it."
+NO_FILES = translatable("There are no files here yet. Send me one, and I will read it.")
 
 
 def _waiting_here(documents: Sequence[Document]) -> list[Document]:
@@ -51,8 +53,10 @@ async def qa(request: Request, question: str) -> Result:
         return Ask(question)
     redis = request.services.redis
     behind = await redis.hexists(STATE, "rebuilding") or await NO_KEYWORDS.size(redis) > USUAL_BACKLOG
-    rebuilding = " Their index is being rebuilt, so ask again in a minute." * bool(behind and await redis.exists(TURNS))
-    return Notice(f"I found nothing about that in past conversations.{rebuilding} {NO_FILES}")
+    said = [tr("I found nothing about that in past conversations.")]
+    if behind and await redis.exists(TURNS):
+        said.append(tr("Their index is being rebuilt, so ask again in a minute."))
+    return Notice(" ".join([*said, tr(NO_FILES)]))
 
 
 def _brings_files(request: Request) -> bool:
@@ -76,9 +80,9 @@ async def summarize(request: Request, file: str = "") -> Result:
     if uploads.came_with_files(request) and not own:
         return None  # the refusal has been posted
     if request.message.attachments and not own:
-        raise UserError("I summarise files, not pictures. Send the picture with a question instead.")
+        raise UserError(tr("I summarise files, not pictures. Send the picture with a question instead."))
     if not (documents := await uploads.visible(request)):
-        raise UserError(NO_FILES)
+        raise UserError(tr(NO_FILES))
     named, rest = naming.leading(file, own or documents)
     pages, wish = pages_and_wish(rest)
     if not (named or own) and wish and any(fold(wish) in fold(document.name) for document in documents):
@@ -98,9 +102,9 @@ def _one_of_each_name(request: Request, named: Sequence[Document]) -> tuple[list
     for name, document in latest.items():
         if len({one.owner for one in kept if one.name == name}) > 1:
             ids = naming.by_id([one for one in kept if one.name == name])
-            raise UserError(f"Which {document.name}? Write its id in place of the name: {ids}.")
+            raise UserError(tr("Which {name}? Write its id in place of the name: {ids}.", name=document.name, ids=ids))
     older = [document for document in kept if document not in latest.values()]
-    return list(latest.values()), remark or naming.others_remark("the latest", older)
+    return list(latest.values()), remark or naming.others_remark(translatable("That is the latest {name}."), older)
 
 
 def _docs_lane(argument: str) -> Lane:
@@ -123,7 +127,7 @@ async def docs(request: Request, action: str = "") -> Notice:
     if verb.lower() in DELETE:
         return await _delete(request, rest.strip(), documents)
     if not documents:
-        return Notice(NO_FILES)
+        return Notice(tr(NO_FILES))
     if verb.lower() == "page" and rest.isdecimal():
         return _listing(request, documents, int(rest))
     found = [document for document in documents if verb.lower() == "list" or fold(action) in fold(document.name)]
@@ -140,16 +144,23 @@ def _listing(request: Request, documents: Sequence[Document], page: int, more: b
     left = len(ordered[start + LISTED :])
     following = f"/docs page {start // LISTED + 2}"
     if left:
-        lines.append(f"And {left:,} more: {following if more else 'give more of the name'}.")
-    text = "\n".join([f"{plural(len(documents), 'file')}:", *lines, "To delete one: /docs delete NAME"])
-    return Notice(text, buttons=[Button("More", following)] if left and more else [])
+        by_name = tr("And {left:,} more: give more of the name.", left=left)
+        lines.append(tr("And {left:,} more: {command}.", left=left, command=following) if more else by_name)
+    text = "\n".join(
+        [tr_count("{count} file:", "{count} files:", len(documents)), *lines, tr("To delete one: /docs delete NAME")]
+    )
+    return Notice(text, buttons=[Button(tr("More"), following)] if left and more else [])
 
 
 def _line(request: Request, document: Document, with_id: bool) -> str:
-    whose = document.owner_name or ("the operator's library" if document.chat == LIBRARY else "the operator")
+    whose = (
+        tr("from the operator's library")
+        if document.chat == LIBRARY and not document.owner_name
+        else naming.sender(document)
+    )
     about = [
-        document.extent if document.ready else "still being read",
-        f"from {whose}",
+        shown(document.extent) if document.ready else tr("still being read"),
+        whose,
         f"{datetime.fromtimestamp(document.at, request.setup.zone):%Y-%m-%d}",
         *([f"id {document.id}"] if with_id else []),
     ]
@@ -162,25 +173,36 @@ async def _delete(request: Request, name: str, documents: Sequence[Document]) ->
     else:
         doomed = _to_delete(request, name, documents)
     if not doomed:
-        raise UserError("There is no such file here to delete.")
+        raise UserError(tr("There is no such file here to delete."))
     if any(document.chat == LIBRARY for document in doomed) and not request.admin:
-        raise UserError("Only an admin can delete from the operator's library.")
+        raise UserError(tr("Only an admin can delete from the operator's library."))
     if not all(_is_own(request, document) for document in doomed):
         await request.require_moderator("delete other people's files")
     names = shorten(", ".join(document.name for document in doomed), 1000)
     if not request.confirmed:
         replies = await replies_from(request.services, doomed)
-        also = f" I would also forget {plural(len(replies), 'reply', 'replies')} that drew on it." if replies else ""
+        preview = tr_count(
+            "This would delete {count} file: {names}.",
+            "This would delete {count} files: {names}.",
+            len(doomed),
+            names=names,
+        )
+        if replies:
+            preview += " " + tr_count(
+                "I would also forget {count} reply that drew on it.",
+                "I would also forget {count} replies that drew on it.",
+                len(replies),
+            )
         ids = " ".join(document.id for document in doomed)
-        return ask_first(request, f"This would delete {plural(len(doomed), 'file')}: {names}.{also}", f"delete {ids}")
+        return ask_first(request, preview, f"delete {ids}")
     await Files().erase(request.services, request.tx, doomed)
     scrub_disk(request.tx)
-    return Notice(f"Deleted {names}.")
+    return Notice(tr("Deleted {names}.", names=names))
 
 
 def _to_delete(request: Request, name: str, documents: Sequence[Document]) -> list[Document]:
     if not name:
-        raise UserError("Say which file, as in /docs delete notes.pdf.")
+        raise UserError(tr("Say which file, as in /docs delete notes.pdf."))
     if name.lower() == "all":
         return [document for document in documents if document.chat == request.chat.id]
     found = naming.choose(name, documents)

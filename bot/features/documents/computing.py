@@ -8,6 +8,7 @@ from dataclasses import dataclass, replace
 
 from pydantic import BaseModel
 
+from greenroom.bot.base.language import tr, tr_count
 from greenroom.bot.base.messages import Source
 from greenroom.bot.base.text import fold, listed, plural, shorten
 from greenroom.bot.features.documents import database
@@ -46,28 +47,42 @@ class Computed:
         text = "\n".join([*[self.sql] * self.written, *self.result.lines(), *self.caveats])
         files = {table.document.id: table for table in self.tables}.values()
         return [
-            Source(table.document.name, "Read by the same query." if place else text, where, document=table.document.id)
+            Source(
+                table.document.name, tr("Read by the same query.") if place else text, where, document=table.document.id
+            )
             for place, table in enumerate(files)
-            for where in [f"computed over all {plural(table.schema.rows, 'row')}"]
+            for where in [
+                tr_count("computed over all {count} row", "computed over all {count} rows", table.schema.rows)
+            ]
         ]
 
     @property
     def coverage(self) -> str:
-        covered = [f"all {plural(one.schema.rows, 'row')} of {_called(one)}" for one in self.tables]
-        return f"Computed over {listed(covered)}."
+        covered = [
+            tr_count("all {count} row of {name}", "all {count} rows of {name}", one.schema.rows, name=_called(one))
+            for one in self.tables
+        ]
+        return tr("Computed over {rows}.", rows=listed(covered))
 
     @property
     def caveats(self) -> Iterator[str]:
         for table in self.tables:
             if totals := table.schema.totals:
-                yield f"Left out, as summing up other rows: {numbered('row', totals)}."
+                yield tr("Left out, as summing up other rows: {rows}.", rows=numbered("row", totals))
             for column in (one for one in table.schema.columns if one.name in self.result.read[table.name]):
                 if column.strays:
-                    yield f"Left out of {column.name}, as not numbers: {plural(column.strays, 'cell')}."
+                    yield tr_count(
+                        "Left out of {name}, as not numbers: {count} cell.",
+                        "Left out of {name}, as not numbers: {count} cells.",
+                        column.strays,
+                        name=column.name,
+                    )
                 if column.numeric and column.unit == "%":
-                    yield f"In {column.name}, 0.01 is 1%."
+                    yield tr("In {name}, 0.01 is 1%.", name=column.name)
                 elif column.numeric and "," in column.unit:
-                    yield f"{column.name} mixes units ({column.unit}), which were not converted."
+                    yield tr(
+                        "{name} mixes units ({unit}), which were not converted.", name=column.name, unit=column.unit
+                    )
 
     @property
     def block(self) -> str:

@@ -3,14 +3,17 @@
 from collections import Counter
 from collections.abc import Sequence
 
+from greenroom.bot.base.language import tr, tr_count, translatable
 from greenroom.bot.base.messages import Notice, Source
-from greenroom.bot.base.text import listed, plural
+from greenroom.bot.base.text import listed
 from greenroom.bot.features.documents.gathering import Gathered
 from greenroom.bot.features.documents.library import Document
 from greenroom.bot.features.documents.receipts import numbered, page_unit
 
 NAMED = 4
-UNINDEXED = "The index is being rebuilt or is out of reach, so the search may have missed something. Ask again soon."
+UNINDEXED = translatable(
+    "The index is being rebuilt or is out of reach, so the search may have missed something. Ask again soon."
+)
 
 
 def account(gathered: Gathered, fitted: Sequence[Source]) -> Notice:
@@ -19,7 +22,7 @@ def account(gathered: Gathered, fitted: Sequence[Source]) -> Notice:
     results = {source for computed in gathered.computed for source in computed.sources}
     lines = [line for computed in gathered.computed for line in (computed.coverage, *computed.caveats)]
     if not results <= seen:
-        lines.append("The model's window was too small for all of the result.")
+        lines.append(tr("The model's window was too small for all of the result."))
     whole = {document for document, sources in gathered.whole.items() if seen.issuperset(sources)}
     if gathered.queried:
         whole |= {table.document.id for table in gathered.computed[0].tables if table.document.tabular}
@@ -28,8 +31,8 @@ def account(gathered: Gathered, fitted: Sequence[Source]) -> Notice:
     clipped = {source.document for source in seen - set(gathered.sources)}
     rest = [one for one in rest if counts[one.id] < one.chunks or one.id in clipped]
     if rest:
-        lines.append(f"The model read only part: {_parts(rest, counts, clipped)}.")
-        lines += [UNINDEXED] * (not gathered.indexed)
+        lines.append(tr("The model read only part: {parts}.", parts=_parts(rest, counts, clipped)))
+        lines += [tr(UNINDEXED)] * (not gathered.indexed)
     lines += [line for one in gathered.documents if counts[one.id] and (line := unread_pages(one))][:NAMED]
     return Notice("\n".join(dict.fromkeys(lines)), "\n\n".join(computed.block for computed in gathered.computed))
 
@@ -37,13 +40,31 @@ def account(gathered: Gathered, fitted: Sequence[Source]) -> Notice:
 def _parts(documents: Sequence[Document], counts: Counter[str], clipped: set[str]) -> str:
     def part(one: Document) -> str:
         if one.id in clipped:
-            return f"a piece of one passage of {one.name}"
-        return f"{counts[one.id] or 'none'} of the {plural(one.chunks, 'passage')} of {one.name}"
+            return tr("a piece of one passage of {name}", name=one.name)
+        if not (read := counts[one.id]):
+            return tr_count(
+                "none of the {count} passage of {name}",
+                "none of the {count} passages of {name}",
+                one.chunks,
+                name=one.name,
+            )
+        return tr_count(
+            "{read} of the {count} passage of {name}",
+            "{read} of the {count} passages of {name}",
+            one.chunks,
+            read=read,
+            name=one.name,
+        )
 
     ordered = sorted(documents, key=lambda one: not counts[one.id])
     others = ordered[NAMED:]
-    amount = "little or nothing" if any(counts[one.id] for one in others) else "nothing"
-    return listed([*map(part, ordered[:NAMED]), *[f"{amount} of {plural(len(others), 'other file')}"] * bool(others)])
+    if any(counts[one.id] for one in others):
+        rest = tr_count(
+            "little or nothing of {count} other file", "little or nothing of {count} other files", len(others)
+        )
+    else:
+        rest = tr_count("nothing of {count} other file", "nothing of {count} other files", len(others))
+    return listed([*map(part, ordered[:NAMED]), *[rest] * bool(others)])
 
 
 def unread_pages(document: Document, among: Sequence[int] = ()) -> str:
@@ -51,4 +72,6 @@ def unread_pages(document: Document, among: Sequence[int] = ()) -> str:
     blank = [page for page in document.blank if not among or page in among]
     if not (blank and document.note):
         return ""
-    return f"No text could be read on {numbered(page_unit(document), blank)} of {document.name}."
+    return tr(
+        "No text could be read on {pages} of {name}.", pages=numbered(page_unit(document), blank), name=document.name
+    )

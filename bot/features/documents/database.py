@@ -11,6 +11,7 @@ from itertools import islice
 from threading import Timer
 from typing import Any
 
+from greenroom.bot.base.language import tr
 from greenroom.bot.base.messages import UserError
 from greenroom.bot.base.text import shorten
 from greenroom.bot.features.documents import readers
@@ -83,8 +84,12 @@ class Rows:
 
     def lines(self, most: int = RESULT_ROWS) -> list[str]:
         shown = [" | ".join(row) for row in self.rows[:most]]
-        rest = [f"(only the first {len(shown)} of {self.count:,} rows)"] if len(shown) < self.count else []
-        return [" | ".join(self.header), *(shown or ["(no rows)"]), *rest]
+        rest = (
+            [tr("(only the first {number} of {count:,} rows)", number=len(shown), count=self.count)]
+            if len(shown) < self.count
+            else []
+        )
+        return [" | ".join(self.header), *(shown or [tr("(no rows)")]), *rest]
 
 
 def quoted(name: str) -> str:

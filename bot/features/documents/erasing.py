@@ -3,6 +3,7 @@
 from collections.abc import Sequence
 from dataclasses import replace
 
+from greenroom.bot.base.language import countable
 from greenroom.bot.base.messages import Chat
 from greenroom.bot.features.documents import library
 from greenroom.bot.features.documents.intake import display_name
@@ -46,7 +47,15 @@ class Files(PersonalData[Document | Turn]):
         accounts = () if wanted.words else wanted.accounts
         files = [one for who in accounts for one in await library.owned_by(services.redis, who)]
         items: list[Document | Turn] = [*files, *await replies_from(services, files)]
-        return [Found(one, ("reply", "replies") if isinstance(one, Turn) else ("file", "files")) for one in items]
+        return [
+            Found(
+                one,
+                countable("{count} reply", "{count} replies")
+                if isinstance(one, Turn)
+                else countable("{count} file", "{count} files"),
+            )
+            for one in items
+        ]
 
     async def erase(self, services: Services, tx: Transaction, items: Sequence[Document | Turn]) -> None:
         documents = [item for item in items if isinstance(item, Document)]

@@ -6,6 +6,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
 from itertools import accumulate
 
+from greenroom.bot.base.language import tr
 from greenroom.bot.base.messages import Source
 from greenroom.bot.features.documents import computing, library
 from greenroom.bot.features.documents.computing import Computed
@@ -57,7 +58,11 @@ def told_apart(documents: Sequence[Document]) -> list[Document]:
     senders = Counter((one.name, one.owner_name) for one in documents)
 
     def label(one: Document) -> str:
-        return f"from {one.owner_name}" if one.owner_name and senders[one.name, one.owner_name] == 1 else f"id {one.id}"
+        return (
+            tr("from {name}", name=one.owner_name)
+            if one.owner_name and senders[one.name, one.owner_name] == 1
+            else f"id {one.id}"
+        )
 
     return [replace(one, name=f"{one.name} ({label(one)})") if names[one.name] > 1 else one for one in documents]
 

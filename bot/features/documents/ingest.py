@@ -8,10 +8,11 @@ from hashlib import sha256
 from time import monotonic
 from typing import Any, TypeVar
 
-from greenroom.bot.base.language import speaking
+from greenroom.bot.base.language import speaking, tr, translatable
 from greenroom.bot.base.messages import Message
 from greenroom.bot.base.pool import Crashed
 from greenroom.bot.features.documents import intake, library, quotas
+from greenroom.bot.features.documents.amounts import shown
 from greenroom.bot.features.documents.chunks import Chunk, Contents
 from greenroom.bot.features.documents.database import read_with_tables
 from greenroom.bot.features.documents.indexed import indexed_chunks
@@ -34,7 +35,7 @@ STATUS = Key("document:{id}:status", seconds=600)  # for the command line, which
 # Watched, so that two versions of a file cannot appear at once.
 PUBLISHED = Key("chat:{chat}:documents:published", seconds=600)
 PUBLISHED_IN_LIBRARY = Key("library:published", seconds=PUBLISHED.seconds)
-INDEX_DOWN = "the index cannot be reached. I have the text, and will keep trying."
+INDEX_DOWN = translatable("Reading {name}: the index cannot be reached. I have the text, and will keep trying.")
 
 
 class Deleted(Exception):
@@ -61,10 +62,11 @@ class Report:
         else:
             tx.set(STATUS(self.document.id), text, ex=STATUS.seconds)
 
-    async def progress(self, text: str, urgent: bool = False) -> None:
+    async def progress(self, text: str, urgent: bool = False, **values: object) -> None:
+        """`text` is translatable, with the file's `{name}`."""
         if urgent or monotonic() - self.shown >= PROGRESS_SECONDS:
             self.shown = monotonic()
-            line = f"Reading {self.document.name}: {text}"
+            line = tr(text, name=self.document.name, **values)
             if not await library.change(self.services.redis, self.document.id, lambda tx: self.say(tx, line)):
                 raise Deleted
 
@@ -111,7 +113,7 @@ async def _ingest(services: Services, document: Document, report: Report) -> Non
         await _refuse(services, document, report, refusal(document.name, error))
     except Deleted:
         await _drop_unread_members(services, document.id)
-        await _refuse(services, document, report, "That file was deleted before I had read it.")
+        await _refuse(services, document, report, tr("That file was deleted before I had read it."))
 
 
 async def _store(services: Services, document: Document, report: Report) -> None:
@@ -135,7 +137,9 @@ async def _store_members(services: Services, archive: Document, report: Report) 
     )
     stored, left_out = [], list(unpacked.left_out)
     for count, (path, data) in enumerate(unpacked.members, 1):
-        await report.progress(f"file {count} of {len(unpacked.members)}…")
+        await report.progress(
+            translatable("Reading {name}: file {number} of {total}…"), number=count, total=len(unpacked.members)
+        )
         try:
             stored.append(await _store_member(services, archive, path, data, report))
         except Unreadable as error:
@@ -183,7 +187,7 @@ async def _store_member(
         with suppress(Deleted):  # if it is the zip that has gone, the next step finds that out
             await _store(services, member, report)
         if not (done := await library.get(redis, [member.id])) or not done[0].ready:
-            raise Unreadable("It was deleted before I had read it.")
+            raise Unreadable(tr("It was deleted before I had read it."))
     except Unreadable:
         await _refuse(services, member, report, "")
         raise
@@ -209,7 +213,9 @@ async def _read(services: Services, document: Document, report: Report) -> Docum
         reading = await _recognise(services, reading, data, document, report)
     note = _about_scans(reading)
     if not reading.chunks:
-        raise Unreadable(f"No text was found in it: its pages are pictures. {note or 'OCR found no words in them.'}")
+        raise Unreadable(
+            tr("No text was found in it: its pages are pictures.") + " " + (note or tr("OCR found no words in them."))
+        )
     characters = sum(len(chunk.text) for chunk in reading.chunks)
     read = replace(document, state="read", kind=reading.kind, extent=reading.extent, chunks=len(reading.chunks))
     read = replace(read, pages=reading.pages, blank=reading.blank, recognised=reading.recognised, note=note)
@@ -234,9 +240,11 @@ async def _parse(services: Services, reader: Callable[..., T], *arguments: Any) 
     try:
         return await services.pool.run(reader, *arguments, timeout=READ_SECONDS)
     except TimeoutError:
-        raise Unreadable(f"Reading it took over {READ_SECONDS // 60} minutes. Split it into smaller files.") from None
+        raise Unreadable(
+            tr("Reading it took over {most} minutes. Split it into smaller files.", most=READ_SECONDS // 60)
+        ) from None
     except Crashed:
-        raise Unreadable("It is damaged, or needs more memory than a reader may use. Try a smaller part.") from None
+        raise Unreadable(tr("It is damaged, or needs more memory than a reader may use. Try a smaller part.")) from None
 
 
 async def _recognise(services: Services, reading: Contents, data: bytes, file: Document, report: Report) -> Contents:
@@ -257,7 +265,12 @@ async def _recognise(services: Services, reading: Contents, data: bytes, file: D
 
     for count, (page, place) in enumerate(scans, 1):
         if page not in done:
-            await report.progress(f"scanned page {count} of {len(scans)}…", urgent=count == 1)
+            await report.progress(
+                translatable("Reading {name}: scanned page {number} of {total}…"),
+                urgent=count == 1,
+                number=count,
+                total=len(scans),
+            )
             done[page] = await recognise(page, place)
     found = {page: scan.chunks for page, scan in sorted(done.items()) if scan.chunks}
     chunks = sorted(
@@ -270,8 +283,8 @@ async def _recognise(services: Services, reading: Contents, data: bytes, file: D
 def _about_scans(reading: Contents) -> str:
     if reading.scans and not ocr.available():
         scanned = numbered("page", [page for page, _ in reading.scans])
-        return f"To read the pictures on {scanned}, the operator can install Greenroom's ocr extra."
-    return f"OCR stops after {MAX_SCANNED_PAGES} pages." if reading.scans[MAX_SCANNED_PAGES:] else ""
+        return tr("To read the pictures on {scanned}, the operator can install Greenroom's ocr extra.", scanned=scanned)
+    return tr("OCR stops after {most} pages.", most=MAX_SCANNED_PAGES) if reading.scans[MAX_SCANNED_PAGES:] else ""
 
 
 async def _index(services: Services, document: Document, report: Report) -> None:
@@ -279,7 +292,11 @@ async def _index(services: Services, document: Document, report: Report) -> None
         raise Deleted
 
     async def progress(done: int) -> None:
-        await report.progress(f"{document.extent}, {done * 100 // document.chunks}% indexed…")
+        await report.progress(
+            translatable("Reading {name}: {extent}, {percent}% indexed…"),
+            extent=shown(document.extent),
+            percent=done * 100 // document.chunks,
+        )
 
     try:
         await services.index.store_chunks(document.id, *found, progress)
@@ -298,7 +315,7 @@ async def _publish(services: Services, document: Document, report: Report) -> No
         namesakes = [other for other in present if other.is_namesake_of(document) and other.ready]
         later = [other for other in namesakes if other.at > document.at]
         if any([await is_new_version(redis, other, document) for other in later]):
-            raise Unreadable("A newer version has been sent since.")
+            raise Unreadable(tr("A newer version has been sent since."))
         versions = [old for old in namesakes if old not in later and await is_new_version(redis, document, old)]
         await quotas.confirm(services, document, instead_of=versions)
         for old in versions:

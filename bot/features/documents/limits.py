@@ -1,6 +1,8 @@
 """What is too much to read, and the words for files that cannot be read."""
 
+from greenroom.bot.base.language import tr, tr_count, translatable
 from greenroom.bot.base.messages import UserError
+from greenroom.bot.features.documents.amounts import UNITS
 
 MEGABYTE = 1024 * 1024
 MAX_BYTES = 50 * MEGABYTE
@@ -11,12 +13,12 @@ MAX_SCANNED_PAGES = 300
 READ_SECONDS = 300
 MAX_MEMBERS = 100  # files read from one zip
 
-FORMATS = (
-    "PDF, DOCX, DOC, ODT, RTF, XLSX, XLS, ODS, CSV, TSV, PPTX, ODP, EML, MSG, HTML, EPUB, Markdown, text, JSON and "
-    "source code"
+FORMATS = translatable(
+    "I read PDF, DOCX, DOC, ODT, RTF, XLSX, XLS, ODS, CSV, TSV, PPTX, ODP, EML, MSG, HTML, EPUB, Markdown, text, JSON "
+    "and source code."
 )
-ENCRYPTED = "It is encrypted. Send a copy without the password or copy protection."
-EMPTY = "It is empty."
+ENCRYPTED = translatable("It is encrypted. Send a copy without the password or copy protection.")
+EMPTY = translatable("It is empty.")
 
 
 class Unreadable(UserError):
@@ -32,25 +34,36 @@ class Archive(Unsupported):
 
 
 def damaged(kind: str) -> Unreadable:
-    return Unreadable(f"It is damaged, or is not really {kind}. Save it again and send the new copy.")
+    return Unreadable(tr("It is damaged, or is not really {kind}. Save it again and send the new copy.", kind=tr(kind)))
 
 
-def unsupported(what: str, advice: str = f"I read {FORMATS}.") -> Unsupported:
-    return Unsupported(f"It is {what}, which I cannot read. {advice}")
+def unsupported(kind: str) -> Unsupported:
+    return Unsupported(tr("It is {kind}, which I cannot read.", kind=tr(kind)) + " " + tr(FORMATS))
 
 
 def check_size(size: int) -> None:
     if size > MAX_BYTES:
-        raise Unreadable(f"It is too large: the limit is {MAX_BYTES // MEGABYTE} MB. Split it into smaller files.")
+        raise Unreadable(
+            tr("It is too large: the limit is {most} MB. Split it into smaller files.", most=MAX_BYTES // MEGABYTE)
+        )
 
 
-def check_pages(count: int, unit: str = "pages") -> None:
+def check_pages(count: int, unit: str = "page") -> None:
     if count > MAX_PAGES:
-        raise Unreadable(f"It has {count:,} {unit}, and the limit is {MAX_PAGES:,}. Split it into smaller files.")
+        raise Unreadable(
+            tr(
+                "It has {pages}, and the limit is {most:,}. Split it into smaller files.",
+                pages=tr_count(*UNITS[unit], count),
+                most=MAX_PAGES,
+            )
+        )
 
 
 def check_characters(count: int) -> None:
     if count > MAX_CHARACTERS:
         raise Unreadable(
-            f"It holds over {MAX_CHARACTERS:,} characters, which is the limit. Split it into smaller files."
+            tr(
+                "It holds over {most:,} characters, which is the limit. Split it into smaller files.",
+                most=MAX_CHARACTERS,
+            )
         )

@@ -3,6 +3,7 @@
 import re
 from collections.abc import Sequence
 
+from greenroom.bot.base.language import tr, translatable
 from greenroom.bot.base.messages import UserError
 from greenroom.bot.base.text import did_you_mean, fold, listed, shorten
 from greenroom.bot.features.documents.library import Document
@@ -36,7 +37,7 @@ def choose(name: str, documents: Sequence[Document]) -> list[Document]:
     found = [document for document in documents if fold(name.strip(_QUOTES)) in fold(document.name)]
     names = list(dict.fromkeys(document.name for document in found))
     if len(names) > 1:
-        raise UserError(f"Which one: {listed(names[:8], 'or')}?")
+        raise UserError(tr("Which one: {choices}?", choices=listed(names[:8], "or")))
     if not found:
         raise missing(name, documents)
     return found
@@ -47,17 +48,23 @@ def own_first(request: Request, documents: Sequence[Document]) -> tuple[list[Doc
     own = {fold(document.name) for document in documents if request.is_own(document.owner)}
     kept = [one for one in documents if request.is_own(one.owner) or fold(one.name) not in own]
     others = [one for one in documents if one not in kept]
-    return kept, others_remark("your own", others)
+    return kept, others_remark(translatable("That is your own {name}."), others)
 
 
 def others_remark(which: str, others: Sequence[Document]) -> str:
     if not others:
         return ""
-    return f"That is {which} {others[0].name}. For another, write its id in place of the name: {by_id(others)}."
+    return f"{tr(which, name=others[0].name)} " + tr(
+        "For another, write its id in place of the name: {ids}.", ids=by_id(others)
+    )
+
+
+def sender(document: Document) -> str:
+    return tr("from {name}", name=document.owner_name) if document.owner_name else tr("from the operator")
 
 
 def by_id(documents: Sequence[Document]) -> str:
-    return listed([f"{one.id} (from {one.owner_name or 'the operator'})" for one in documents[-5:]], "or")
+    return listed([f"{one.id} ({sender(one)})" for one in documents[-5:]], "or")
 
 
 def leading(text: str, documents: Sequence[Document]) -> tuple[list[Document], str]:
@@ -89,8 +96,8 @@ def _without_names(text: str, documents: Sequence[Document]) -> tuple[list[Docum
 
 
 def missing(name: str, documents: Sequence[Document]) -> UserError:
-    hint = did_you_mean(name, [document.name for document in documents]) or " /docs lists the files."
-    return UserError(f"There is no file called {shorten(name, 80)} here.{hint}")
+    hint = did_you_mean(name, [document.name for document in documents]) or " " + tr("/docs lists the files.")
+    return UserError(tr("There is no file called {name} here.", name=shorten(name, 80)) + hint)
 
 
 def limited_to(text: str, documents: Sequence[Document]) -> tuple[list[Document], str]:

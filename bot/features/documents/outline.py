@@ -5,7 +5,8 @@ from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, replace
 from itertools import accumulate, groupby
 
-from greenroom.bot.base.text import plural, shorten
+from greenroom.bot.base.text import shorten
+from greenroom.bot.features.documents.amounts import amount
 from greenroom.bot.features.documents.chunks import Chunk, passages, span
 from greenroom.bot.features.documents.tables import Found, table
 from greenroom.bot.features.documents.tidy import one_line
@@ -45,7 +46,7 @@ def flat(blocks: Iterable[Block]) -> str:
 def sections(chunks: list[Chunk]) -> str:
     """A document's extent."""
     headed = len({chunk.heading for chunk in chunks} - {""})
-    return plural(headed, "section") if headed else plural(sum(len(chunk.text.split()) for chunk in chunks), "word")
+    return amount(headed, "section") if headed else amount(sum(len(chunk.text.split()) for chunk in chunks), "word")
 
 
 def _sections(blocks: Iterable[Block]) -> Iterator[tuple[list[str], list[Block]]]:

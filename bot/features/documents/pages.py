@@ -4,8 +4,10 @@ import re
 from collections.abc import Sequence
 from dataclasses import dataclass
 
+from greenroom.bot.base.language import tr
 from greenroom.bot.base.messages import UserError
 from greenroom.bot.features.documents import library
+from greenroom.bot.features.documents.amounts import shown
 from greenroom.bot.features.documents.library import Document
 from greenroom.bot.features.documents.receipts import numbered, page_unit, runs_of
 from greenroom.bot.features.documents.search import FOREIGN
@@ -72,21 +74,21 @@ def _stands_alone(found: re.Match[str]) -> bool:
 async def resolve(redis: Store, document: Document, wanted: Pages) -> tuple[list[int], str]:
     """The pages by the file's own count, or none for all of it, and what to call them. Raises UserError."""
     if not (wanted.runs or wanted.last):
-        return [], f"all of it ({document.extent})"
+        return [], tr("all of it ({extent})", extent=shown(document.extent))
     if not document.pages:
-        raise UserError(f"{document.name} has no pages. Leave the range out to summarise all of it.")
+        raise UserError(tr("{name} has no pages. Leave the range out to summarise all of it.", name=document.name))
     labels = await _labels(redis, document)
     chosen = set(range(max(document.pages - wanted.last, 0) + 1, document.pages + 1))
     for run in wanted.runs:
         first, last = sorted(_page(document, labels if wanted.printed else {}, end, end == run[0]) for end in run)
         if first > document.pages:
-            raise UserError(f"{document.name} has only {document.extent}.")
+            raise UserError(tr("{name} has only {extent}.", name=document.name, extent=shown(document.extent)))
         chosen.update(range(max(first, 1), min(max(last, 1), document.pages) + 1))
     pages = sorted(chosen)
     covered = numbered(page_unit(document), pages)
     if any(page in labels for page in pages):
         ends = [dict.fromkeys(labels.get(page, str(page)) for page in (run[0], run[-1])) for run in runs_of(pages)]
-        covered += f" (printed {', '.join('–'.join(both) for both in ends)})"
+        covered = tr("{pages} (printed {labels})", pages=covered, labels=", ".join(map("–".join, ends)))
     return pages, covered
 
 
@@ -111,4 +113,4 @@ def _page(document: Document, labels: dict[int, str], written: str, opens: bool)
         return int(written)
     if not opens and written.isdecimal() and int(written) > max(numbers, default=0):
         return document.pages
-    raise UserError(f"No page of {document.name} is printed {written}.")
+    raise UserError(tr("No page of {name} is printed {written}.", name=document.name, written=written))

@@ -2,13 +2,11 @@
 
 from collections.abc import Callable, Sequence
 
-from greenroom.bot.base.text import plural
+from greenroom.bot.base.language import tr, tr_count
 from greenroom.bot.features.documents import library
 from greenroom.bot.features.documents.library import Document
 from greenroom.bot.features.documents.limits import MEGABYTE, Unreadable
 from greenroom.bot.reply import Services
-
-MAKE_ROOM = "To make room, list the files with /docs and delete some with /docs delete NAME"
 
 
 async def admit(
@@ -46,12 +44,28 @@ async def _check(
     def passed(stored: Sequence[Document], files: int, megabytes: int) -> str:
         kept = [*counted(list({one.id: one for one in stored}.values())), new]
         if 0 < files < len(kept):
-            return plural(files, "file")
-        return f"{megabytes:,} MB of files" if 0 < megabytes * MEGABYTE < sum(one.weight for one in kept) else ""
+            return tr_count("{count} file", "{count} files", files)
+        return (
+            tr("{megabytes:,} MB of files", megabytes=megabytes)
+            if 0 < megabytes * MEGABYTE < sum(one.weight for one in kept)
+            else ""
+        )
 
     own = [*await library.owned_by(services.redis, new.owner), *(one for one in beside if one.owner == new.owner)]
     if not new.anonymous and (limit := passed(own, settings.person_files, settings.person_megabytes)):
-        raise Unreadable(f"One person may keep {limit} over all chats. {MAKE_ROOM}, in any chat that has them.")
+        raise Unreadable(
+            tr(
+                "One person may keep {limit} over all chats. To make room, list the files with /docs and delete some "
+                "with /docs delete NAME, in any chat that has them.",
+                limit=limit,
+            )
+        )
     here = [one for one in [*await library.in_chats(services.redis, [new.chat]), *beside] if one.owner]
     if limit := passed(here, settings.chat_files, settings.chat_megabytes):
-        raise Unreadable(f"One chat may keep {limit}. {MAKE_ROOM}.")
+        raise Unreadable(
+            tr(
+                "One chat may keep {limit}. To make room, list the files with /docs and delete some with /docs "
+                "delete NAME.",
+                limit=limit,
+            )
+        )

@@ -3,12 +3,19 @@
 from collections.abc import Sequence
 from itertools import groupby
 
-from greenroom.bot.base.text import plural, shorten
+from greenroom.bot.base.language import tr, tr_count, translatable
+from greenroom.bot.base.text import shorten
+from greenroom.bot.features.documents.amounts import shown
 from greenroom.bot.features.documents.library import Document
 
 MOST_RUNS = 15
 MOST_LINES = 10
 MOST_NAMES = 30
+NUMBERED = {  # for one number, and for several
+    "page": (translatable("page {numbers}"), translatable("pages {numbers}")),
+    "row": (translatable("row {numbers}"), translatable("rows {numbers}")),
+    "slide": (translatable("slide {numbers}"), translatable("slides {numbers}")),
+}
 
 
 def runs_of(numbers: Sequence[int]) -> list[list[int]]:
@@ -18,9 +25,13 @@ def runs_of(numbers: Sequence[int]) -> list[list[int]]:
 def numbered(unit: str, numbers: Sequence[int]) -> str:
     """Such as `pages 2, 5–9`."""
     runs = runs_of(numbers)
-    shown = ", ".join(f"{run[0]}–{run[-1]}" if run[1:] else str(run[0]) for run in runs[:MOST_RUNS])
-    more = sum(map(len, runs[MOST_RUNS:]))
-    return f"{unit}{'s' if numbers[1:] else ''} {shown}{f' and {more} more' if more else ''}"
+    numerals = ", ".join(f"{run[0]}–{run[-1]}" if run[1:] else str(run[0]) for run in runs[:MOST_RUNS])
+    named = tr(NUMBERED[unit][len(numbers) > 1], numbers=numerals)
+    return _and_more(named, sum(map(len, runs[MOST_RUNS:])))
+
+
+def _and_more(some: str, more: int) -> str:
+    return tr("{some} and {more:,} more", some=some, more=more) if more else some
 
 
 def page_unit(document: Document) -> str:
@@ -28,25 +39,34 @@ def page_unit(document: Document) -> str:
 
 
 def _opening(document: Document) -> str:
-    return f"Read {document.name}: {document.kind}, {document.extent}, {plural(document.chunks, 'passage')}."
+    about = {"name": document.name, "kind": tr(document.kind), "extent": shown(document.extent)}
+    return tr_count(
+        "Read {name}: {kind}, {extent}, {count} passage.",
+        "Read {name}: {kind}, {extent}, {count} passages.",
+        document.chunks,
+        **about,
+    )
 
 
 def receipt(document: Document, replaced: bool, namesake: Document | None = None) -> str:
     sentences = [_opening(document)]
     if document.recognised:
-        sentences.append(f"Read by OCR, which can make mistakes: {numbered('page', document.recognised)}.")
+        sentences.append(
+            tr("Read by OCR, which can make mistakes: {pages}.", pages=numbered("page", document.recognised))
+        )
     if document.blank:
-        sentences.append(f"No text on {numbered(page_unit(document), document.blank)}.")
-    sentences += [document.note, "It replaces the earlier version." * replaced]
+        sentences.append(tr("No text on {pages}.", pages=numbered(page_unit(document), document.blank)))
+    sentences += [document.note, tr("It replaces the earlier version.") * replaced]
     if namesake:
-        sentences.append(f"The other {namesake.name} has different text, so both are kept.")
-        sentences.append(f"To delete that one: /docs delete {namesake.id}")
+        sentences.append(tr("The other {name} has different text, so both are kept.", name=namesake.name))
+        sentences.append(tr("To delete that one: /docs delete {id}", id=namesake.id))
     return " ".join(filter(None, sentences))
 
 
 def archive_receipt(name: str, stored: Sequence[tuple[Document, str]], left_out: Sequence[tuple[str, str]]) -> str:
     """`stored` has each document's own receipt, and `left_out` each file's name and the reason."""
-    lines = [f"Read {plural(len(stored), 'file')} of {name}:" if stored else refusal(name, "I can read nothing in it.")]
+    read = tr_count("Read {count} file of {name}:", "Read {count} files of {name}:", len(stored), name=name)
+    lines = [read if stored else refusal(name, tr("I can read nothing in it."))]
     # In a long list, only the receipts that have more to say than `Read` are worth a line.
     plain = [document.name for document, said in stored if stored[MOST_LINES:] and said == _opening(document)]
     lines += [f"• {said}" for document, said in stored if document.name not in plain]
@@ -54,17 +74,29 @@ def archive_receipt(name: str, stored: Sequence[tuple[Document, str]], left_out:
     reasons: dict[str, list[str]] = {}
     for path, reason in left_out:
         reasons.setdefault(reason, []).append(shorten(path, 120))
-    return "\n".join([*lines, *(f"Left out: {_some(paths)}. {reason}" for reason, paths in reasons.items())])
+    return "\n".join(
+        [
+            *lines,
+            *(
+                tr("Left out: {paths}. {reason}", paths=_some(paths), reason=reason)
+                for reason, paths in reasons.items()
+            ),
+        ]
+    )
 
 
 def _some(names: Sequence[str]) -> str:
-    return ", ".join(names[:MOST_NAMES]) + f" and {len(names) - MOST_NAMES:,} more" * (len(names) > MOST_NAMES)
+    return _and_more(", ".join(names[:MOST_NAMES]), len(names[MOST_NAMES:]))
 
 
 def refusal(name: str, reason: object) -> str:
-    return f"{name} was not stored. {reason}"
+    return tr("{name} was not stored. {reason}", name=name, reason=reason)
 
 
 def duplicate(name: str, stored: Document) -> str:
-    other_name = "" if stored.name == name else f", as {stored.name}"
-    return f"I {'already have' if stored.ready else 'am already reading'} {name}{other_name}."
+    if stored.name == name:
+        return tr("I already have {name}." if stored.ready else "I am already reading {name}.", name=name)
+    names = {"name": name, "other": stored.name}
+    return tr(
+        "I already have {name}, as {other}." if stored.ready else "I am already reading {name}, as {other}.", **names
+    )

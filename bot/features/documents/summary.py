@@ -5,9 +5,8 @@ from collections.abc import Collection, Sequence
 from hashlib import sha256
 from time import monotonic
 
-from greenroom.bot.base.language import speaking, tr_count
+from greenroom.bot.base.language import speaking, tr, tr_count
 from greenroom.bot.base.messages import Message, Notice, Source, UserError
-from greenroom.bot.base.text import plural
 from greenroom.bot.chats.usage import Payer
 from greenroom.bot.features.documents import library
 from greenroom.bot.features.documents.computing import by_code
@@ -52,8 +51,10 @@ async def summarise(
 
     def conclude(words: str, fitted: Sequence[Source]) -> tuple[str, Notice]:
         read = [source for source in fitted if source not in results]
-        lines = [f"{SEAL} Summarised: {source.title}, {source.place}." for source in read]
-        cut = ["The model's window was too small for all of it, so the end was left out."] * (read != sources)
+        lines = [
+            f"{SEAL} " + tr("Summarised: {name}, {pages}.", name=source.title, pages=source.place) for source in read
+        ]
+        cut = [tr("The model's window was too small for all of it, so the end was left out.")] * (read != sources)
         return words, Notice("\n".join(filter(None, [*lines, *cut, *remarks])))
 
     return Ask(text, [*sources, *results], SUMMARISE + COMPUTED * bool(results), conclude=conclude)
@@ -76,11 +77,11 @@ async def _material(request: Request, document: Document, pages: Sequence[int], 
     if done:
         return str(done.decode())
     if not (parts := await _read(services.redis, document.id, set(pages))):
-        raise UserError(f"{document.name} has no text on {covered}.")
+        raise UserError(tr("{name} has no text on {covered}.", name=document.name, covered=covered))
     if await asyncio.to_thread(fits, parts, room, services.models.count):
         return joined(parts)
     await services.usage.check(request.payer)
-    services.inbox.status(request.tx, request.message, ticket, f"Reading through {document.name}…")
+    services.inbox.status(request.tx, request.message, ticket, tr("Reading through {name}…", name=document.name))
     defer(request.tx, "take_notes", document.id, ticket, first, last, room, request.persona.id, *skipped)
     request.effects.park(request.message, ticket)
     return None
@@ -123,13 +124,13 @@ class _Writer:
         known = await self.services.redis.hget(library.NOTES(self.document), field)
         note: str = known.decode() if known else await self._write(instruction, material, tokens)
         if not note:
-            raise UserError("The model gave an empty answer for part of the file. Please try again.")
+            raise UserError(tr("The model gave an empty answer for part of the file. Please try again."))
         self.written += 1
         due = monotonic() - self.shown >= PROGRESS_SECONDS
         self.shown = monotonic() if due else self.shown
-        status = f"Took notes on {plural(self.written, 'part')} so far…"
+        status = tr_count("Took notes on {count} part so far…", "Took notes on {count} parts so far…", self.written)
         if not await self.keep({field: note}, status if due else ""):
-            raise UserError("That file has been deleted.")
+            raise UserError(tr("That file has been deleted."))
         return note
 
     async def _write(self, instruction: str, material: str, tokens: int) -> str:

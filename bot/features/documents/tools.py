@@ -1,5 +1,6 @@
 """What a persona may ask of the chat's files by itself. It does the work of /qa."""
 
+from greenroom.bot.base.language import tr, translatable
 from greenroom.bot.base.messages import Notice, UserError
 from greenroom.bot.features.documents import computing, uploads
 from greenroom.bot.features.documents.gathering import gather, room_for_sources, told_apart
@@ -12,7 +13,7 @@ ROOM_SHARE = 0.3  # of what /qa has, since the conversation and further calls ne
 PARTS = "These may be only parts of the files."
 
 
-@tool(does="search the files", command="/qa", progress="Searching the files…")
+@tool(does="search the files", command="/qa", progress=translatable("Searching the files…"))
 async def search_files(request: Request, query: str) -> ToolResult:
     """Search the files and documents that were sent to this chat."""
     documents = await _meant(request, query)
@@ -20,13 +21,13 @@ async def search_files(request: Request, query: str) -> ToolResult:
     return ToolResult(PARTS if gathered.sources else "Nothing was found.", gathered.sources)
 
 
-@tool(does="total a table", command="/qa", progress="Reading the table…", seconds=240)
+@tool(does="total a table", command="/qa", progress=translatable("Reading the table…"), seconds=240)
 async def query_table(request: Request, question: str) -> ToolResult:
     """Count, total, average or filter all rows of a spreadsheet or table in this chat's files."""
     redis = request.services.redis
     tables = await tables_of(redis, told_apart(await _meant(request, question)))
     if not tables:
-        raise UserError("No file here holds a table.")
+        raise UserError(tr("No file here holds a table."))
     tables = sorted(tables, key=lambda table: -computing.bearing(question, table))
     queried = await computing.by_model(request, question, "", tables)
     results = [queried] if queried else await computing.by_code(redis, question, tables[0])
@@ -42,5 +43,7 @@ async def query_table(request: Request, question: str) -> ToolResult:
 async def _meant(request: Request, words: str) -> list[Document]:
     visible = await uploads.visible(request)
     if not (ready := [document for document in mentioned(words, visible) or visible if document.ready]):
-        raise UserError("The files are still being read." if visible else "No files have been sent to this chat.")
+        raise UserError(
+            tr("The files are still being read.") if visible else tr("No files have been sent to this chat.")
+        )
     return ready

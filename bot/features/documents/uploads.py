@@ -6,6 +6,7 @@ from itertools import chain, repeat
 from mimetypes import guess_type
 from time import time
 
+from greenroom.bot.base.language import tr, translatable
 from greenroom.bot.base.messages import Attachment, Message, Notice, Part, UserError
 from greenroom.bot.features.documents import intake, library, quotas
 from greenroom.bot.features.documents.library import LIBRARY, Document
@@ -58,10 +59,10 @@ async def _take(
     """The document, and whether it is new."""
     services, author = request.services, attachment.sender or request.author
     if attachment.size > MAX_BYTES and _is_video(name):
-        raise unsupported("a video")
+        raise unsupported(translatable("a video"))
     check_size(attachment.size)
     if not (data := await request.screen.download(attachment, MAX_BYTES)):
-        raise Unreadable(EMPTY)
+        raise Unreadable(tr(EMPTY))
     document = replace(
         await intake.describe(name, data, request.chat.id, author.id, author.name),
         anonymous=author.anonymous,
@@ -72,7 +73,7 @@ async def _take(
     if stored := intake.already_stored(document, [*present, *taken]):
         return stored, False
     await quotas.admit(services, document, beside=taken)
-    services.inbox.status(request.tx, request.message, document.ticket, f"Reading {name}…")
+    services.inbox.status(request.tx, request.message, document.ticket, tr("Reading {name}…", name=name))
     await intake.enqueue(services.redis, request.tx, document, data, request.message)
     return document, True
 

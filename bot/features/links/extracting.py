@@ -5,6 +5,7 @@ import warnings
 from contextlib import suppress
 from dataclasses import dataclass
 
+from greenroom.bot.base.language import tr
 from greenroom.bot.base.messages import UserError
 from greenroom.bot.base.text import NotText, decode_text, shorten
 
@@ -33,7 +34,7 @@ def extract(data: bytes, content_type: str, charset: str) -> Extracted:
     split = TextSplitter(PASSAGE).chunks
     passages = [(place, passage) for place, text in pages for passage in split(text[:MOST_CHARACTERS])]
     if not passages:
-        raise UserError("I found no text there. It may be a scan, or a page that needs JavaScript or a login.")
+        raise UserError(tr("I found no text there. It may be a scan, or a page that needs JavaScript or a login."))
     return Extracted(shorten(title, 120), passages, sum(len(text) for _, text in pages) <= MOST_CHARACTERS)
 
 
@@ -46,7 +47,7 @@ def _decoded(data: bytes, charset: str) -> str:
     try:
         return decode_text(data)
     except NotText:
-        raise UserError("That link is not a web page, a PDF or text, so I cannot read it.") from None
+        raise UserError(tr("That link is not a web page, a PDF or text, so I cannot read it.")) from None
 
 
 def _web_page(html: str) -> tuple[str, str]:
@@ -74,4 +75,4 @@ def _pdf(data: bytes) -> list[tuple[str, str]]:
                     break
             return pages
     except pypdfium2.PdfiumError:
-        raise UserError("That PDF is damaged, or needs a password.") from None
+        raise UserError(tr("That PDF is damaged, or needs a password.")) from None

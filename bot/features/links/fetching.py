@@ -10,6 +10,7 @@ import aiohttp
 from aiohttp.connector import Connection
 from yarl import URL
 
+from greenroom.bot.base.language import tr, translatable
 from greenroom.bot.base.messages import UserError
 from greenroom.bot.base.web_proxy import proxy_for
 from greenroom.bot.features.links.guard import Guard
@@ -21,11 +22,11 @@ HEADERS = {
     "User-Agent": "Mozilla/5.0 (compatible; Greenroom; reads a link when a person asks)",
     "Accept": "text/html, application/xhtml+xml, application/pdf, text/plain, */*;q=0.5",
 }
-PRIVATE = (
-    "That link leads to a private or local address, which I do not fetch. The bot's operator can allow it with "
-    "GREENROOM_FETCH_ALLOW."
+PRIVATE = translatable(
+    "That link leads to a private or local address, which I do not fetch. "
+    "The bot's operator can allow it with GREENROOM_FETCH_ALLOW."
 )
-NOT_TEXT = "That link is not a web page, a PDF or text, so I cannot read it."
+NOT_TEXT = translatable("That link is not a web page, a PDF or text, so I cannot read it.")
 _session = partial(aiohttp.ClientSession, headers=HEADERS)
 
 
@@ -49,21 +50,23 @@ async def fetch(link: str, allowed: Sequence[str]) -> Download:
                     return got
                 url = url.join(got)
     except TimeoutError:
-        raise UserError(f"That site took more than {SECONDS} seconds, so I gave up.") from None
+        raise UserError(tr("That site took more than {seconds} seconds, so I gave up.", seconds=SECONDS)) from None
     except aiohttp.ClientSSLError:
-        raise UserError("That site's secure connection cannot be trusted, so I did not read it.") from None
+        raise UserError(tr("That site's secure connection cannot be trusted, so I did not read it.")) from None
     except ValueError:
-        raise UserError("That link, or where it leads, is not a valid web address.") from None
+        raise UserError(tr("That link, or where it leads, is not a valid web address.")) from None
     except (aiohttp.ClientError, OSError):
-        raise UserError("I could not reach that site, or it broke off. Check the link, or try again later.") from None
-    raise UserError(f"That link redirects more than {MOST_REDIRECTS} times, so I gave up.")
+        raise UserError(
+            tr("I could not reach that site, or it broke off. Check the link, or try again later.")
+        ) from None
+    raise UserError(tr("That link redirects more than {most} times, so I gave up.", most=MOST_REDIRECTS))
 
 
 def _checked(url: URL) -> URL:
     if url.scheme not in ("http", "https") or not url.raw_host:
-        raise UserError("I read only http and https links.")
+        raise UserError(tr("I read only http and https links."))
     if url.user or url.password:
-        raise UserError("I do not open links that hold a user name or a password.")
+        raise UserError(tr("I do not open links that hold a user name or a password."))
     return url
 
 
@@ -88,7 +91,7 @@ async def _get(guard: Guard, cookies: aiohttp.CookieJar) -> Download | URL:
             return Download(str(url), await _body(got), got.content_type, got.charset or "")
     except aiohttp.ClientConnectorError:
         if guard.refused:
-            raise UserError(PRIVATE) from None
+            raise UserError(tr(PRIVATE)) from None
         raise
 
 
@@ -100,11 +103,11 @@ async def _through_proxy(guard: Guard, proxy: str) -> tuple[URL, aiohttp.ClientS
     try:
         found = await asyncio.get_running_loop().getaddrinfo(url.raw_host, url.port, type=socket.SOCK_STREAM)
     except socket.gaierror:
-        raise UserError("I could not find that site. Behind a proxy, I must be able to look its name up.") from None
+        raise UserError(tr("I could not find that site. Behind a proxy, I must be able to look its name up.")) from None
     # IPv4 first, since there is no telling whether the proxy has IPv6.
     addresses = sorted((str(entry[4][0]) for entry in found), key=lambda address: ":" in address)
     if not (address := next(filter(guard.admits, addresses), None)):
-        raise UserError(PRIVATE)
+        raise UserError(tr(PRIVATE))
 
     class NamedInTunnel(aiohttp.ClientRequest):
         async def send(self, conn: Connection) -> aiohttp.ClientResponse:
@@ -118,14 +121,22 @@ async def _through_proxy(guard: Guard, proxy: str) -> tuple[URL, aiohttp.ClientS
 
 async def _body(response: aiohttp.ClientResponse) -> bytes:
     if (status := response.status) >= 300:
-        reasons = dict.fromkeys((401, 402, 403, 429, 451), "That site would not let me read the page")
-        reasons |= dict.fromkeys((404, 410), "There is no page at that link")
-        raise UserError(f"{reasons.get(status, 'That site answered with an error')} (HTTP {status}).")
+        reasons = dict.fromkeys(
+            (401, 402, 403, 429, 451), translatable("That site would not let me read the page (HTTP {status}).")
+        )
+        reasons |= dict.fromkeys((404, 410), translatable("There is no page at that link (HTTP {status})."))
+        reason = reasons.get(status, translatable("That site answered with an error (HTTP {status})."))
+        raise UserError(tr(reason, status=status))
     if response.content_type.startswith(("image/", "audio/", "video/")):
-        raise UserError(NOT_TEXT)
+        raise UserError(tr(NOT_TEXT))
     data = bytearray()
     async for piece in response.content.iter_chunked(1 << 16):
         data += piece
         if max(len(data), response.content_length or 0) > MOST_BYTES:
-            raise UserError(f"That is over {MOST_BYTES >> 20} MB, the most that I read from a link. Send it as a file.")
+            raise UserError(
+                tr(
+                    "That is over {most} MB, the most that I read from a link. Send it as a file.",
+                    most=MOST_BYTES >> 20,
+                )
+            )
     return bytes(data)

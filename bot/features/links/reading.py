@@ -6,6 +6,7 @@ from dataclasses import dataclass
 
 from yarl import URL
 
+from greenroom.bot.base.language import tr
 from greenroom.bot.base.messages import Source, UserError
 from greenroom.bot.base.pool import Crashed
 from greenroom.bot.base.text import shorten
@@ -32,7 +33,7 @@ async def read_page(request: Request, link: str, question: str) -> Reading:
     try:
         page = await services.pool.run(extract, got.data, got.content_type, got.charset, timeout=EXTRACTING_SECONDS)
     except (TimeoutError, Crashed):
-        raise UserError("That page is too large or too tangled for me to read.") from None
+        raise UserError(tr("That page is too large or too tangled for me to read.")) from None
     title, url = page.title or shorten(URL(got.url).name or URL(got.url).host or "", 120), web_address(got.url) or link
     sources = [Source(title, text, place, url) for place, text in page.passages]
     scores = await asyncio.to_thread(by_words, " ".join(keywords(question, "en")), [one.text for one in sources])

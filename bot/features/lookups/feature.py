@@ -4,6 +4,7 @@ import re
 from collections.abc import Collection, Sequence
 from functools import partial
 
+from greenroom.bot.base.language import tr
 from greenroom.bot.base.messages import Button, Notice, Source
 from greenroom.bot.features.lookups import tools
 from greenroom.bot.memory import traces
@@ -27,7 +28,6 @@ COMPOSED = (
     "The source is an image prompt that is shown under your words, ready to copy. Introduce it in a sentence or two "
     "without repeating it. No image has been made."
 )
-HOW = Button("How I found this", "/why work")
 
 
 @command("Tools", prefix=True, example="Which is heavier, Jupiter or Saturn, and by how much?")
@@ -45,7 +45,7 @@ async def wiki(request: Request, question: str) -> Ask:
         *_reading(bare, whole),
         *research.caveats,
         *research.calculations,
-        *(f"Nothing found for: {gap}" for gap in research.gaps),
+        *(tr("Nothing found for: {gap}", gap=gap) for gap in research.gaps),
     ]
     linked = partial(_with_links, question, remarks, research.quoted_links)
     instruction = FROM_SOURCES + (GAPS if research.gaps else "")
@@ -104,7 +104,7 @@ async def _with_results(request: Request, turns: Sequence[Turn]) -> str:
 
 def _reading(question: str, whole: str) -> list[str]:
     """Words of the conversation went into the search, so the asker is shown which."""
-    return [f"Looked up as: {whole}"] if whole != question else []
+    return [tr("Looked up as: {whole}", whole=whole)] if whole != question else []
 
 
 def _with_links(
@@ -112,7 +112,10 @@ def _with_links(
 ) -> tuple[str, Notice]:
     """The words without invented links or citations, and the links of what was cited; of everything, if nothing was."""
     words = conclude(without_other_links(words, sources), sources, question)[0] or "…"
-    return words, Notice("\n".join([*remarks, *link_lines(words, sources, quoted)]), buttons=[HOW])
+    return words, Notice(
+        "\n".join([*remarks, *link_lines(words, sources, quoted)]),
+        buttons=[Button(tr("How I found this"), "/why work")],
+    )
 
 
 feature = Feature(commands=[wiki, math, google, midjourney], tools=[tools.calculate, tools.wikipedia, tools.web_search])

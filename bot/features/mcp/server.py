@@ -9,6 +9,7 @@ from pathlib import Path
 from time import monotonic
 from typing import TYPE_CHECKING, Any
 
+from greenroom.bot.base.language import tr
 from greenroom.bot.base.messages import UserError
 from greenroom.bot.base.tasks import load_in_thread
 from greenroom.bot.features.mcp.config import Entry
@@ -72,7 +73,13 @@ class Server:
                 return result
             if not connection.forgotten:
                 break
-        raise UserError(f"The server {self.name} {connection.why}, and is restarted. The call may have taken effect.")
+        raise UserError(
+            tr(
+                "The server {name} {why}, and is restarted. The call may have taken effect.",
+                name=self.name,
+                why=connection.why,
+            )
+        )
 
     async def _connected(self) -> "Connection":
         """Wait for the end of a start that is under way, or for one more."""
@@ -85,7 +92,7 @@ class Server:
                     if self._connection is not lost:
                         break
         if not self._connection or not self._connection.usable:
-            raise UserError(f"The server {self.name} is not running, so nothing was done.")
+            raise UserError(tr("The server {name} is not running, so nothing was done.", name=self.name))
         return self._connection
 
     def _listed(self, tools: list[dict[str, Any]]) -> None:

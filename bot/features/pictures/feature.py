@@ -1,3 +1,4 @@
+from greenroom.bot.base.language import tr, translatable
 from greenroom.bot.base.messages import Notice, UserError
 from greenroom.bot.base.settings import Settings
 from greenroom.bot.base.text import shorten
@@ -6,12 +7,12 @@ from greenroom.bot.reply import Feature, Request, command, tool
 from greenroom.bot.reply.journal import once
 
 LONGEST_PROMPT = 8000
-PAINTING = "Making the picture…"
+PAINTING = translatable("Making the picture…")
 
 
 def _needs(settings: Settings) -> str:
     if settings.local_model:
-        return "GREENROOM_IMAGE_MODEL, with OPENAI_API_KEY or OPENAI_BASE_URL"
+        return tr("GREENROOM_IMAGE_MODEL, with OPENAI_API_KEY or OPENAI_BASE_URL")
     return "" if settings.image_model else "GREENROOM_IMAGE_MODEL"
 
 
@@ -19,9 +20,9 @@ def _needs(settings: Settings) -> str:
 async def make_picture(request: Request, prompt: str) -> Notice:
     """Make a picture from a description, when asked for one."""
     if not 0 < len(prompt) <= LONGEST_PROMPT:
-        raise UserError(f"Describe the picture in up to {LONGEST_PROMPT:,} characters.")
+        raise UserError(tr("Describe the picture in up to {most:,} characters.", most=LONGEST_PROMPT))
     picture = await make(request.services, request.payer, prompt)
-    return Notice(f"Picture made: {shorten(prompt, 200)}", files=[picture])
+    return Notice(tr("Picture made: {prompt}", prompt=shorten(prompt, 200)), files=[picture])
 
 
 @command("Tools", example="a lighthouse in a storm, in watercolour")
@@ -31,8 +32,13 @@ async def imagine(request: Request, prompt: str) -> Notice | None:
     It counts towards your budget. The operator turns it on with `GREENROOM_IMAGE_MODEL`.
     """
     if missing := _needs(request.services.settings):
-        raise UserError(f"Pictures are off until the operator sets {missing}. /midjourney can write you a prompt.")
-    request.screen.progress(PAINTING)
+        raise UserError(
+            tr(
+                "Pictures are off until the operator sets {missing}. /midjourney can write you a prompt.",
+                missing=missing,
+            )
+        )
+    request.screen.progress(tr(PAINTING))
     return (await once(request, make_picture, {"prompt": prompt})).receipt
 
 

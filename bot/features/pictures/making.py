@@ -9,6 +9,7 @@ from typing import Any
 import genai_prices
 from PIL import Image
 
+from greenroom.bot.base.language import tr
 from greenroom.bot.base.messages import File, UserError
 from greenroom.bot.chats.usage import Payer
 from greenroom.bot.models.quirks import Failure
@@ -37,14 +38,21 @@ async def make(services: Services, payer: Payer, prompt: str) -> File:
         data = b64decode(answer["data"][0]["b64_json"])
         return File(f"picture.{ENDINGS[Image.open(BytesIO(data), formats=list(ENDINGS)).format or '']}", data)
     except (LookupError, TypeError, ValueError, OSError, Image.DecompressionBombError):
-        raise UserError("The model's server sent no picture that I can read. It must answer with b64_json.") from None
+        raise UserError(
+            tr("The model's server sent no picture that I can read. It must answer with b64_json.")
+        ) from None
 
 
 def _explained(failure: Failure, model: str) -> UserError:
     if failure.status in (404, 405, 501):
-        return UserError(f"The server makes no pictures with {model}. The operator should check GREENROOM_IMAGE_MODEL.")
+        return UserError(
+            tr(
+                "The server makes no pictures with {model}. The operator should check GREENROOM_IMAGE_MODEL.",
+                model=model,
+            )
+        )
     if failure.status == 400 and any(word in failure.text.lower() for word in ("safety", "moderation", "policy")):
-        return UserError("The model's provider refused to make that picture. Try describing something else.")
+        return UserError(tr("The model's provider refused to make that picture. Try describing something else."))
     return failure.explain(model)
 
 

@@ -12,7 +12,7 @@ LONGEST = 16  # code points
 async def react(request: Request, emoji: str) -> ToolResult:
     """Put one emoji on their message, with a reply or in place of one."""
     if len(emoji) > LONGEST or not EMOJI.fullmatch(emoji):
-        raise UserError("Give exactly one emoji character, such as 👍, and not its name.")
+        raise UserError("Give exactly one emoji character, such as 👍, and not its name.")  # for the model
     if not await request.screen.out.react(emoji):
         # Not an error, which the person would be shown: they did not ask for a reaction.
         return ToolResult(f"This chat does not take {emoji} as a reaction, so none was made. Answer in words.")

@@ -3,8 +3,9 @@
 from collections import Counter
 from typing import Any
 
+from greenroom.bot.base.language import tr_count
 from greenroom.bot.base.messages import Notice, UserError
-from greenroom.bot.base.text import listed, plural, shorten
+from greenroom.bot.base.text import listed, shorten
 from greenroom.bot.features.remembering.commands import SHOWN, dated
 from greenroom.bot.memory.audiences import DMS, LINKS
 from greenroom.bot.memory.erase import scrub_disk
@@ -64,4 +65,4 @@ def _count(found: list[Found[Any]]) -> str:
     # A reply may be found both for a message and for a file.
     distinct = {one.item if isinstance(one.item, Turn) else place: one for place, one in enumerate(found)}
     counts = Counter(one.nouns for one in distinct.values() if one.nouns)
-    return listed([plural(count, *nouns) for nouns, count in sorted(counts.items())]) or "no messages"
+    return listed([tr_count(*nouns, count) for nouns, count in sorted(counts.items())]) or "no messages"

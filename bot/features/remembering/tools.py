@@ -6,6 +6,7 @@ from typing import Annotated
 
 from pydantic import Field
 
+from greenroom.bot.base.language import tr
 from greenroom.bot.base.messages import Notice, Source
 from greenroom.bot.base.text import shorten
 from greenroom.bot.features.remembering import commands, forget as forgetting, memories
@@ -44,7 +45,7 @@ async def _forget(request: Request, words: str) -> Notice:
 
 
 async def _what_would_go(request: Request, words: str) -> str:
-    return (await _forget(replace(request, confirmed=False), words)).text.removesuffix(PRESS).strip()
+    return (await _forget(replace(request, confirmed=False), words)).text.removesuffix(tr(PRESS)).strip()
 
 
 @tool(stores=True, confirm=True, outside=False, preview=_what_would_go, does="erase anything", command="/forget")

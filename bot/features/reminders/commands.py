@@ -5,6 +5,7 @@ from dataclasses import replace
 from datetime import datetime
 from time import time
 
+from greenroom.bot.base.language import day_and_time, tr, translatable
 from greenroom.bot.base.messages import Button, Message, Notice, Source, UserError
 from greenroom.bot.base.text import time_zone
 from greenroom.bot.chats.state import LAST_SEEN
@@ -24,7 +25,7 @@ DIRECTION = (
 )
 EARLIER_CONVERSATIONS, EARLIER_TURNS = 5, 8
 AGAIN = " They did not answer your last message, so do not repeat it, and put no pressure on them."
-LAST = "If I hear nothing back, this is the last check-in. /checkin on starts them again."
+LAST = translatable("If I hear nothing back, this is the last check-in. /checkin on starts them again.")
 
 
 async def _choices(_: Request) -> list[str]:
@@ -39,17 +40,19 @@ async def checkin(request: Request, when: str = "") -> Notice:
     or `off`. Check-ins stop after two go unanswered.
     """
     if not request.chat.private:
-        raise UserError("Check-ins are personal. Send me /checkin in a private chat.")
+        raise UserError(tr("Check-ins are personal. Send me /checkin in a private chat."))
     plan, sent = await checkins.load(request.services.redis, request.chat.id)
     if when.lower() in ("off", "stop", "cancel", "no", "never"):
         checkins.cancel(request.tx, request.chat.id)
-        return Notice("Check-ins are off.")
+        return Notice(tr("Check-ins are off."))
     if when.lower() in ("", "status"):
-        return _describe(request, plan) if plan and not sent.stopped else Notice(f"Check-ins are off. {HOW}")
+        return (
+            _describe(request, plan) if plan and not sent.stopped else Notice(tr("Check-ins are off.") + " " + tr(HOW))
+        )
     words = _take_zone(request, when)
     adjusting = not names_times(words)
     if not plan and adjusting:
-        raise UserError(f"Say when, too, as in /checkin daily 9:00 {when}.")
+        raise UserError(tr("Say when, too, as in /checkin daily 9:00 {when}.", when=when))
     schedule = parse("" if words.lower() == "on" else words, plan.schedule if plan else None)
     message, now = request.message, time()
     origin = Message(message.id, message.chat, message.author, route=message.route)
@@ -77,14 +80,29 @@ def _take_zone(request: Request, when: str) -> str:
 
 
 def _describe(request: Request, plan: Plan) -> Notice:
-    name = next((persona.name for persona in request.roster if persona.id == plan.persona), "A persona")
+    name = next((persona.name for persona in request.roster if persona.id == plan.persona), tr("A persona"))
     start, end = plan.schedule.quiet_hours
-    quiet = f"Quiet hours are {clock(start)} to {clock(end)}." if start != end else "There are no quiet hours."
+    quiet = (
+        tr("Quiet hours are {start} to {end}.", start=clock(start), end=clock(end))
+        if start != end
+        else tr("There are no quiet hours.")
+    )
     due = datetime.fromtimestamp(plan.due_in(request.setup.zone, time()), request.setup.zone)
     return Notice(
-        f"{name} will check in {plan.schedule}, next on {due:%A %-d %B at %H:%M} "
-        f"({request.setup.zone.key}; /settings changes the time zone). {quiet} They stop after two go unanswered.",
-        buttons=[Button("Turn off", "/checkin off")],
+        " ".join(
+            [
+                tr(
+                    "{name} will check in {schedule}, next on {due} ({zone}; /settings changes the time zone).",
+                    name=name,
+                    schedule=plan.schedule,
+                    due=day_and_time(due, year=False),
+                    zone=request.setup.zone.key,
+                ),
+                quiet,
+                tr("They stop after two go unanswered."),
+            ]
+        ),
+        buttons=[Button(tr("Turn off"), "/checkin off")],
     )
 
 
@@ -110,7 +128,7 @@ async def checkin_due(request: Request) -> None:
         request.tx.set(checkins.SENT(chat), pack(replace(sent, stopped=True)))
         return
     request.intent = replace(request.intent, persona=persona, cast=[persona], speakers=[persona])
-    last = Notice(LAST) if unanswered + 1 == MOST_UNANSWERED else None
+    last = Notice(tr(LAST)) if unanswered + 1 == MOST_UNANSWERED else None
     direction = DIRECTION + AGAIN * bool(unanswered)
     try:
         await respond(request, Ask("", await _said_before(request), direction, conclude=lambda words, _: (words, last)))

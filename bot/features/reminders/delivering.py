@@ -8,6 +8,7 @@ from time import time
 
 from redis.exceptions import RedisError
 
+from greenroom.bot.base.language import tr
 from greenroom.bot.base.messages import Button, Notice, Source, Undeliverable, UserError
 from greenroom.bot.features.reminders import record
 from greenroom.bot.features.reminders.record import Reminder
@@ -42,10 +43,11 @@ async def reminder_due(request: Request) -> None:
 
 
 def _notice(request: Request, reminder: Reminder) -> Notice:
-    text = f"⏰ Reminder{f' for {request.author.name}' * (not request.chat.private)}: {reminder.text}"
+    about = {"name": request.author.name, "text": reminder.text}
+    text = "⏰ " + tr("Reminder: {text}" if request.chat.private else "Reminder for {name}: {text}", **about)
     if time() - reminder.cued > LATE_SECONDS:
-        text += f"\nThis is late: it was due on {local_time(reminder.cued, reminder.timing.zone)}."
-    stop = [Button("Stop repeating", f"/reminders cancel {reminder.number}")]
+        text += "\n" + tr("This is late: it was due on {when}.", when=local_time(reminder.cued, reminder.timing.zone))
+    stop = [Button(tr("Stop repeating"), f"/reminders cancel {reminder.number}")]
     return Notice(text, buttons=stop if reminder.timing.due else [])
 
 

@@ -5,6 +5,7 @@ from contextlib import suppress
 from dataclasses import replace
 from time import time
 
+from greenroom.bot.base.language import countable, tr
 from greenroom.bot.base.messages import UserError
 from greenroom.bot.base.text import shorten
 from greenroom.bot.features.reminders import record
@@ -21,7 +22,12 @@ from greenroom.bot.store import Store, Transaction, atomically
 class Reminders(PersonalData[Reminder]):
     async def find(self, services: Services, wanted: Wanted) -> list[Found[Reminder]]:
         return [
-            Found(one, ("reminder", "reminders"), f"Reminder: {one.text}", one.origin.at)
+            Found(
+                one,
+                countable("{count} reminder", "{count} reminders"),
+                tr("Reminder: {text}", text=one.text),
+                one.origin.at,
+            )
             for one in await _set_by(services.redis, wanted.accounts)
             if not wanted.words or (wanted.admits(one.turn) and mentions(one.text, wanted.words))
         ]

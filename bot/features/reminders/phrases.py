@@ -4,14 +4,15 @@ import re
 from collections import defaultdict
 from typing import TypeAlias
 
+from greenroom.bot.base.language import tr, translatable
 from greenroom.bot.base.messages import UserError
 from greenroom.bot.base.text import fold, shorten
 
 Said: TypeAlias = defaultdict[str, list[re.Match[str]]]  # by kind
 
-HOW = (
-    "Write it as /remind WHEN: TEXT, where WHEN is like in 20 minutes, 6pm, tomorrow 9:00, 3 May 18:30 "
-    "or every Monday 8am."
+HOW = translatable(
+    "Write it as /remind WHEN: TEXT, where WHEN is like in 20 minutes, 6pm, tomorrow 9:00, 3 May 18:30 or every "
+    "Monday 8am."
 )
 MOST_WORDS = 14  # of a time
 MONTHS = "jan feb mar apr may jun jul aug sep oct nov dec".split()  # noqa: SIM905
@@ -100,7 +101,7 @@ _TIME_BEFORE = re.compile(
     r"(?i)\b(?:before|after|until|till|from|except|but|or|past|last|first|second|third|fourth|\d+(?:st|nd|rd|th))$"
     r"|\b(?:every|each|daily|weekly|monthly|tomorrow|tonight|next|(?:mon|tues|wednes|thurs|fri|satur|sun)days?)\b"
 )
-UNSURE = f"I am not sure which of those words are the time. {HOW}"
+UNSURE = translatable("I am not sure which of those words are the time.")
 _INTRODUCTION = re.compile(r"(?i)^(?:to|that|about)\s+")
 _DAYS = {"date", "ahead", "weekday", "every", "repeats"}
 
@@ -142,13 +143,15 @@ def split(request: str) -> tuple[str, str]:
             rest and len(request.removesuffix(rest[0]).split()) <= MOST_WORDS and not _INTRODUCTION.match(text)
         )
         if (last and not whole) or before_colon or _MORE_TIME.match(text):
-            raise UserError(UNSURE)
+            raise UserError(tr(UNSURE) + " " + tr(HOW))
     elif last and not rest:
         when, text = request[last:], request[:last].rstrip(" \n,-–—")
         if _TIME_BEFORE.search(text):
-            raise UserError(UNSURE)
+            raise UserError(tr(UNSURE) + " " + tr(HOW))
     else:
-        raise UserError(f"When should that be? I cannot read a time in “{shorten(when, 60)}”. {HOW}")
+        raise UserError(
+            tr("When should that be? I cannot read a time in “{when}”.", when=shorten(when, 60)) + " " + tr(HOW)
+        )
     return when, _INTRODUCTION.sub("", text)
 
 

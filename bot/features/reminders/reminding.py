@@ -7,6 +7,7 @@ from time import time
 from typing import Annotated
 from zoneinfo import ZoneInfo
 
+from greenroom.bot.base.language import day_and_time, tr, translatable
 from greenroom.bot.base.messages import Button, Message, Notice, UserError
 from greenroom.bot.base.text import shorten
 from greenroom.bot.features.reminders import record
@@ -17,7 +18,15 @@ from greenroom.bot.features.reminders.waking import wake_by
 from greenroom.bot.reply import Request, ToolResult, command, reads_when_bare, tool
 
 MOST_EACH = 100  # for one person in one chat
-NONE = "You have no reminders here."
+ASSUMED = translatable(
+    "I assumed the time zone {zone}. If that is wrong, send /settings timezone with the right one, such as "
+    "Europe/Paris, and this reminder will follow."
+)
+ASSUMED_IN_GROUP = translatable(
+    "I assumed the time zone {zone}. If that is wrong, a moderator can send /settings timezone with the right one, "
+    "such as Europe/Paris, and this reminder will follow."
+)
+NONE = translatable("You have no reminders here.")
 
 
 @command("Tools", example="tomorrow 9:00: call the dentist")
@@ -38,7 +47,7 @@ async def set_reminder(
 ) -> Notice:
     """Remind them of something later."""
     if bool(at) == bool(cron):
-        raise UserError("Give either at, for once, or cron, to repeat.")
+        raise UserError("Give either at, for once, or cron, to repeat.")  # for the model
     return await _set(request, at or f"cron {cron}", text, time())
 
 
@@ -46,14 +55,16 @@ async def _set(request: Request, when: str, text: str, said_at: float) -> Notice
     redis, message = request.services.redis, request.message
     timing = read(when, said_at, request.setup.zone)
     if not text:
-        raise UserError(f"What should I remind you of? {HOW}")
+        raise UserError(tr("What should I remind you of?") + " " + tr(HOW))
     if len(text) > LONGEST_TEXT:
-        raise UserError(f"A reminder can be up to {LONGEST_TEXT:,} characters long.")
+        raise UserError(tr("A reminder can be up to {most:,} characters long.", most=LONGEST_TEXT))
     own = await _own(request)
     if same := next((one for one in own if (one.text, one.timing) == (text, timing)), None):  # as after /retry
         return _receipt(request, same)
     if len(own) >= MOST_EACH:
-        raise UserError(f"You have {MOST_EACH} reminders here, which is the most. /reminders lists and cancels them.")
+        raise UserError(
+            tr("You have {most} reminders here, which is the most. /reminders lists and cancels them.", most=MOST_EACH)
+        )
     reminder = Reminder(
         number=await redis.incr(LAST_NUMBER(request.chat.id)),
         origin=Message(message.id, message.chat, message.author, at=said_at, route=message.route),
@@ -71,23 +82,28 @@ async def _set(request: Request, when: str, text: str, said_at: float) -> Notice
 
 
 def _receipt(request: Request, reminder: Reminder) -> Notice:
-    lines = [f"⏰ Reminder {reminder.number} is set for {_when(reminder)}: {reminder.text}"]
-    if reminder.zone_assumed:
-        who = "send" if request.chat.private else "a moderator can send"
-        lines.append(
-            f"I assumed the time zone {reminder.timing.zone}. If that is wrong, {who} /settings timezone with "
-            "the right one, such as Europe/Paris, and this reminder will follow."
+    lines = [
+        "⏰ "
+        + tr(
+            "Reminder {number} is set for {when}: {text}",
+            number=reminder.number,
+            when=_when(reminder),
+            text=reminder.text,
         )
-    return Notice("\n".join(lines), buttons=[Button("Cancel it", f"/reminders cancel {reminder.number}")])
+    ]
+    if reminder.zone_assumed:
+        lines.append(tr(ASSUMED if request.chat.private else ASSUMED_IN_GROUP, zone=reminder.timing.zone))
+    return Notice("\n".join(lines), buttons=[Button(tr("Cancel it"), f"/reminders cancel {reminder.number}")])
 
 
 def local_time(moment: float, zone: str) -> str:
-    return f"{datetime.fromtimestamp(moment, ZoneInfo(zone)):%A %-d %B %Y at %H:%M} ({zone})"
+    return f"{day_and_time(datetime.fromtimestamp(moment, ZoneInfo(zone)))} ({zone})"
 
 
 def _when(reminder: Reminder) -> str:
     timing = reminder.timing
-    return local_time(timing.due or reminder.cued, timing.zone) + f", and {timing.repeats}" * bool(timing.repeats)
+    first = local_time(timing.due or reminder.cued, timing.zone)
+    return tr("{first}, and {repeats}", first=first, repeats=timing.repeats) if timing.repeats else first
 
 
 @command("Tools", lane=reads_when_bare, example="cancel 2")
@@ -99,7 +115,7 @@ async def reminders(request: Request, action: str = "") -> Notice:
     if found := re.fullmatch(r"(?i)(?:cancel|delete|remove) +#?(\d{1,9})\.?", action):
         return await _cancel(request, int(found[1]))
     if action.lower() not in ("", "list"):
-        raise UserError("Write it as /reminders, or /reminders cancel 2 with the reminder's number.")
+        raise UserError(tr("Write it as /reminders, or /reminders cancel 2 with the reminder's number."))
     everyone = await record.in_chat(request.services.redis, request.chat.id)
     return _listing(request, everyone if await request.is_moderator() else await _own(request))
 
@@ -109,7 +125,7 @@ async def list_reminders(request: Request) -> ToolResult:
     """List their reminders, with numbers."""
     own = await _own(request)
     heard = [one if request.persona.id in one.witnesses else replace(one, text="(told to another)") for one in own]
-    return ToolResult("\n".join(_line(request, one) for one in heard) or NONE, receipt=_listing(request, own))
+    return ToolResult("\n".join(_line(request, one) for one in heard) or tr(NONE), receipt=_listing(request, own))
 
 
 @tool(stores=True, outside=False, does="cancel reminders", command="/reminders")
@@ -125,20 +141,21 @@ async def _own(request: Request) -> list[Reminder]:
 
 def _listing(request: Request, found: list[Reminder]) -> Notice:
     if not found:
-        return Notice(f"{NONE} {HOW}")
-    return Notice("\n".join([*(_line(request, one) for one in found), "To cancel one: /reminders cancel NUMBER"]))
+        return Notice(tr(NONE) + " " + tr(HOW))
+    return Notice("\n".join([*(_line(request, one) for one in found), tr("To cancel one: /reminders cancel NUMBER")]))
 
 
 def _line(request: Request, reminder: Reminder) -> str:
     author, when = reminder.origin.author, _when(reminder.in_zone(request.setup.zone, time()))
-    whose = "" if author.id == request.author.id else f", for {author.name}"
-    return f"#{reminder.number} {when}{whose}: {shorten(reminder.text, 100)}"
+    if author.id != request.author.id:
+        when = tr("{when}, for {name}", when=when, name=author.name)
+    return f"#{reminder.number} {when}: {shorten(reminder.text, 100)}"
 
 
 async def _cancel(request: Request, number: int) -> Notice:
     if not (reminder := await record.load(request.services.redis, request.chat.id, number)):
-        raise UserError(f"There is no reminder {number} here. /reminders lists them.")
+        raise UserError(tr("There is no reminder {number} here. /reminders lists them.", number=number))
     if not request.is_own(reminder.origin.author.id):
         await request.require_moderator("cancel someone else's reminder")
     record.remove(request.tx, reminder)
-    return Notice(f"Reminder {number} is cancelled: {shorten(reminder.text, 100)}")
+    return Notice(tr("Reminder {number} is cancelled: {text}", number=number, text=shorten(reminder.text, 100)))

@@ -5,17 +5,27 @@ from dataclasses import dataclass, replace
 from datetime import date, datetime, time, timedelta
 from zoneinfo import ZoneInfo
 
+from greenroom.bot.base.language import tr, tr_count, translatable
 from greenroom.bot.base.messages import UserError
-from greenroom.bot.base.text import fold, listed, plural, shorten
+from greenroom.bot.base.text import fold, listed, shorten
 
 DAY = 24 * 60
 USUAL_TIME = 18 * 60
 USUAL_QUIET = (22 * 60, 8 * 60)
 MAX_TIMES = 6
 MAX_DAYS = 60
-HOW = "Try /checkin daily 9:00, weekdays 6pm, mon thu 20:30, every 6 hours, quiet 23:00-7:00, or off."
+HOW = translatable("Try /checkin daily 9:00, weekdays 6pm, mon thu 20:30, every 6 hours, quiet 23:00-7:00, or off.")
 
 _DAYS = ("monday", "tuesday", "wednesday", "thursday", "friday", "saturday", "sunday")
+_EACH_WEEK = (
+    translatable("Mondays"),
+    translatable("Tuesdays"),
+    translatable("Wednesdays"),
+    translatable("Thursdays"),
+    translatable("Fridays"),
+    translatable("Saturdays"),
+    translatable("Sundays"),
+)
 _DAY_GROUPS = {"weekday": (0, 1, 2, 3, 4), "weekend": (5, 6), "daily": (), "day": (), "everyday": ()}
 _NAMED_TIMES = {"morning": 9 * 60, "noon": 12 * 60, "afternoon": 15 * 60, "evening": 19 * 60, "midnight": 0}
 _FILLERS = {"on", "at", "every", "each", "and", "in", "the", "please"}
@@ -77,13 +87,21 @@ class Schedule:
         return min(at for day in days for minute in times if (at := _moment(day, minute, zone)) > moment)
 
     def __str__(self) -> str:
-        days = listed([_DAYS[day].title() + "s" for day in self.days])
+        days, times = listed([tr(_EACH_WEEK[day]) for day in self.days]), listed(list(map(clock, self.times)))
+        hours, minutes = divmod(self.every_minutes, 60)
+        if minutes:
+            often = tr_count("every minute", "every {count} minutes", self.every_minutes)
+        elif hours:
+            often = tr_count("every hour", "every {count} hours", hours)
+        else:
+            often = tr_count("every day", "every {count} days", self.every_days)
         if self.every_minutes:
-            hours, minutes = divmod(self.every_minutes, 60)
-            span = plural(self.every_minutes, "minute") if minutes else plural(hours, "hour")
-            return f"every {span.removeprefix('1 ')}" + f" on {days}" * bool(days)
-        often = f"every {self.every_days} days" if self.every_days > 1 else "" if days else "every day"
-        return " ".join(filter(None, [often, days and f"on {days}", f"at {listed(list(map(clock, self.times)))}"]))
+            return tr("{often} on {days}", often=often, days=days) if days else often
+        if not days:
+            return tr("{often} at {times}", often=often, times=times)
+        if self.every_days == 1:
+            return tr("on {days} at {times}", days=days, times=times)
+        return tr("{often} on {days} at {times}", often=often, days=days, times=times)
 
 
 def clock(minute: int) -> str:
@@ -109,8 +127,13 @@ def parse(words: str, before: Schedule | None = None) -> Schedule:
     schedule = replace(before if before and not text.strip() else _parse_times(text), quiet=quiet)
     if quiet and (hushed := [at for at in schedule.times if _within(at, quiet)]):
         raise UserError(
-            f"{clock(hushed[0])} is inside your quiet hours, {clock(quiet[0])} to {clock(quiet[1])}. "
-            "Change one of them, as in /checkin 9:00 quiet 23:00-7:00."
+            tr(
+                "{time} is inside your quiet hours, {start} to {end}. "
+                "Change one of them, as in /checkin 9:00 quiet 23:00-7:00.",
+                time=clock(hushed[0]),
+                start=clock(quiet[0]),
+                end=clock(quiet[1]),
+            )
         )
     return schedule
 
@@ -130,17 +153,17 @@ def _parse_times(text: str) -> Schedule:
         unit = (found[2] or found[3] or found[4])[0]
         minutes = int(found[1] or 1) * {"m": 1, "h": 60, "d": DAY, "w": 7 * DAY}[unit]
         if not 0 < minutes <= MAX_DAYS * DAY:
-            raise UserError(f"Check-ins can be from a minute to {MAX_DAYS} days apart.")
+            raise UserError(tr("Check-ins can be from a minute to {most} days apart.", most=MAX_DAYS))
         text = text.replace(found[0], " ")
     times, days = _times_and_days(_DAY_RANGE.sub(_spell_out, text))
     if minutes % DAY:
         if times:
-            raise UserError("Give either times of day or a number of hours between check-ins, not both.")
+            raise UserError(tr("Give either times of day or a number of hours between check-ins, not both."))
         return Schedule(days=days, every_minutes=minutes)
     if len(times) > MAX_TIMES:
-        raise UserError(f"Give at most {MAX_TIMES} times of day.")
+        raise UserError(tr("Give at most {most} times of day.", most=MAX_TIMES))
     if days and minutes and (minutes % (7 * DAY) or (len(days) > 1 and minutes > 7 * DAY)):
-        raise UserError("Give either days of the week or a number of days between check-ins, not both.")
+        raise UserError(tr("Give either days of the week or a number of days between check-ins, not both."))
     every_days = 1 if days and minutes == 7 * DAY else minutes // DAY or 1
     return Schedule(times or (USUAL_TIME,), days, every_days)
 
@@ -159,9 +182,9 @@ def _times_and_days(text: str) -> tuple[tuple[int, ...], tuple[int, ...]]:
         elif re.fullmatch(_CLOCK, word):
             times.append(_minute(word))
         elif word not in _FILLERS:
-            raise UserError(f"I do not understand “{shorten(word, 30)}” in a schedule. {HOW}")
+            raise UserError(tr("I do not understand “{word}” in a schedule.", word=shorten(word, 30)) + " " + tr(HOW))
     if len(times) > 1 and re.search("morning|afternoon|evening", text) and re.search(r"\d", text):
-        raise UserError("Give the time alone, such as 7:30 or 7:30pm.")
+        raise UserError(tr("Give the time alone, such as 7:30 or 7:30pm."))
     return tuple(sorted(set(times))), tuple(sorted(set(days)))
 
 
@@ -183,5 +206,5 @@ def _minute(word: str) -> int:
     hour, minute = [*map(int, re.findall(r"\d+", word)), 0][:2]
     half = word.endswith("m")
     if minute > 59 or (not 1 <= hour <= 12 if half else hour * 60 + minute > DAY):
-        raise UserError(f"{word} is not a time of day. Write it like 9:00, 21:30 or 6pm.")
+        raise UserError(tr("{word} is not a time of day. Write it like 9:00, 21:30 or 6pm.", word=word))
     return ((hour % 12 + 12 * word.endswith("pm") if half else hour) * 60 + minute) % DAY

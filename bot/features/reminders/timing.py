@@ -9,6 +9,7 @@ from zoneinfo import ZoneInfo
 
 from cronsim import CronSim, CronSimError
 
+from greenroom.bot.base.language import ENGLISH, current_language, day_name, tr, weekday_name
 from greenroom.bot.base.messages import UserError
 from greenroom.bot.base.text import shorten, time_zone
 from greenroom.bot.features.reminders.phrases import AMOUNT, HOW, MONTHS, UNIT, WEEKDAYS, Said, sort
@@ -31,6 +32,8 @@ class Timing:
     @property
     def repeats(self) -> str:
         """How it does, in words."""
+        if self.cron and current_language.get() != ENGLISH:  # cronsim explains in English only
+            return tr("by the cron line {line}", line=self.cron)
         if self.cron:
             return re.sub("^[AE]", lambda first: first[0].lower(), CronSim(self.cron, datetime.min).explain())
         return str(self.schedule or "")
@@ -76,13 +79,15 @@ def read(words: str, now: float, zone: ZoneInfo) -> Timing:
         else:
             timing = Timing(_once(said, local).timestamp(), (own or zone).key)
     except _Unsure:
-        raise UserError(f"I am not sure when “{shorten(words, 60)}” is. {HOW}") from None
+        raise UserError(tr("I am not sure when “{words}” is.", words=shorten(words, 60)) + " " + tr(HOW)) from None
     except (ValueError, OverflowError):
-        raise UserError(f"There is no such time as “{shorten(words, 60)}”.") from None
+        raise UserError(tr("There is no such time as “{words}”.", words=shorten(words, 60))) from None
     if timing.due <= now:
-        raise UserError(f"That time has passed: it is now {local:%Y-%m-%d %H:%M} ({timing.zone}).")
+        raise UserError(
+            tr("That time has passed: it is now {now} ({zone}).", now=f"{local:%Y-%m-%d %H:%M}", zone=timing.zone)
+        )
     if timing.due > now + MOST_YEARS * 366 * 86400:
-        raise UserError(f"A reminder can be up to {MOST_YEARS} years ahead.")
+        raise UserError(tr("A reminder can be up to {most} years ahead.", most=MOST_YEARS))
     return replace(timing, own_zone=bool(own))
 
 
@@ -98,7 +103,9 @@ def _by_cron(cron: str, now: float, zone: ZoneInfo) -> Timing:
     with suppress(CronSimError, ValueError):
         if len(cron.split()) == 5 and len(cron) < 200 and (due := timing.following(now)):  # a sixth field is seconds
             return replace(timing, due=due)
-    raise UserError("A cron line has five fields (minute, hour, day, month, weekday) and a time to come: 0 9 * * 1-5.")
+    raise UserError(
+        tr("A cron line has five fields (minute, hour, day, month, weekday) and a time to come: 0 9 * * 1-5.")
+    )
 
 
 def _only(said: Said, *kinds: str) -> None:
@@ -167,13 +174,20 @@ def _days(said: Said, today: date) -> list[date]:
         if said["weekday"][0].groupdict().get("next") and coming == today:
             return days[1:]
         if said["weekday"][0].groupdict().get("next") and coming.weekday() > today.weekday():
-            raise UserError(f"Do you mean {days[0]:%A %-d %B} or {days[1]:%-d %B}? Say it again with the date.")
+            one, other = day_name(days[0], weekday=True, year=False), day_name(days[1], year=False)
+            raise UserError(tr("Do you mean {one} or {other}? Say it again with the date.", one=one, other=other))
     elif said["clock"] or said["part"]:
         days = [today, today + timedelta(1)]
     else:
         raise _Unsure
     if weekdays and days[0].weekday() != weekdays[0]:
-        raise UserError(f"{days[0]:%-d %B %Y} is a {days[0]:%A}. Which day do you mean?")
+        raise UserError(
+            tr(
+                "{day} is a {weekday}. Which day do you mean?",
+                day=day_name(days[0]),
+                weekday=weekday_name(days[0].weekday()),
+            )
+        )
     return days
 
 
@@ -183,8 +197,13 @@ def _month_and_day(found: re.Match[str]) -> tuple[int, int]:
     if parts.get("first"):
         first, second = int(parts["first"]), int(parts["second"])
         if first != second and max(first, second) <= 12:
-            one, other = date(2000, second, first), date(2000, first, second)
-            raise UserError(f"Do you mean {one:%-d %B} or {other:%-d %B}? Say it again with the month's name.")
+            one, other = (
+                day_name(date(2000, second, first), year=False),
+                day_name(date(2000, first, second), year=False),
+            )
+            raise UserError(
+                tr("Do you mean {one} or {other}? Say it again with the month's name.", one=one, other=other)
+            )
         return min(first, second), max(first, second)
     month = parts.get("month") or "0"
     return int(month) if month.isdigit() else MONTHS.index(month[:3]) + 1, int(parts["day"] or -1)
@@ -237,7 +256,9 @@ def _minute(found: re.Match[str], part: str, now: int | None, only_today: bool) 
         return late
     if not afternoon_is_next and hour >= (6 if found["minute"] else 8):
         return early
-    raise UserError(f"Do you mean {clock(early)} or {clock(late)}? Say it again with one of those.")
+    raise UserError(
+        tr("Do you mean {early} or {late}? Say it again with one of those.", early=clock(early), late=clock(late))
+    )
 
 
 def _repeating(said: Said, now: datetime, zone: ZoneInfo) -> Timing:
@@ -249,12 +270,12 @@ def _repeating(said: Said, now: datetime, zone: ZoneInfo) -> Timing:
         if days or count != 1 or len(said["clock"]) > 1 or (every and not unit.startswith("y" if month else "mo")):
             raise _Unsure
         if not month and day > 28:
-            raise UserError("Not every month has that day. Say every month on the 28th, or on the last day.")
+            raise UserError(tr("Not every month has that day. Say every month on the 28th, or on the last day."))
         date(2000, month or 1, abs(day))
         hour, minute = divmod(_minutes(said)[0] % DAY, 60)
         return _by_cron(f"{minute} {hour} {'L' if day < 0 else day} {month or '*'} *", now.timestamp(), zone)
     if unit[0] == "s" or not count:
-        raise UserError("A reminder can repeat once a minute at most.")
+        raise UserError(tr("A reminder can repeat once a minute at most."))
     if unit[0] in "mh":
         _only(said, "every", "repeats", "weekday")
         schedule = Schedule(days=days, every_minutes=count * SECONDS[unit[0]] // 60, quiet=NO_QUIET)

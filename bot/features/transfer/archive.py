@@ -5,14 +5,24 @@ from dataclasses import dataclass, field
 from hashlib import blake2b
 from typing import NamedTuple
 
+from greenroom.bot.base.language import tr, translatable
 from greenroom.bot.base.messages import Chat, Part
 from greenroom.bot.base.text import listed
 from greenroom.bot.memory.turns import Turn
 
-PROGRAMS = "Greenroom, ChatGPT, Claude, WhatsApp, Telegram Desktop, DiscordChatExporter, SillyTavern or PippaGPT"
+PROGRAMS = (
+    "Greenroom",
+    "ChatGPT",
+    "Claude",
+    "WhatsApp",
+    "Telegram Desktop",
+    "DiscordChatExporter",
+    "SillyTavern",
+    "PippaGPT",
+)
 BY_CONTENT = "shared:"  # opens the origin of a chat that has no id, so that another export of it may get another one
-NO_TEXT = "without text"
-NOT_SPEECH = "hidden or from the system"
+NO_TEXT = translatable("{messages:,} without text")
+NOT_SPEECH = translatable("{messages:,} hidden or from the system")
 
 
 class Sender(NamedTuple):
@@ -77,8 +87,8 @@ class Archive:
     @property
     def left_out(self) -> str:
         """A sentence with a leading space, or nothing."""
-        reasons = [f"{count:,} {reason}" for reason, count in self.skipped.items() if count]
-        return f" Messages left out: {listed(reasons)}." if reasons else ""
+        reasons = [tr(reason, messages=count) for reason, count in self.skipped.items() if count]
+        return " " + tr("Messages left out: {reasons}.", reasons=listed(reasons)) if reasons else ""
 
 
 def digest(*parts: object) -> str:

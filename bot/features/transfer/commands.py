@@ -4,6 +4,7 @@ import asyncio
 import re
 from datetime import datetime
 
+from greenroom.bot.base.language import tr, tr_count
 from greenroom.bot.base.messages import File, Notice, UserError
 from greenroom.bot.base.text import listed, shorten
 from greenroom.bot.features.transfer import limits
@@ -42,14 +43,17 @@ async def export(request: Request, what: str = "") -> Notice:
                 tally.add(page := Exported(request.chat, conversation, turns))
                 await asyncio.to_thread(bundle.add, page)
         if not tally.turns + tally.notes:
-            raise UserError("There is nothing to export yet.")
+            raise UserError(tr("There is nothing to export yet."))
         parts = await asyncio.to_thread(bundle.finish)
         for number in range(1, parts):
             files = await asyncio.to_thread(bundle.files, number)
-            await request.screen.notify(Notice(f"Part {number} of {parts}.", files=files))
+            await request.screen.notify(
+                Notice(tr("Part {number} of {parts}.", number=number, parts=parts), files=files)
+            )
         files = await asyncio.to_thread(bundle.files, parts)
-    back = " /import takes the JSON back." if "json" in kinds else ""
-    return Notice(f"Exported {tally}{f', in {parts} parts' if parts > 1 else ''}.{back}", files=files)
+    back = " " + tr("/import takes the JSON back.") if "json" in kinds else ""
+    in_parts = tr_count("Exported {tally}, in {count} part.", "Exported {tally}, in {count} parts.", parts, tally=tally)
+    return Notice((in_parts if parts > 1 else tr("Exported {tally}.", tally=tally)) + back, files=files)
 
 
 async def _chosen(request: Request, words: list[str]) -> list[Conversation]:
@@ -59,9 +63,11 @@ async def _chosen(request: Request, words: list[str]) -> list[Conversation]:
     numbered = {str(place): found for place, found in enumerate(await transcript.loadable(request.chat.id), 1)}
     for word in words:
         if word.isdecimal() and word not in numbered:
-            raise UserError(f"There is no conversation {shorten(word, 20)} here. /conversations lists them.")
+            raise UserError(
+                tr("There is no conversation {word} here. /conversations lists them.", word=shorten(word, 20))
+            )
         if word != "current" and word not in numbered:
-            raise UserError("Write /export alone, or with json, markdown, current or a conversation's number.")
+            raise UserError(tr("Write /export alone, or with json, markdown, current or a conversation's number."))
     current = request.state.conversation if "current" in words else 0
     return [found for place, found in numbered.items() if place in words or found.number == current]
 
@@ -76,9 +82,13 @@ async def import_(request: Request, persona_is: str = "") -> Notice:
     """
     await request.require_moderator("import conversations")
     if not request.message.attachments:
-        raise UserError(f"Attach an export to /import: the file or zip from {PROGRAMS}.")
+        raise UserError(
+            tr("Attach an export to /import: the file or zip from {programs}.", programs=listed(PROGRAMS, "or"))
+        )
     if await count_imports(request.services.redis, request.author.id) >= limits.MOST_WAITING:
-        raise UserError(f"You have {limits.MOST_WAITING} imports under way. Send this one when one of them is done.")
+        raise UserError(
+            tr("You have {most} imports under way. Send this one when one of them is done.", most=limits.MOST_WAITING)
+        )
     files = await _download(request)
     order = ImportOrder(
         chat=request.chat,
@@ -92,17 +102,24 @@ async def import_(request: Request, persona_is: str = "") -> Notice:
         dates=f"{named[1].lower()}-first" if (named := DATE_ORDER.search(persona_is)) else "",
     )
     queue_import(request.tx, order, request.message, files)
-    return Notice(f"Importing {listed([shorten(file.name, 60) for file in files])}. We can go on talking meanwhile.")
+    return Notice(
+        tr(
+            "Importing {names}. We can go on talking meanwhile.",
+            names=listed([shorten(file.name, 60) for file in files]),
+        )
+    )
 
 
 async def _download(request: Request) -> list[File]:
     files, room = [], limits.DOWNLOAD_LIMIT
     if sum(attachment.size for attachment in request.message.attachments) > room:
-        raise UserError(f"/import takes up to {room // limits.MEGABYTE} MB. {limits.ASK_OPERATOR}")
+        raise UserError(
+            tr("/import takes up to {room} MB.", room=room // limits.MEGABYTE) + " " + tr(limits.ASK_OPERATOR)
+        )
     for attachment in request.message.attachments:
         try:
             files.append(File(attachment.name, await request.screen.download(attachment, room)))
         except UserError as error:
-            raise UserError(f"{error} {limits.ASK_OPERATOR}") from None
+            raise UserError(f"{error} {tr(limits.ASK_OPERATOR)}") from None
         room -= len(files[-1].data)
     return files

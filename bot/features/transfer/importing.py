@@ -7,7 +7,7 @@ from time import monotonic
 
 from redis.exceptions import RedisError
 
-from greenroom.bot.base.language import speaking
+from greenroom.bot.base.language import speaking, tr, translatable
 from greenroom.bot.base.messages import UserError
 from greenroom.bot.base.text import time_zone
 from greenroom.bot.features.transfer import pending as uploads
@@ -22,8 +22,12 @@ from greenroom.bot.store import Transaction, job
 log = logging.getLogger(__name__)
 
 PROGRESS_EVERY = 5.0
-HOW_TO_CHOOSE = "send the file again with /import and their name"
-WENT_WRONG = "Sorry, that import failed on my side. Sending the file again adds whatever is missing."
+PROGRESS = {
+    "stored": translatable("Importing: {done:,} of {total:,} turns stored…"),
+    "searchable": translatable("Importing: {done:,} of {total:,} turns searchable…"),
+}
+HOW_TO_CHOOSE = translatable("If one is the persona, send the file again with /import and their name.")
+WENT_WRONG = translatable("Sorry, that import failed on my side. Sending the file again adds whatever is missing.")
 
 
 @job("import_upload")
@@ -46,12 +50,12 @@ class Import:
             shortfall = await until_searchable(self.services.index, self.pending.turns, self._progress)
             text = f"{self.pending.receipt}{shortfall}"
         except UserError as error:
-            text = f"{self.pending.receipt or 'Nothing was imported.'} {error}"
+            text = f"{self.pending.receipt or tr('Nothing was imported.')} {error}"
         except (RedisError, Cancelled):
             raise
         except Exception:
             log.exception("An import into %s failed", self.pending.order.chat.id)
-            text = WENT_WRONG
+            text = tr(WENT_WRONG)
         await self._show(
             uploads.drop(self.services.redis.pipeline(), self.pending.id, self.pending.order.importer), text
         )
@@ -63,7 +67,9 @@ class Import:
         archive = share_of(await parse(services.pool, files, zone, FROM_CHAT, order.dates), order.chat)
         del files
         [receipt] = await store_archives(services, [(archive, order)], self._progress, self._commit)
-        text = receipt.text(archive, zone, HOW_TO_CHOOSE) + (" See /conversations." if receipt.conversations else "")
+        text = receipt.text(archive, zone, tr(HOW_TO_CHOOSE)) + (
+            " " + tr("See /conversations.") if receipt.conversations else ""
+        )
         self.pending = replace(self.pending, receipt=text, turns=tuple(receipt.turns))
         uploads.mark_stored(tx := services.redis.pipeline(), self.pending)
         await self._commit(tx)
@@ -71,7 +77,7 @@ class Import:
     async def _progress(self, stage: str, done: int, total: int) -> None:
         if monotonic() - self.shown >= PROGRESS_EVERY:
             self.shown = monotonic()
-            await self._show(self.services.redis.pipeline(), f"Importing: {done:,} of {total:,} turns {stage}…")
+            await self._show(self.services.redis.pipeline(), tr(PROGRESS[stage], done=done, total=total))
 
     async def _show(self, tx: Transaction, text: str) -> None:
         self.services.inbox.status(tx, self.pending.message, f"import {self.pending.id}", text)

@@ -2,6 +2,7 @@
 
 from dataclasses import dataclass
 
+from greenroom.bot.base.language import tr, translatable
 from greenroom.bot.base.messages import UserError
 from greenroom.bot.base.pool import MEMORY
 
@@ -21,9 +22,9 @@ class Limits:
 
     def admit(self, messages: int) -> None:
         if messages > self.turns:
-            raise UserError(f"That is more than {self.turns:,} messages. {self.advice}")
+            raise UserError(tr("That is more than {turns:,} messages.", turns=self.turns) + " " + tr(self.advice))
 
 
-ASK_OPERATOR = "Whoever runs this bot can bring in larger exports with greenroom import."
+ASK_OPERATOR = translatable("Whoever runs this bot can bring in larger exports with greenroom import.")
 FROM_CHAT = Limits(100 * MEGABYTE, 100_000, 300, ASK_OPERATOR)
 FROM_OPERATOR = Limits(2000 * MEGABYTE, 2_000_000, 3600, "Export a shorter period, or import one file at a time.", None)

@@ -5,8 +5,9 @@ from dataclasses import dataclass, field
 from datetime import datetime
 from zoneinfo import ZoneInfo
 
+from greenroom.bot.base.language import day_name, tr, tr_count
 from greenroom.bot.base.messages import Chat
-from greenroom.bot.base.text import listed, plural, shorten
+from greenroom.bot.base.text import listed, shorten
 from greenroom.bot.features.transfer.archive import Archive
 
 
@@ -42,42 +43,73 @@ class Receipt:
     def text(self, archive: Archive, zone: ZoneInfo, how_to_choose: str) -> str:
         sentences = [self._headline(archive.program, zone)]
         if self.erased:
-            sentences.append(f"{plural(self.erased, 'turn')} that had been erased here stayed out.")
+            sentences.append(
+                tr_count(
+                    "{count} turn that had been erased here stayed out.",
+                    "{count} turns that had been erased here stayed out.",
+                    self.erased,
+                )
+            )
         if self.recast:
-            sentences.append(f"{plural(self.recast, 'turn')} changed between persona and person.")
+            sentences.append(
+                tr_count(
+                    "{count} turn changed between persona and person.",
+                    "{count} turns changed between persona and person.",
+                    self.recast,
+                )
+            )
         if self.added:
             sentences += [archive.left_out.strip(), self._speakers(archive, how_to_choose)]
         if self.unwitnessed:
-            sentences.append(f"No persona that is here now witnessed {self.unwitnessed:,} of them.")
+            sentences.append(
+                tr("No persona that is here now witnessed {unwitnessed:,} of them.", unwitnessed=self.unwitnessed)
+            )
         if self.expiring:
-            sentences.append(f"{self.expiring:,} of them are older than this bot keeps turns, and will soon be erased.")
+            sentences.append(
+                tr(
+                    "{expiring:,} of them are older than this bot keeps turns, and will soon be erased.",
+                    expiring=self.expiring,
+                )
+            )
         return " ".join(filter(None, sentences))
 
     def _headline(self, program: str, zone: ZoneInfo) -> str:
         if not self.added and not self.known:
-            return f"Nothing new in that {program} export."
+            return tr("Nothing new in that {program} export.", program=program)
         if not self.added:
-            return f"Nothing new: this chat already has the {plural(self.known, 'turn')} of that {program} export."
-        days = (datetime.fromtimestamp(at, zone) for at in (min(self.times), max(self.times)))
-        dates = " to ".join(dict.fromkeys(f"{day.day} {day:%B %Y}" for day in days))
+            return tr_count(
+                "Nothing new: this chat already has the {count} turn of that {program} export.",
+                "Nothing new: this chat already has the {count} turns of that {program} export.",
+                self.known,
+                program=program,
+            )
+        first, last = (day_name(datetime.fromtimestamp(at, zone)) for at in (min(self.times), max(self.times)))
+        dates = first if first == last else tr("{first} to {last}", first=first, last=last)
         stored = amount(self.added - self.notes, len(self.conversations), self.notes)
-        before = f" Already here: {plural(self.known, 'turn')}." if self.known else ""
-        return f"Imported {stored} from {program}, dated {dates}.{before}"
+        before = (
+            " " + tr_count("Already here: {count} turn.", "Already here: {count} turns.", self.known)
+            if self.known
+            else ""
+        )
+        return (
+            tr("Imported {stored} from {program}, dated {dates}.", stored=stored, program=program, dates=dates) + before
+        )
 
     def _speakers(self, archive: Archive, how_to_choose: str) -> str:
         if all(thread.native for thread in archive.threads):
             return ""  # Greenroom's own files say who is who
         if self.personas:
-            return f"Taken as the persona: {some_names(sorted(self.personas))}."
+            return tr("Taken as the persona: {personas}.", personas=some_names(sorted(self.personas)))
         senders = some_names([name for name, _ in self.people.most_common()])
-        return f"All senders were taken as people: {senders}. If one is the persona, {how_to_choose}."
+        return tr("All senders were taken as people: {senders}.", senders=senders) + " " + how_to_choose
 
 
 def some_names(names: list[str], most: int = 8) -> str:
-    more = [plural(len(names) - most, "other")] if len(names) > most else []
+    more = [tr_count("{count} other", "{count} others", len(names) - most)] if len(names) > most else []
     return listed([shorten(name, 40) for name in names[:most]] + more)
 
 
 def amount(turns: int, conversations: int, notes: int) -> str:
-    said = f"{plural(turns, 'turn')} in {plural(conversations, 'conversation')}" if turns else ""
-    return " and ".join(filter(None, [said, plural(notes, "note") if notes else ""]))
+    in_all = tr_count("{count} turn", "{count} turns", turns)
+    said = tr_count("{turns} in {count} conversation", "{turns} in {count} conversations", conversations, turns=in_all)
+    return listed([said] * bool(turns) + [tr_count("{count} note", "{count} notes", notes)] * bool(notes))

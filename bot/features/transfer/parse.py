@@ -4,6 +4,7 @@ from collections.abc import Sequence
 from pathlib import Path
 from zoneinfo import ZoneInfo
 
+from greenroom.bot.base.language import tr, tr_count, translatable
 from greenroom.bot.base.messages import Chat, File, UserError
 from greenroom.bot.base.pool import Crashed, Pool
 from greenroom.bot.features.transfer.archive import Archive, Thread
@@ -16,9 +17,13 @@ async def parse(pool: Pool, sources: Sequence[File | Path], zone: ZoneInfo, limi
     try:
         return await pool.run(read_files, sources, zone, limits, dates, timeout=limits.seconds, memory=limits.memory)
     except TimeoutError:
-        raise UserError(f"That export took over {limits.seconds / 60:.0f} minutes to read. {limits.advice}") from None
+        raise UserError(
+            tr("That export took over {most} minutes to read.", most=round(limits.seconds / 60))
+            + " "
+            + tr(limits.advice)
+        ) from None
     except (Crashed, MemoryError):
-        raise UserError(f"There was not enough memory to read that export. {limits.advice}") from None
+        raise UserError(tr("There was not enough memory to read that export.") + " " + tr(limits.advice)) from None
 
 
 def share_of(archive: Archive, chat: Chat) -> Archive:
@@ -32,16 +37,24 @@ def share_of(archive: Archive, chat: Chat) -> Archive:
     if len(chats) <= 1 and not any(thread.of_account for thread in guarded):
         return archive
     if not any(thread.is_of(chat.id) for thread in guarded):
-        holds = f"holds {len(chats):,} chats" if len(chats) > 1 else "is of a whole account"
-        other_way = (
-            "run greenroom import without --chat to put each back where it was"
-            if all(thread.native for thread in guarded)
-            else "import it in a private chat with me: everyone in a group could recall all of it"
+        holds = tr_count(
+            "That export holds {count} chat, without this chat.",
+            "That export holds {count} chats, without this chat.",
+            len(chats),
         )
-        raise UserError(f"That export {holds}, without this chat. Export the one that you want, or {other_way}.")
+        what = holds if len(chats) > 1 else tr("That export is of a whole account, without this chat.")
+        advice = (
+            tr("Export the one that you want, or run greenroom import without --chat to put each back where it was.")
+            if all(thread.native for thread in guarded)
+            else tr(
+                "Export the one that you want, or import it in a private chat with me: everyone in a group could "
+                "recall all of it."
+            )
+        )
+        raise UserError(f"{what} {advice}")
     own = [thread for thread in archive.threads if thread.is_of(chat.id) or (chat.private and not thread.native)]
     part = Archive(archive.program, own, archive.skipped.copy())
-    part.skipped["of other chats"] = archive.size - part.size
+    part.skipped[translatable("{messages:,} of other chats")] = archive.size - part.size
     return part
 
 

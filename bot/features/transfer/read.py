@@ -14,6 +14,7 @@ from zoneinfo import ZoneInfo
 from pydantic import ValidationError
 from pydantic_core import from_json
 
+from greenroom.bot.base.language import tr
 from greenroom.bot.base.messages import File, UserError
 from greenroom.bot.base.text import decode_text, listed, shorten
 from greenroom.bot.features.transfer.archive import PROGRAMS, Archive, Line, Sender, Thread
@@ -53,7 +54,7 @@ def read_files(sources: Sequence[File | Path], zone: ZoneInfo, limits: Limits, d
             whole.skipped += archive.skipped
     whole.program = listed(list(dict.fromkeys(filter(None, programs))))
     if not whole.threads:
-        raise UserError(f"There are no messages to import in that export.{whole.left_out}")
+        raise UserError(tr("There are no messages to import in that export.") + whole.left_out)
     return whole
 
 
@@ -66,21 +67,32 @@ def _read_file(file: File, zone: ZoneInfo, limits: Limits, dates: str) -> Archiv
             return whatsapp.read(document, file.name, zone, limits, dates)
         archive = _read_document(document, file.name, zone)
     except ValidationError as error:
-        raise UserError(f"{name} is damaged: {_first_fault(error)}.") from None
+        raise UserError(tr("{name} is damaged: {fault}.", name=name, fault=_first_fault(error))) from None
     except RecursionError:
-        raise UserError(f"{name} is damaged: its JSON is nested too deeply.") from None
+        raise UserError(tr("{name} is damaged: its JSON is nested too deeply.", name=name)) from None
     except (ValueError, OverflowError) as error:
-        raise UserError(f"{name} is damaged: {shorten(str(error), 160)}.") from None
+        raise UserError(tr("{name} is damaged: {fault}.", name=name, fault=shorten(str(error), 160))) from None
     if archive is None:
-        raise UserError(f"{name} is JSON, but not an export of conversations. I read those of {PROGRAMS}.")
+        raise UserError(
+            tr(
+                "{name} is JSON, but not an export of conversations. I read those of {programs}.",
+                name=name,
+                programs=listed(PROGRAMS, "or"),
+            )
+        )
     return archive
 
 
 def _refuse_crowded(data: bytes, name: str, limits: Limits) -> None:
     objects, values = data.count(b"{") + data.count(b"["), data.count(b",") + data.count(b"\n") // 2
     if objects * BYTES_PER_OBJECT > limits.size or values * BYTES_PER_VALUE > limits.size:
-        items = f"{max(objects, values):,} items, too many for {limits.turns:,} messages"
-        raise UserError(f"{name} unfolds into {items}. {limits.advice}")
+        too_many = tr(
+            "{name} unfolds into {items:,} items, too many for {most:,} messages.",
+            name=name,
+            items=max(objects, values),
+            most=limits.turns,
+        )
+        raise UserError(f"{too_many} {tr(limits.advice)}")
 
 
 def _mended(data: bytes) -> bytes:
@@ -101,21 +113,35 @@ def _parse(data: bytes, name: str) -> Any:
         text = "?"
     opening = text.lstrip().lstrip("\ufeff")[:1]
     if not opening:
-        raise UserError(f"{name} is empty.")
+        raise UserError(tr("{name} is empty.", name=name))
     if opening != "{" and whatsapp.opens(text):
         return text
     if opening == "<":
-        raise UserError(f"{name} is a web page. Export again, with JSON as the format in place of HTML.")
+        raise UserError(tr("{name} is a web page. Export again, with JSON as the format in place of HTML.", name=name))
     if opening not in "[{":
-        raise UserError(f"{name} is not JSON or a zip, nor a WhatsApp chat. I read the exports of {PROGRAMS}.")
+        raise UserError(
+            tr(
+                "{name} is not JSON or a zip, nor a WhatsApp chat. I read the exports of {programs}.",
+                name=name,
+                programs=listed(PROGRAMS, "or"),
+            )
+        )
     text = _mended(text.encode(errors="replace")).decode()
     try:
         values = _json_values(text)
     except json.JSONDecodeError as error:
         if error.msg.startswith("Unterminated") or not re.search(r"[]}]", text[error.pos :]):
-            raise UserError(f"{name} is cut off: its JSON stops at line {error.lineno:,}. Export it again.") from None
-        fault = f"line {error.lineno:,}, column {error.colno:,} ({error.msg.lower()})"
-        raise UserError(f"{name} is damaged: its JSON is not valid at {fault}.") from None
+            raise UserError(
+                tr(
+                    "{name} is cut off: its JSON stops at line {line:,}. Export it again.",
+                    name=name,
+                    line=error.lineno,
+                )
+            ) from None
+        at = {"name": name, "line": error.lineno, "column": error.colno, "fault": error.msg.lower()}
+        raise UserError(
+            tr("{name} is damaged: its JSON is not valid at line {line:,}, column {column:,} ({fault}).", **at)
+        ) from None
     return values[0] if len(values) == 1 else values
 
 
@@ -160,10 +186,12 @@ def _is_desktop_chat(document: dict[str, Any]) -> bool:
 
 def _first_fault(error: ValidationError) -> str:
     fault = error.errors(include_input=False)[0]
-    steps = [f"item {step + 1:,}" if isinstance(step, int) else shorten(step, 40) for step in fault["loc"]]
+    steps = [
+        tr("item {step:,}", step=step + 1) if isinstance(step, int) else shorten(step, 40) for step in fault["loc"]
+    ]
     place = " > ".join(step for step in steps if step != "str")
     if fault["type"] == "missing":
-        return f"{place} is missing"
+        return tr("{place} is missing", place=place)
     expected = "should be an object" if fault["type"] == "model_type" else fault["msg"].removeprefix("Input ")
     return f"{place} {expected}" if expected.startswith("should") else f"at {place}, {expected.lower()}"
 
@@ -188,7 +216,9 @@ def _tidy(thread: Thread) -> Thread:
             senders[line.sender] = line.sender._replace(name=_label(line.sender.name))
         parts = tuple(replace(part, origin=_label(part.origin)) for part in line.parts)
         if sum(len(part.text) + 50 for part in parts) > 10 * LONGEST_TURN:
-            raise UserError(f"One message in that export forwards more than {10 * LONGEST_TURN:,} characters.")
+            raise UserError(
+                tr("One message in that export forwards more than {most:,} characters.", most=10 * LONGEST_TURN)
+            )
         for start in range(0, len(line.text) or 1, LONGEST_TURN):
             text = line.text[start : start + LONGEST_TURN]
             lines.append(line._replace(sender=senders[line.sender], text=text, at=at, parts=() if start else parts))

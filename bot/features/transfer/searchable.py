@@ -4,6 +4,7 @@ import asyncio
 from collections.abc import Sequence
 from time import monotonic
 
+from greenroom.bot.base.language import tr, translatable
 from greenroom.bot.features.transfer.store import Progress
 from greenroom.bot.index import Index
 from greenroom.bot.index.state import NO_KEYWORDS, NO_MEANING
@@ -12,8 +13,8 @@ from greenroom.bot.store import Store
 PAGE = 1000
 POLL_SECONDS = 0.1
 STALL_SECONDS = 60
-NOT_YET = " They are stored, but the search index is not answering: recall will find them once it does."
-KEYWORDS_ONLY = " For now recall finds them by keywords only, since the embedder is not available."
+NOT_YET = translatable("They are stored, but the search index is not answering: recall will find them once it does.")
+KEYWORDS_ONLY = translatable("For now recall finds them by keywords only, since the embedder is not available.")
 
 
 async def until_searchable(index: Index, turns: Sequence[int], progress: Progress) -> str:
@@ -30,9 +31,9 @@ async def until_searchable(index: Index, turns: Sequence[int], progress: Progres
         moved, backlog = (moved if size == backlog else monotonic()), size
         stalled = monotonic() - moved > STALL_SECONDS
         if index.keeper.problem or (stalled and unsplit):
-            return NOT_YET
+            return " " + tr(NOT_YET)
         if not unsplit and (stalled or index.embedder.problem):
-            return KEYWORDS_ONLY
+            return " " + tr(KEYWORDS_ONLY)
         await progress("searchable", len(turns) - len(waiting), len(turns))
         await asyncio.sleep(min(max(POLL_SECONDS, 30 * (monotonic() - began)), 2 + len(waiting) / 10_000))
 

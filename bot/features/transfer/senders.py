@@ -4,6 +4,7 @@ from collections import Counter
 from collections.abc import Sequence
 from typing import Literal, NamedTuple
 
+from greenroom.bot.base.language import tr
 from greenroom.bot.base.messages import UserError
 from greenroom.bot.base.text import did_you_mean, fold, shorten
 from greenroom.bot.features.transfer.archive import Sender, Thread, digest
@@ -33,8 +34,12 @@ def chosen_senders(threads: Sequence[Thread], order: ImportOrder) -> set[str] | 
         return partly
     names = list(dict.fromkeys(sender.name or sender.key for sender, _ in senders.most_common()))
     raise UserError(
-        f"No single sender in that export is called {shorten(order.persona_is, 40)}."
-        f"{did_you_mean(wanted, names[:1000])} Its senders are {some_names(names)}."
+        tr(
+            "No single sender in that export is called {persona_is}.{hint} Its senders are {names}.",
+            persona_is=shorten(order.persona_is, 40),
+            hint=did_you_mean(wanted, names[:1000]),
+            names=some_names(names),
+        )
     )
 
 

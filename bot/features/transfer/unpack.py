@@ -9,6 +9,7 @@ from io import BytesIO
 from pathlib import Path, PurePosixPath
 from typing import BinaryIO
 
+from greenroom.bot.base.language import tr
 from greenroom.bot.base.messages import File, UserError
 from greenroom.bot.base.text import shorten
 from greenroom.bot.features.transfer.limits import MEGABYTE
@@ -28,7 +29,11 @@ class Budget:
     def spend(self, size: int) -> None:
         self.spent += size
         if self.spent > self.limit:
-            raise UserError(f"That is more than {self.limit // MEGABYTE:,} MB of conversations. {self.advice}")
+            raise UserError(
+                tr("That is more than {limit:,} MB of conversations.", limit=self.limit // MEGABYTE)
+                + " "
+                + tr(self.advice)
+            )
 
 
 def unpack(source: File | Path, budget: Budget) -> Iterator[File]:
@@ -41,7 +46,9 @@ def unpack(source: File | Path, budget: Budget) -> Iterator[File]:
                 seekable = stream if stream.seekable() else BytesIO(stream.read(budget.limit + 1))
                 yield from _opened(path.name, seekable, seekable.seek(0, 2), budget)
     except OSError as error:
-        raise UserError(f"{error.filename or source} cannot be read: {error.strerror}.") from None
+        raise UserError(
+            tr("{filename} cannot be read: {strerror}.", filename=error.filename or source, strerror=error.strerror)
+        ) from None
 
 
 def _in_folder(folder: Path) -> list[Path]:
@@ -67,17 +74,21 @@ def _in_zip(name: str, stream: BinaryIO, budget: Budget) -> Iterator[File]:
             budget.spend(sum(member.file_size for member in members))
             for member in members:
                 if member.flag_bits & 1:
-                    raise UserError(f"{name} is protected by a password. Unpack it, and import what is inside.")
+                    raise UserError(
+                        tr("{name} is protected by a password. Unpack it, and import what is inside.", name=name)
+                    )
                 if member.compress_type not in (zipfile.ZIP_STORED, zipfile.ZIP_DEFLATED):
                     # Python unpacks the other methods without a bound on memory.
-                    raise UserError(f"{name} uses an unusual compression. Unpack it, and import what is inside.")
+                    raise UserError(
+                        tr("{name} uses an unusual compression. Unpack it, and import what is inside.", name=name)
+                    )
                 with archive.open(member) as packed:
                     inner = PurePosixPath(member.filename).name
                     if inner == "_chat.txt":  # an iPhone names the zip after the chat
                         inner = f"{PurePosixPath(name).stem}.txt"
                     yield File(inner, packed.read(member.file_size + 1))
     except (zipfile.BadZipFile, zlib.error, EOFError, NotImplementedError, ValueError, OSError):
-        raise UserError(f"{name} is a damaged or incomplete zip. Download it again.") from None
+        raise UserError(tr("{name} is a damaged or incomplete zip. Download it again.", name=name)) from None
 
 
 def _wanted(names: Iterable[str], container: str) -> list[str]:
@@ -96,6 +107,8 @@ def _wanted(names: Iterable[str], container: str) -> list[str]:
             return found
     suffixes = {path.suffix.lower() for path in paths.values()}
     if ".zip" in suffixes:
-        raise UserError(f"{container} holds no conversations, but it holds a zip. Import that one.")
-    hint = " Export again, with JSON as the format in place of HTML." if ".html" in suffixes else ""
-    raise UserError(f"{container} holds no JSON or text file of conversations.{hint}")
+        raise UserError(
+            tr("{container} holds no conversations, but it holds a zip. Import that one.", container=container)
+        )
+    hint = " " + tr("Export again, with JSON as the format in place of HTML.") if ".html" in suffixes else ""
+    raise UserError(tr("{container} holds no JSON or text file of conversations.", container=container) + hint)

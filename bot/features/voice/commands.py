@@ -3,6 +3,7 @@
 import asyncio
 from dataclasses import replace
 
+from greenroom.bot.base.language import tr, translatable
 from greenroom.bot.base.messages import Button, Notice, UserError
 from greenroom.bot.base.text import did_you_mean, shorten
 from greenroom.bot.chats.inbox import cue_from
@@ -14,10 +15,11 @@ from greenroom.bot.speech.engine import Absent
 from greenroom.bot.store import Key, pack
 
 MODES = {
-    "on": "every reply is also read aloud",
-    "off": "replies are text only",
-    "auto": "a voice note is answered aloud, and text with text",
+    "on": translatable("Voice is on: every reply is also read aloud."),
+    "off": translatable("Voice is off: replies are text only."),
+    "auto": translatable("Voice is auto: a voice note is answered aloud, and text with text."),
 }
+LABELS = {"on": translatable("On"), "off": translatable("Off"), "auto": translatable("Auto")}
 LOOK_BACK = 200
 UNSPOKEN = Key("unspoken:{chat}:{message...}", seconds=600)  # the cue that has said why
 # Audio is sent outside the chat's main queue, so the turn may have been erased or changed since it was read.
@@ -40,15 +42,17 @@ async def voice(request: Request, mode: str = "") -> Notice:
     """
     if not (mode := mode.lower().rstrip(".")):
         now = request.state.voice
-        buttons = [Button(other.capitalize(), f"/voice {other}") for other in MODES if other != now]
-        return Notice(f"Voice is {now}: {MODES[now]}.", buttons=buttons)
+        buttons = [Button(tr(LABELS[other]), f"/voice {other}") for other in MODES if other != now]
+        return Notice(tr(MODES[now]), buttons=buttons)
     if mode not in MODES:
-        raise UserError(f"Choose /voice on, off or auto, not {shorten(mode, 30)}.{did_you_mean(mode, MODES)}")
+        raise UserError(
+            tr("Choose /voice on, off or auto, not {mode}.", mode=shorten(mode, 30)) + did_you_mean(mode, MODES)
+        )
     await request.require_moderator("choose when replies are spoken")
     if mode == "on":
         request.services.speech.require_speaking()
     request.effects.change(voice=mode)
-    return Notice(f"Voice is {mode}: {MODES[mode]}.")
+    return Notice(tr(MODES[mode]))
 
 
 @command("Voice")
@@ -66,7 +70,7 @@ async def speak(request: Request) -> None:
     elif quoted:
         services.inbox.put(request.tx, replace(cue_from(request.message, "/read-aloud"), reply_to=quoted), "slow")
     else:
-        raise UserError("There is no reply to read yet. To hear any other message, reply to it with /speak.")
+        raise UserError(tr("There is no reply to read yet. To hear any other message, reply to it with /speak."))
 
 
 @command(None, name="read-aloud", lane="slow")
@@ -75,7 +79,7 @@ async def read_aloud(request: Request) -> Notice | None:
     if not (after := request.message.fields.get("after")):
         request.screen.out.typing()
         if not await _read(request):
-            raise UserError("There is nothing in that message to read aloud. Code and links are left out.")
+            raise UserError(tr("There is nothing in that message to read aloud. Code and links are left out."))
         return None
     if request.state.voice == "off":
         return None
@@ -87,7 +91,7 @@ async def read_aloud(request: Request) -> Notice | None:
         # Several personas may answer one message, and would all fail alike.
         told, cue = UNSPOKEN(request.chat.id, after), request.message.id
         if await request.services.redis.set(told, cue, nx=True, get=True, ex=UNSPOKEN.seconds) in (None, cue.encode()):
-            return Notice(f"I could not read that reply aloud. {error}")
+            return Notice(tr("I could not read that reply aloud.") + " " + str(error))
     return None
 
 

@@ -5,6 +5,7 @@ from dataclasses import replace
 
 import regex
 
+from greenroom.bot.base.language import tr
 from greenroom.bot.base.messages import Attachment, Notice, Part, UserError
 from greenroom.bot.chats.usage import Payer
 from greenroom.bot.memory.turns import Turn
@@ -46,7 +47,7 @@ async def listen(request: Request) -> bool:
         raise
     if not words:
         if not eavesdropping:
-            await request.screen.notify(Notice("I heard nothing."))
+            await request.screen.notify(Notice(tr("I heard nothing.")))
         return False
     others = tuple(attachment for attachment in message.attachments if attachment.kind != "audio")
     request.message = replace(message, text=f"{message.text}\n{words}".strip(), attachments=others)

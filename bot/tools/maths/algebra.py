@@ -7,6 +7,7 @@ from typing import Any
 
 import sympy
 
+from greenroom.bot.base.language import tr
 from greenroom.bot.base.messages import File, UserError
 from greenroom.bot.base.text import shorten
 from greenroom.bot.tools.maths.results import SHORT_DIGITS, SIGNIFICANT, Worked, rational
@@ -28,14 +29,16 @@ class Page:
     def say(self, line: str, value: str = "") -> None:
         if len(line) <= LONGEST_LINE:
             return self.results.append(Worked((line,), value or line))
-        start = f"{shorten(line, 300)} (result.txt has all of it)"
+        start = tr("{line} (result.txt has all of it)", line=shorten(line, 300))
         self.results.append(Worked((start,), start, (File("result.txt", line.encode()),)))
 
     def add(self, label: Node, value: Any, suffix: str = "") -> None:
         if value in (sympy.true, sympy.false):
-            return self.say(f"{label} is {str(value).lower()}", str(value).lower())
+            return self.say(
+                tr("{claim} is true" if value == sympy.true else "{claim} is false", claim=label), str(value).lower()
+            )
         if value.has(sympy.zoo, sympy.nan):
-            raise UserError(f"{shorten(str(label), 80)} is undefined: it has no value.")
+            raise UserError(tr("{label} is undefined: it has no value.", label=shorten(str(label), 80)))
         if not is_matrix(value) and value.is_Rational and not suffix:
             return self.results.append(rational(label, fraction(value), self.form))
         text = written(value)
@@ -142,7 +145,7 @@ def _solve(relations: Sequence[Node], unknowns: list[Any], rules: Symbolic, page
     signs = [relation.text.strip() for relation in relations]
     differences = [left - right for left, right in sides]
     if any(difference.has(sympy.zoo, sympy.nan) for difference in differences):
-        raise UserError("One side of that is undefined: it has no value.")
+        raise UserError(tr("One side of that is undefined: it has no value."))
     symbols = sorted({symbol for pair in sides for side in pair for symbol in side.free_symbols}, key=_usual_unknown)
     if not symbols:
         for relation, sign, difference in zip(relations, signs, differences, strict=True):
@@ -180,11 +183,11 @@ def _one_unknown(equation: Any, unknown: Any, page: Page) -> list[dict[Any, Any]
         roots = sympy.solve(equation, real)
     except NotImplementedError:
         roots = _numeric_roots(equation, real)
-        page.say("I found no exact solution. A numeric search from -20 to 20 gave these, and may have missed some:")
+        page.say(tr("I found no exact solution. A numeric search from -20 to 20 gave these, and may have missed some:"))
     solutions = [{unknown: root} for root in roots]
-    _report(solutions, page, sympy.simplify(equation) == 0, "real ")
+    _report(solutions, page, sympy.simplify(equation) == 0, real=True)
     if roots and (period := sympy.periodicity(equation, real)):
-        page.say(f"Each solution repeats every {written(period)}.", page.results[-1].value)
+        page.say(tr("Each solution repeats every {period}.", period=written(period)), page.results[-1].value)
     return solutions
 
 
@@ -200,36 +203,37 @@ def _numeric_roots(equation: Any, unknown: Any) -> list[Any]:
         if root.is_real and beside.evalf().is_negative:
             roots[round(float(root), 8)] = root
     if not roots:
-        raise UserError("I could not solve that equation, exactly or by a numeric search from -20 to 20.")
+        raise UserError(tr("I could not solve that equation, exactly or by a numeric search from -20 to 20."))
     return [roots[place] for place in sorted(roots)]
 
 
-def _report(solutions: Sequence[dict[Any, Any]], page: Page, always: bool, kind: str = "") -> None:
+def _report(solutions: Sequence[dict[Any, Any]], page: Page, always: bool, real: bool = False) -> None:
     if not solutions:
-        page.say("That holds for every value at which it is defined." if always else f"There is no {kind}solution.")
+        none = tr("There is no real solution." if real else "There is no solution.")
+        page.say(tr("That holds for every value at which it is defined.") if always else none)
     for place, solution in enumerate(solutions[:20]):
         if place:
             page.say("or")
         for unknown in sorted(solution, key=_usual_unknown):
             page.add(Node("name", text=unknown.name), solution[unknown])
     if len(solutions) > 20:
-        page.say(f"There are {len(solutions) - 20} more solutions.")
+        page.say(tr("There are {number} more solutions.", number=len(solutions) - 20))
 
 
 def _inequalities(relations: Sequence[Any], symbols: Sequence[Any], page: Page) -> None:
     if len(symbols) > 1:
-        raise UserError("I solve inequalities in one unknown only.")
+        raise UserError(tr("I solve inequalities in one unknown only."))
     unknown = symbols[0]
     found = sympy.Intersection(*(sympy.solveset(relation, unknown, sympy.S.Reals) for relation in relations))
     pieces = found.args if found.is_Union else [found]
     if found.is_empty:
-        return page.say("There is no solution.")
+        return page.say(tr("There is no solution."))
     if not all(piece.is_Interval or piece.is_FiniteSet for piece in pieces):
-        raise UserError("I could not solve that inequality.")
+        raise UserError(tr("I could not solve that inequality."))
     page.say(" or ".join(_stretch(piece, unknown.name) for piece in pieces))
     for relation in relations:
         if relation not in (sympy.true, sympy.false) and (period := sympy.periodicity(relation.lhs, unknown)):
-            page.say(f"This repeats every {written(period)}.")
+            page.say(tr("This repeats every {period}.", period=written(period)))
 
 
 def _stretch(piece: Any, name: str) -> str:
@@ -237,6 +241,10 @@ def _stretch(piece: Any, name: str) -> str:
         return " or ".join(f"{name} = {written(point)}" for point in piece)
     low, high = written(piece.start), written(piece.end)
     if piece.end == sympy.oo:
-        return f"{name} {'>' if piece.left_open else '>='} {low}" if piece.start.is_finite else f"any real {name}"
+        return (
+            f"{name} {'>' if piece.left_open else '>='} {low}"
+            if piece.start.is_finite
+            else tr("any real {name}", name=name)
+        )
     below = f"{name} {'<' if piece.right_open else '<='} {high}"
     return f"{low} {'<' if piece.left_open else '<='} {below}" if piece.start.is_finite else below

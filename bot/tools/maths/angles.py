@@ -3,13 +3,14 @@
 import math
 from dataclasses import replace
 
+from greenroom.bot.base.language import tr, translatable
 from greenroom.bot.base.messages import UserError
 from greenroom.bot.tools.maths.arithmetic import small_value
 from greenroom.bot.tools.maths.tree import Node, Problem, group, name
 from greenroom.bot.tools.maths.vocabulary import CALCULUS, TRIGONOMETRY
 
 INVERSES = (*(f"a{function}" for function in TRIGONOMETRY), "atan2")
-RADIANS = "Angles are in radians. For degrees write sin(30°), or asin(0.5) in degrees."
+RADIANS = translatable("Angles are in radians. For degrees write sin(30°), or asin(0.5) in degrees.")
 
 
 def with_angles(problem: Problem) -> Problem:
@@ -17,7 +18,7 @@ def with_angles(problem: Problem) -> Problem:
         terms = [term.parts[0] if term.kind == "minus" else term for term in node.parts]
         in_degrees = any(term.kind == "beside" and term.parts[1] == name("deg") for term in terms)
         if in_degrees and any(small_value(term) for term in terms):
-            raise UserError(f"Is all of {node} in degrees? Give each angle its ° or rad.")
+            raise UserError(tr("Is all of {node} in degrees? Give each angle its ° or rad.", node=node))
     calls = [node for statement in problem.statements for node in statement.walk() if node.kind == "call"]
     if not any(node.text in (*TRIGONOMETRY, *INVERSES) for node in calls):
         if problem.form in ("deg", "rad"):
@@ -31,12 +32,14 @@ def with_angles(problem: Problem) -> Problem:
     is_open = is_open or (not problem.form and any(node.text in INVERSES for node in nodes))
     is_numeric = any(each.kind == "relation" or not _has_unknown(each) or each.text == "solve" for each in statements)
     is_calculus = any(node.text in CALCULUS for node in nodes)
-    return replace(problem, statements=statements, note=RADIANS if is_open and is_numeric and not is_calculus else "")
+    return replace(
+        problem, statements=statements, note=tr(RADIANS) if is_open and is_numeric and not is_calculus else ""
+    )
 
 
 def _in(statement: Node, unit: str) -> Node:
     if statement.kind == "relation" or statement.text == "solve":
-        raise UserError("I solve for angles in radians. For degrees, mark the unknown, as in sin(x°) = 0.5.")
+        raise UserError(tr("I solve for angles in radians. For degrees, mark the unknown, as in sin(x°) = 0.5."))
     return Node("convert", (statement, name(unit)))
 
 
@@ -64,5 +67,12 @@ def _marked(node: Node, form: str) -> Node:
         return node
     if size and abs(size) > 2 * math.pi and form not in ("deg", "rad"):
         shown = angle if angle.kind == "minus" else group(angle)
-        raise UserError(f"Is {angle} in degrees or radians? Write {node.text}({shown}°) or {node.text}({shown} rad).")
+        raise UserError(
+            tr(
+                "Is {angle} in degrees or radians? Write {text}({shown}°) or {text}({shown} rad).",
+                angle=angle,
+                text=node.text,
+                shown=shown,
+            )
+        )
     return replace(node, parts=(Node("beside", (group(angle), name("deg" if form == "deg" else "rad")), " "),))

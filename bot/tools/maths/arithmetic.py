@@ -5,6 +5,7 @@ from collections.abc import Sequence
 from fractions import Fraction
 from typing import Any
 
+from greenroom.bot.base.language import tr
 from greenroom.bot.base.messages import UserError
 from greenroom.bot.tools.maths.results import Worked, rational, together
 from greenroom.bot.tools.maths.tree import BY_ZERO, Node, Problem, Rules, check_digits, digits_in, power_digits
@@ -53,7 +54,7 @@ def small_value(node: Node) -> Fraction | None:
     except _Beyond:
         return None
     except ZeroDivisionError:
-        raise UserError(BY_ZERO) from None
+        raise UserError(tr(BY_ZERO)) from None
 
 
 def work_out(problem: Problem) -> Worked | None:

@@ -6,6 +6,7 @@ from dataclasses import replace
 
 from pydantic import BaseModel, Field, field_validator
 
+from greenroom.bot.base.language import tr, translatable
 from greenroom.bot.base.messages import UserError
 from greenroom.bot.base.pool import Crashed, Pool
 from greenroom.bot.base.text import listed
@@ -18,7 +19,7 @@ from greenroom.bot.tools.maths.tree import NotMaths, Problem
 
 WAIT_SECONDS = 45
 IDLE_SECONDS = 60
-TOO_HARD = "That takes too long to work out, so I stopped. Try smaller numbers or a simpler form."
+TOO_HARD = translatable("That takes too long to work out, so I stopped. Try smaller numbers or a simpler form.")
 # What words such as "twice", "forty", "a dozen" and "a day" stand for, without their zeros.
 FAMILIAR = {"", *"123456789", "12", "24", "25", "36", "52", "365"}
 TRANSLATE = """Turn the maths problem into expressions for a calculator. Do not work anything out yourself.
@@ -74,7 +75,11 @@ def _doubts(text: str, expressions: str, earlier: str) -> str | None:
     if is_example or 3 * len(stated & set(used.values())) < len(stated):
         return None
     added = [number for number, digits in used.items() if digits not in stated | recalled | FAMILIAR]
-    return f"The model supplied {listed(added)}, which I don't see in the problem: check the steps." if added else ""
+    return (
+        tr("The model supplied {numbers}, which I don't see in the problem: check the steps.", numbers=listed(added))
+        if added
+        else ""
+    )
 
 
 def at_once(problem: Problem) -> Worked | None:
@@ -108,7 +113,7 @@ class Calculator:
         problem = parse(expression, previous)
         if worked := at_once(problem):
             return worked
-        progress("Calculating…")
+        progress(tr("Calculating…"))
         try:
             async with asyncio.timeout(WAIT_SECONDS):
                 pool = await self._free.get()
@@ -117,9 +122,9 @@ class Calculator:
                 finally:
                     self._free.put_nowait(pool)
         except Crashed:
-            raise UserError(TOO_HARD) from None
+            raise UserError(tr(TOO_HARD)) from None
         except TimeoutError:
-            raise UserError("The calculator is too busy just now. Try again in a minute.") from None
+            raise UserError(tr("The calculator is too busy just now. Try again in a minute.")) from None
 
     async def solve(self, text: str, model: Allowance, progress: Progress, earlier: str = "") -> Worked:
         """Evaluate an expression directly, and a word problem through the model."""
@@ -129,7 +134,7 @@ class Calculator:
             if not re.search(r"[^\W\d_]", text):
                 raise
             problem = error
-        progress("Turning that into a calculation…")
+        progress(tr("Turning that into a calculation…"))
         material = f"Earlier, for reference only:\n{earlier}\n\nThe problem: {text}" if earlier else text
         translation = await model.typed(Translation, TRANSLATE, material, max_tokens=250)
         expressions = "; ".join(translation.expressions) if translation else ""
@@ -137,12 +142,12 @@ class Calculator:
             worked = await self.evaluate(expressions, progress)
             return replace(worked, caveat=f"{caveat} {worked.caveat}".strip())
         if inside := _expression_in(text):
-            return replace(await self.evaluate(inside), caveat="I worked out only the expression, not the words.")
+            return replace(await self.evaluate(inside), caveat=tr("I worked out only the expression, not the words."))
         if model.failure:
             raise model.failure
         is_prose = len(re.findall(r"[^\W\d_]{3,}|[\u3040-\ud7af]", text)) > 3
-        reason = "I could not turn that into a calculation." if is_prose else str(problem)
-        raise UserError(f"{reason} Write it as an expression, such as 12 * (3 + 4).")
+        reason = tr("I could not turn that into a calculation.") if is_prose else str(problem)
+        raise UserError(reason + " " + tr("Write it as an expression, such as 12 * (3 + 4)."))
 
 
 def _expression_in(text: str) -> str:

@@ -4,6 +4,7 @@ import re
 from collections.abc import Iterator
 from dataclasses import replace
 
+from greenroom.bot.base.language import tr
 from greenroom.bot.tools.maths.tokens import END, Token
 from greenroom.bot.tools.maths.tree import NotMaths
 from greenroom.bot.tools.maths.vocabulary import CONSTANTS, NUMERIC, RELATIONS, SCALES, is_variable
@@ -36,7 +37,7 @@ def _money(tokens: list[Token]) -> list[Token]:
     """One currency changes no value, but it makes `5m` five million."""
     currencies = {token.text for token in tokens if token.kind == "money"}
     if len(currencies) > 1:
-        raise NotMaths("I have no exchange rates: give the rate as a number.")
+        raise NotMaths(tr("I have no exchange rates: give the rate as a number."))
     kept: list[Token] = []
     is_latex = bool(currencies) and tokens[0].typed == tokens[-1].typed == "$"
     for at, (before, token, _) in enumerate(_threes(tokens)):
@@ -44,7 +45,7 @@ def _money(tokens: list[Token]) -> list[Token]:
         if is_price and token.text.lower() in MONEY_SCALES and not is_latex:
             token = replace(token, kind="word", text=MONEY_SCALES[token.text.lower()])
         if currencies and token.text in ("p", "c", "cents", "pence") and before.kind == "number" and not is_latex:
-            raise NotMaths("Write all the amounts in the larger unit, as in 0.50.")
+            raise NotMaths(tr("Write all the amounts in the larger unit, as in 0.50."))
         if token.kind != "money":
             kept.append(replace(token, spaced=token.spaced or before.spaced) if before.kind == "money" else token)
     return kept
@@ -78,8 +79,10 @@ def _times(tokens: list[Token]) -> list[Token]:
 
 
 def lost_power(letter: str, digit: str) -> str:
-    return (
-        f"Does {letter}{digit} mean {letter}^{digit}? Write that, or * to multiply, or {letter}_{digit} for an unknown."
+    return tr(
+        "Does {letter}{digit} mean {letter}^{digit}? Write that, or * to multiply, or {letter}_{digit} for an unknown.",
+        letter=letter,
+        digit=digit,
     )
 
 

@@ -1,5 +1,6 @@
 """A place in the tokens, and the questions that reading them so far has raised."""
 
+from greenroom.bot.base.language import tr
 from greenroom.bot.tools.maths.tokens import END, Token
 from greenroom.bot.tools.maths.tree import NotMaths
 
@@ -37,9 +38,9 @@ class Cursor:
         return self.peek(ahead).kind == "number" and self.peek(ahead).text.isdigit()
 
     def either(self, one: object, other: object) -> None:
-        self.doubts.append(f"Do you mean {one} or {other}? Send the one that you want.")
+        self.doubts.append(tr("Do you mean {one} or {other}? Send the one that you want.", one=one, other=other))
 
     def stuck(self) -> NotMaths:
         if self.peek().kind == "end":
-            return NotMaths("The expression ends too early: a number or a closing bracket is missing.")
-        return NotMaths(f"I did not expect “{self.peek().typed[:20]}” there.")
+            return NotMaths(tr("The expression ends too early: a number or a closing bracket is missing."))
+        return NotMaths(tr("I did not expect “{typed}” there.", typed=self.peek().typed[:20]))

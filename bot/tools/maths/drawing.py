@@ -8,6 +8,7 @@ from typing import Any
 import numpy
 import sympy
 
+from greenroom.bot.base.language import tr
 from greenroom.bot.base.messages import UserError
 from greenroom.bot.base.text import shorten
 from greenroom.bot.tools.maths.symbolic import Symbolic, is_matrix, over
@@ -29,7 +30,13 @@ class Plot:
 
     @property
     def caption(self) -> str:
-        return f"Plot of {', '.join(self.curves)} for {self.variable} from {self.xs[0]:.6g} to {self.xs[-1]:.6g}"
+        return tr(
+            "Plot of {names} for {variable} from {low} to {high}",
+            names=", ".join(self.curves),
+            variable=self.variable,
+            low=f"{self.xs[0]:.6g}",
+            high=f"{self.xs[-1]:.6g}",
+        )
 
 
 def sample(call: Node) -> Plot:
@@ -42,20 +49,29 @@ def sample(call: Node) -> Plot:
     span = [rules.value(parts.pop())] if len(parts) > 1 and parts[-1].kind == "list" else []
     curves = {str(part): rules.value(part) for part in parts}
     if len(curves) > MAX_CURVES or any(map(is_matrix, curves.values())):
-        raise UserError(f"I plot up to {MAX_CURVES} expressions, as in: plot sin(x), cos(x) from -pi to pi.")
+        raise UserError(
+            tr("I plot up to {most} expressions, as in: plot sin(x), cos(x) from -pi to pi.", most=MAX_CURVES)
+        )
     everything = sympy.Tuple(*curves.values())
     variable, bounds = over(everything, span)
     if everything.free_symbols - {variable}:
-        raise UserError("I can plot expressions in one variable only.")
+        raise UserError(tr("I can plot expressions in one variable only."))
     low, high = map(float, bounds or (-10, 10))
     if not (low < high and numpy.isfinite(high - low)):
-        raise UserError("A plot runs from a smaller number to a larger one, and both must be finite.")
+        raise UserError(tr("A plot runs from a smaller number to a larger one, and both must be finite."))
     xs = numpy.linspace(low, high, POINTS)
     with numpy.errstate(all="ignore"):
         points = {label: _values(curve, variable, xs) * numpy.ones(POINTS) for label, curve in curves.items()}
     for label, ys in points.items():
         if not numpy.isfinite(ys).any():
-            raise UserError(f"{shorten(label, 60)} has no real values between {low:g} and {high:g}.")
+            raise UserError(
+                tr(
+                    "{label} has no real values between {low} and {high}.",
+                    label=shorten(label, 60),
+                    low=f"{low:g}",
+                    high=f"{high:g}",
+                )
+            )
     return Plot(variable.name, xs, points)
 
 

@@ -8,6 +8,7 @@ from dataclasses import replace
 
 import sympy
 
+from greenroom.bot.base.language import tr
 from greenroom.bot.base.messages import File, UserError
 from greenroom.bot.tools.maths import algebra
 from greenroom.bot.tools.maths.results import Worked, together
@@ -24,22 +25,22 @@ def _bounded() -> Iterator[None]:
     try:
         yield
     except ZeroDivisionError:
-        raise UserError(BY_ZERO) from None
+        raise UserError(tr(BY_ZERO)) from None
     except (OverflowError, MemoryError):
-        raise UserError(TOO_LARGE) from None
+        raise UserError(tr(TOO_LARGE, most=MAX_DIGITS)) from None
     except sympy.matrices.exceptions.NonInvertibleMatrixError:
-        raise UserError("That matrix has no inverse: its determinant is 0.") from None
+        raise UserError(tr("That matrix has no inverse: its determinant is 0.")) from None
     except sympy.NonSquareMatrixError:
-        raise UserError("That needs a square matrix.") from None
+        raise UserError(tr("That needs a square matrix.")) from None
     except sympy.ShapeError:
-        raise UserError("The sizes of those matrices do not fit together.") from None
+        raise UserError(tr("The sizes of those matrices do not fit together.")) from None
     except UserError:
         raise
     except NotImplementedError:
-        raise UserError("I have no method that works that out.") from None
+        raise UserError(tr("I have no method that works that out.")) from None
     except Exception:  # sympy refuses a wrong kind of value with errors of a dozen classes
         raise UserError(
-            "I could not work that out. Check that each function has the kind of values it takes."
+            tr("I could not work that out. Check that each function has the kind of values it takes.")
         ) from None
     finally:
         signal.setitimer(signal.ITIMER_PROF, 0)

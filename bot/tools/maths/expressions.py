@@ -3,6 +3,7 @@
 import math
 from itertools import pairwise
 
+from greenroom.bot.base.language import tr
 from greenroom.bot.tools.maths.context import is_word
 from greenroom.bot.tools.maths.operands import MARKS, Operands
 from greenroom.bot.tools.maths.tokens import RAISED
@@ -67,7 +68,7 @@ class Expressions(Operands):
         terms = [self.product()]
         while not self.is_next_value() and (sign := self.take("+", "-")):
             if sign == "+" and self.peek().text == "-" and self.is_tight(0) and self.peek(1).spaced:
-                raise NotMaths("For plus or minus, send both sums.")
+                raise NotMaths(tr("For plus or minus, send both sums."))
             term = self.product()
             signed = Node("minus", (term,)) if sign == "-" else term
             if term.kind == "percent" and not _is_rate(terms[0]) and terms != [number(1)]:
@@ -96,9 +97,9 @@ class Expressions(Operands):
         sign, start = self.peek(-1), self.at
         bottom = self.signed()
         if sign.text == ":" and self.peek().text == ":" and not sign.spaced:
-            raise NotMaths("A ratio of three numbers has no single value.")
+            raise NotMaths(tr("A ratio of three numbers has no single value."))
         if sign.text == ":" and self.tokens[start - 2].kind == "name" and not sign.spaced and self.tokens[start].spaced:
-            raise NotMaths("I did not expect “:” there.")  # it ends a label
+            raise NotMaths(tr("I did not expect “:” there."))  # it ends a label
         if bottom.kind == "beside" and not self.units:
             first, *rest = _factors(bottom)
             share = group(Node("over", (top, first)))
@@ -184,10 +185,10 @@ class Expressions(Operands):
             elif parts[at].kind != "beside":
                 is_height = units[at - 1] == "m" and len(str(parts[at])) == 2
                 if not (smaller := "cm" if is_height else SMALLER.get(units[at - 1])):
-                    raise NotMaths(f"{parts[at]} needs a unit.")
+                    raise NotMaths(tr("{number} needs a unit.", number=parts[at]))
                 parts[at] = Node("beside", (parts[at], name(smaller)), " ")
         if len(set(units)) < len(units):
-            raise NotMaths("A sign is missing between those amounts.")
+            raise NotMaths(tr("A sign is missing between those amounts."))
         return group(Node("sum", tuple(parts)))
 
     def starts_factor(self) -> bool:
@@ -214,7 +215,9 @@ class Expressions(Operands):
             if not self.units and (is_word(before) or (is_word(after) and before.kind == "name")):
                 raise self.stuck()
             if before.text in ("f", "g") and after.text == "(" and not self.units:
-                raise NotMaths(f"I can't define {before.text}(…). Write the expression itself, as in x^2 at x = 3.")
+                raise NotMaths(
+                    tr("I can't define {text}(…). Write the expression itself, as in x^2 at x = 3.", text=before.text)
+                )
             right = self.power()
             while self.units and after.kind == "name" and self.is_per():  # the km/h of 50 km/h
                 self.at += 1
@@ -270,7 +273,10 @@ class Expressions(Operands):
             else:
                 if self.peek().typed != "%" or (self.is_tight(0) and (after.spaced or self.peek(3).text == ")")):
                     self.doubts.append(
-                        f"Is that {node}% of a number, or a remainder? Write “{node}% of” or “{node} mod”."
+                        tr(
+                            "Is that {node}% of a number, or a remainder? Write “{node}% of” or “{node} mod”.",
+                            node=node,
+                        )
                     )
                 return node
 

@@ -3,6 +3,7 @@
 import re
 from dataclasses import replace
 
+from greenroom.bot.base.language import tr
 from greenroom.bot.tools.maths.numerals import read_numerals
 from greenroom.bot.tools.maths.tokens import END, Token, tokenise
 from greenroom.bot.tools.maths.tree import NotMaths
@@ -36,7 +37,7 @@ def with_previous(tokens: list[Token], previous: str, goes_on: bool) -> list[Tok
     if not any(map(_refers, tokens)):
         return tokens
     if not previous:
-        raise NotMaths("I have no single earlier result to go on from.")
+        raise NotMaths(tr("I have no single earlier result to go on from."))
     value = read_numerals(tokenise(previous))
     first, *rest = [Token("sign", "("), *value, Token("sign", ")")] if value[1:] else value
     filled = []

@@ -3,6 +3,7 @@
 import re
 from fractions import Fraction
 
+from greenroom.bot.base.language import tr
 from greenroom.bot.base.messages import UserError
 from greenroom.bot.tools.maths.cursor import Cursor
 from greenroom.bot.tools.maths.tree import Node, NotMaths, call, group, name, number
@@ -37,7 +38,7 @@ class Numbers(Cursor):
         ):
             letter, chosen = self.next().text, self.next().text
             if letter.islower() and float(chosen) > float(digits):
-                raise NotMaths(f"I can't read “{digits}{letter}{chosen}” as maths.")
+                raise NotMaths(tr("I can't read “{typed}” as maths.", typed=f"{digits}{letter}{chosen}"))
             return call(CHOICES[letter], number(digits), number(chosen))
         if before.text == "^":
             return number(digits)
@@ -67,7 +68,9 @@ class Numbers(Cursor):
             typed = digits + self.peek().text + self.peek(1).text
         is_dotted = re.fullmatch(r"\d\d?\.\d\d?\.", typed) and self.peek().kind != "end"
         if is_dotted or re.fullmatch(r"\d\d?/0[1-9]|\d{4}[-/]0[1-9]|0[1-9][-/]\d+", typed):
-            self.doubts.append(f"Is {typed} a date? Write it whole, as in 2026-03-15, or put spaces around the sign.")
+            self.doubts.append(
+                tr("Is {typed} a date? Write it whole, as in 2026-03-15, or put spaces around the sign.", typed=typed)
+            )
 
     def mixed(self) -> Node | None:
         """The fraction after a whole number."""
@@ -114,7 +117,7 @@ class Numbers(Cursor):
         try:
             return number(int(digits, int(base) or 1))
         except ValueError:
-            raise UserError(f"{digits} is not a number in base {base}.") from None
+            raise UserError(tr("{digits} is not a number in base {base}.", digits=digits, base=base)) from None
 
     def index(self) -> str:
         """What is lowered after `_`."""
@@ -146,7 +149,12 @@ class Numbers(Cursor):
             value = _repeated(whole, fixed[:-1], fixed[-1])
         elif fixed and self.take("...", "recurring"):
             if not (found := re.fullmatch(r"(\d{0,20}?)(\d{1,20}?)\2+", fixed) or re.fullmatch(r"()(\d)", fixed)):
-                raise NotMaths(f"I can't tell which digits of {digits} repeat. Write them in brackets, as in 0.(27).")
+                raise NotMaths(
+                    tr(
+                        "I can't tell which digits of {digits} repeat. Write them in brackets, as in 0.(27).",
+                        digits=digits,
+                    )
+                )
             value = _repeated(whole, found[1], found[2])
         else:
             return None

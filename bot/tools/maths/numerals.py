@@ -3,6 +3,7 @@
 import re
 from dataclasses import dataclass, field, replace
 
+from greenroom.bot.base.language import tr, translatable
 from greenroom.bot.tools.maths.tokens import END, Token
 from greenroom.bot.tools.maths.vocabulary import CALCULUS, FUNCTIONS, RELATIONS
 
@@ -11,7 +12,7 @@ GROUPED = r"(?:[1-9]\d{0,2}(?:,\d{3})+|[1-9]\d?(?:,\d\d)+,\d{3})(?:\.\d*)?"  # t
 DOTTED = r"[1-9]\d{0,2}(?:(?:\.\d{3})+,\d+|(?:\.\d{3}){2,})"
 DECIMAL_COMMA = r"\d+,\d+"
 EITHER = r"[1-9]\d{0,2}[.,]\d{3}"  # a thousand in one country, and about one in the next
-ADVICE = "Write it with one decimal point, or put a space after each comma of a list."
+ADVICE = translatable("Write it with one decimal point, or put a space after each comma of a list.")
 
 
 @dataclass
@@ -82,7 +83,10 @@ def _joined(tokens: list[Token], scopes: list[_Scope]) -> list[tuple[Token, _Sco
             is_proper = bottom.text.isdigit() and token.text.isdigit() and 100 <= int(token.text) < int(bottom.text)
             if bar.text == "/" and not bar.spaced and is_proper and " " not in last.text:
                 one, mixed = last.text + token.text, f"{last.text} + {token.text}"
-                whole = replace(whole, doubt=f"Do you mean {one}/{bottom.text} or {mixed}/{bottom.text}?")
+                whole = replace(
+                    whole,
+                    doubt=tr("Do you mean {one}/{text} or {mixed}/{text}?", one=one, text=bottom.text, mixed=mixed),
+                )
             is_one = _is_one(last.text, token.text, scope)
             if is_one:
                 joined[-1] = whole, scope
@@ -110,8 +114,12 @@ def _one_or_several(numeral: str) -> str:
     one = re.sub("[ ,]", "", numeral) if re.fullmatch(GROUPED, numeral.replace(" ", ",")) else numeral.replace(",", ".")
     several = re.sub("[ ,]", ", ", numeral)
     if one.count(".") > 1:
-        return f"Is {numeral} one number or several? Put a space after each comma that parts two numbers."
-    return f"Is {numeral} one number or several? Write {one} or {several}."
+        return tr(
+            "Is {numeral} one number or several? Put a space after each comma that parts two numbers.", numeral=numeral
+        )
+    return tr(
+        "Is {numeral} one number or several? Write {one} or {several}.", numeral=numeral, one=one, several=several
+    )
 
 
 def _parted(token: Token, scope: _Scope, tokens: list[Token]) -> list[Token]:
@@ -181,8 +189,15 @@ def _number(token: Token, marks: set[str], euros: bool) -> Token:
         is_round = re.search(r",\d00", digits) if mark == "," else euros and not marks and re.search(r"\.\d\d0", digits)
         if len(marks) > 1 or is_round:
             whole, decimal = re.sub("[.,]", "", digits), digits.replace(",", ".").rstrip("0").rstrip(".")
-            doubt = f"Does {digits} mean {whole} or {decimal}? Write the one that you want."
+            doubt = tr(
+                "Does {digits} mean {whole} or {decimal}? Write the one that you want.",
+                digits=digits,
+                whole=whole,
+                decimal=decimal,
+            )
     if not re.fullmatch(f"{PLAIN}|{GROUPED}|{DOTTED}|{DECIMAL_COMMA}", digits):
-        return replace(token, kind="number", text="1", doubt=f"Which number is {digits}? {ADVICE}")
+        return replace(
+            token, kind="number", text="1", doubt=tr("Which number is {digits}?", digits=digits) + " " + tr(ADVICE)
+        )
     digits = digits.replace(".", "").replace(",", ".") if mark == "," else digits.replace(",", "")
     return replace(token, kind="number", text=digits + exponent, doubt=doubt)

@@ -4,6 +4,7 @@ import math
 from abc import ABC, abstractmethod
 from itertools import pairwise
 
+from greenroom.bot.base.language import tr, tr_count
 from greenroom.bot.tools.maths.context import is_word, lost_power
 from greenroom.bot.tools.maths.literals import CHOICES, Numbers
 from greenroom.bot.tools.maths.tokens import Token
@@ -89,7 +90,7 @@ class Operands(Numbers, ABC):
         if self.take("√"):
             return call("root", bare(self.postfix()), raised)
         if self.peek().text not in CHOICES or self.peek(1).text != "_":
-            raise NotMaths("A power needs a number before it.")
+            raise NotMaths(tr("A power needs a number before it."))
         self.at += 2
         return call(CHOICES[self.peek(-2).text], raised, bare(self.script()))
 
@@ -137,8 +138,9 @@ class Operands(Numbers, ABC):
             function, arguments = "root" if function == "sqrt" else function, (*arguments, extra)
         fewest, most = FUNCTIONS[function]
         if not fewest <= len(arguments) <= most:
-            wanted = f"{fewest} to {most} values" if fewest < most else "one value" if most == 1 else f"{most} values"
-            raise NotMaths(f"{function} takes {wanted}.")
+            between = tr("{name} takes {fewest} to {most} values.", name=function, fewest=fewest, most=most)
+            exactly = tr_count("{name} takes one value.", "{name} takes {count} values.", most, name=function)
+            raise NotMaths(between if fewest < most else exactly)
         if function == "log" and len(arguments) == 1:
             function = "ln" if self.natural_log else "log10"
         elif function == "log" and arguments[1].text in ("2", "10"):

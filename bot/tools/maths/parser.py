@@ -2,6 +2,7 @@
 
 import re
 
+from greenroom.bot.base.language import tr, translatable
 from greenroom.bot.base.messages import UserError
 from greenroom.bot.tools.maths.angles import with_angles
 from greenroom.bot.tools.maths.arithmetic import small_value
@@ -15,7 +16,7 @@ from greenroom.bot.tools.maths.tree import Node, NotMaths, Problem
 MAX_CHARACTERS = 2000
 MAX_DEPTH = 100
 MAX_STATEMENTS = 20
-TOO_DEEP = "That expression is nested too deeply. Work it out in parts."
+TOO_DEEP = translatable("That expression is nested too deeply. Work it out in parts.")
 
 
 def parse(text: str, previous: str = "") -> Problem:
@@ -24,7 +25,7 @@ def parse(text: str, previous: str = "") -> Problem:
     `previous` is the last result, for which `ans` and `that` stand.
     """
     if len(text) > MAX_CHARACTERS:
-        raise UserError(f"That is too long to work out: the limit is {MAX_CHARACTERS:,} characters.")
+        raise UserError(tr("That is too long to work out: the limit is {most:,} characters.", most=MAX_CHARACTERS))
     try:
         tokens = settle(_request(read_numerals(tokenise(text)), previous))
         reader = Sentences(tokens, has_units(tokens))
@@ -32,16 +33,16 @@ def parse(text: str, previous: str = "") -> Problem:
         if reader.units and not any(
             node.kind in ("number", "date", "clock") for each in statements for node in each.walk()
         ):
-            raise NotMaths("I see no numbers in that.")
+            raise NotMaths(tr("I see no numbers in that."))
         if len(statements) > MAX_STATEMENTS:
-            raise UserError(f"I work out up to {MAX_STATEMENTS} expressions at a time.")
+            raise UserError(tr("I work out up to {most} expressions at a time.", most=MAX_STATEMENTS))
         if max(map(_depth, statements)) > MAX_DEPTH:
-            raise UserError(TOO_DEEP)
+            raise UserError(tr(TOO_DEEP))
         if doubts := reader.doubts or _lost_squares(tokens, statements):
             raise UserError(doubts[0])
         return with_angles(Problem(statements, reader.units, reader.form))
     except RecursionError:
-        raise UserError(TOO_DEEP) from None
+        raise UserError(tr(TOO_DEEP)) from None
 
 
 def _depth(node: Node) -> int:

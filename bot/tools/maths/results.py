@@ -4,6 +4,7 @@ from dataclasses import dataclass
 from decimal import Context, Decimal, Inexact
 from fractions import Fraction
 
+from greenroom.bot.base.language import tr
 from greenroom.bot.base.messages import File, UserError
 from greenroom.bot.tools.maths.tree import Node, bare, check_digits, digits_in
 
@@ -39,7 +40,7 @@ def rational(expression: Node, value: Fraction, form: str = "") -> Worked:
     if form in BASES and value.denominator == 1 and digits_in(value) < 100:
         return Worked((f"{expression} = {value.numerator:#{BASES[form]}}",), str(value))
     if form in BASES:
-        raise UserError(f"I write only whole numbers of up to 100 digits in {form}.")
+        raise UserError(tr("I write only whole numbers of up to 100 digits in {form}.", form=form))
     rounded, complete = decimal(value * 100 if form == "%" else value)
     near = f"{'=' if complete else '≈'} {rounded}"
     if form == "%":
@@ -47,7 +48,12 @@ def rational(expression: Node, value: Fraction, form: str = "") -> Worked:
     if value.denominator == 1:
         exact = f"{Decimal(value.numerator):f}"  # str() refuses an int of more than 4,300 digits
         if len(exact) > SHOWN_DIGITS:
-            line = f"{expression} {near} (result.txt has all {len(exact.lstrip('-')):,} digits)"
+            line = tr(
+                "{expression} {near} (result.txt has all {number:,} digits)",
+                expression=expression,
+                near=near,
+                number=len(exact.lstrip("-")),
+            )
             return Worked((line,), rounded, (File("result.txt", exact.encode()),))
         if complete and len(exact) > SHORT_DIGITS:
             return Worked((f"{expression} {near}",), rounded)

@@ -4,6 +4,7 @@ import re
 from collections.abc import Callable, Sequence
 from typing import Any
 
+from greenroom.bot.base.language import tr
 from greenroom.bot.tools.maths.expressions import Expressions, by_percent
 from greenroom.bot.tools.maths.tree import Node, NotMaths, bare, call, group, name, number
 
@@ -60,7 +61,7 @@ def _rounded(said: Said) -> Node:
 def _span(said: Said) -> Node:
     span = Node("until", (said["a"], said["b"]))
     if not any(node.kind in ("date", "clock") for node in span.walk()):
-        raise NotMaths("I see no dates or times in that.")
+        raise NotMaths(tr("I see no dates or times in that."))
     return Node("convert", (span, said["unit"])) if "unit" in said else span
 
 

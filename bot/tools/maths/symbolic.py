@@ -8,8 +8,10 @@ from typing import Any
 import mpmath
 import sympy
 
+from greenroom.bot.base.language import tr
 from greenroom.bot.base.messages import UserError
-from greenroom.bot.tools.maths.tree import BY_ZERO, TOO_LARGE, Rules, check_digits, power_digits
+from greenroom.bot.base.text import listed
+from greenroom.bot.tools.maths.tree import BY_ZERO, MAX_DIGITS, TOO_LARGE, Rules, check_digits, power_digits
 from greenroom.bot.tools.maths.vocabulary import MATRIX
 
 CONSTANTS = {"pi": sympy.pi, "e": sympy.E, "i": sympy.I, "oo": sympy.oo, "deg": sympy.pi / 180, "rad": sympy.S.One}
@@ -33,7 +35,12 @@ def variable_of(expression: Any) -> Any:
     """The variable that is meant when none is named."""
     found = sorted(expression.free_symbols, key=str)
     if len(found) > 1 and sympy.Symbol("x") not in found:
-        raise UserError(f"Which variable do you mean: {' or '.join(map(str, found))}? Name it after a comma.")
+        raise UserError(
+            tr(
+                "Which variable do you mean: {choices}? Name it after a comma.",
+                choices=listed(list(map(str, found)), "or"),
+            )
+        )
     return found[0] if len(found) == 1 else sympy.Symbol("x")
 
 
@@ -51,18 +58,18 @@ def _differentiate(expression: Any, *rest: Any) -> Any:
 def _integrate(expression: Any, *rest: Any) -> Any:
     variable, bounds = over(expression, rest)
     if len(bounds) not in (0, 2):
-        raise UserError("An integral takes two bounds or none, as in: integrate x^2 from 0 to 1.")
+        raise UserError(tr("An integral takes two bounds or none, as in: integrate x^2 from 0 to 1."))
     result = sympy.integrate(expression, (variable, *bounds))
     if result is sympy.nan:
-        raise UserError("That integral does not converge.")
+        raise UserError(tr("That integral does not converge."))
     if not result.has(sympy.Integral):
         return result
     if not result.is_number:
-        raise UserError("I found no closed form for that integral. With two bounds I can give its value.")
+        raise UserError(tr("I found no closed form for that integral. With two bounds I can give its value."))
     limits = [mpmath.mpmathify(bound.evalf()) for bound in bounds]
     value, error = mpmath.quad(lambda x: mpmath.mpmathify(expression.subs(variable, x).evalf()), limits, error=True)
     if not error < 1e-12 * max(1, abs(value)):
-        raise UserError("That integral has no closed form that I know, and its numeric value does not settle.")
+        raise UserError(tr("That integral has no closed form that I know, and its numeric value does not settle."))
     return sympy.S.One * value
 
 
@@ -70,9 +77,15 @@ def _limit(expression: Any, *rest: Any) -> Any:
     variable, (point,) = over(expression, rest)
     left, right = (sympy.limit(expression, variable, point, side) for side in "-+")
     if left != right:
-        raise UserError(f"That limit does not exist: it is {left} from the left and {right} from the right.")
+        raise UserError(
+            tr(
+                "That limit does not exist: it is {left} from the left and {right} from the right.",
+                left=left,
+                right=right,
+            )
+        )
     if left.has(sympy.AccumBounds):
-        raise UserError("That limit does not exist: the expression keeps oscillating.")
+        raise UserError(tr("That limit does not exist: the expression keeps oscillating."))
     return left
 
 
@@ -120,7 +133,7 @@ def _list(*items: Any) -> Any:
         return sympy.ImmutableMatrix(items)
     rows = [list(item) if is_matrix(item) else [item] for item in items]
     if len(set(map(len, rows))) > 1:
-        raise UserError("Every row of a matrix needs the same number of values.")
+        raise UserError(tr("Every row of a matrix needs the same number of values."))
     return sympy.ImmutableMatrix(rows)
 
 
@@ -165,7 +178,7 @@ class Symbolic(Rules):
 
     def divide(self, top: Any, bottom: Any) -> Any:
         if bottom == 0:
-            raise UserError(BY_ZERO)
+            raise UserError(tr(BY_ZERO))
         return top / bottom
 
     def power(self, base: Any, exponent: Any) -> Any:
@@ -181,17 +194,21 @@ class Symbolic(Rules):
             if base.is_negative and exponent.is_Rational and exponent.q % 2:
                 return sympy.real_root(base, exponent.q) ** exponent.p  # (-8)^(1/3) is -2 to most people
         if base == 0 and exponent.is_negative:
-            raise UserError(BY_ZERO)
+            raise UserError(tr(BY_ZERO))
         return base**exponent
 
     def call(self, name: str, arguments: Sequence[Any]) -> Any:
         first = arguments[0]
         if name in ("solve", "plot", "relation"):
-            raise UserError(f"{'An equation' if name == 'relation' else name} can't be part of another expression.")
+            raise UserError(
+                tr("An equation can't be part of another expression.")
+                if name == "relation"
+                else tr("{name} can't be part of another expression.", name=name)
+            )
         if name in MATRIX and not all(map(is_matrix, arguments)):
-            raise UserError(f"{name} needs a matrix, such as [[1, 2], [3, 4]].")
+            raise UserError(tr("{name} needs a matrix, such as [[1, 2], [3, 4]].", name=name))
         if name in LARGEST and first.is_number and first.is_finite and abs(first) > LARGEST[name]:
-            raise UserError(TOO_LARGE)
+            raise UserError(tr(TOO_LARGE, most=MAX_DIGITS))
         if name == "convert":  # to degrees or radians
             return first / arguments[1]
         if name == "root":

@@ -5,6 +5,7 @@ from collections.abc import Iterator
 from dataclasses import dataclass, replace
 from unicodedata import decomposition, normalize
 
+from greenroom.bot.base.language import tr
 from greenroom.bot.base.text import shorten
 from greenroom.bot.tools.maths.tree import NotMaths
 from greenroom.bot.tools.maths.vocabulary import CONSTANTS, COUNTS, FUNCTIONS, KEYWORDS, MONEY, PHRASES, SYNONYMS
@@ -97,7 +98,7 @@ def _lexeme(text: str, at: int) -> tuple[str, str]:
             return kind, found[0]
     if text[at] in MONEY:
         return "word", text[at]
-    raise NotMaths(f"I can't read “{shorten(text[at:], 20)}” as maths.")
+    raise NotMaths(tr("I can't read “{typed}” as maths.", typed=shorten(text[at:], 20)))
 
 
 def _is_date(typed: str, text: str) -> bool:
@@ -142,7 +143,7 @@ def _tokens(kind: str, typed: str) -> Iterator[Token]:
                 yield from _word(meaning) if meaning[0].isalnum() or meaning[0] == "\\" else _signs(meaning)
         case "word":
             if any(map(str.isnumeric, typed)):  # ⓸ or Ⅳ
-                raise NotMaths(f"I can't read “{shorten(typed, 20)}” as maths.")
+                raise NotMaths(tr("I can't read “{typed}” as maths.", typed=shorten(typed, 20)))
             yield from _word(typed)
         case _:
             yield Token(kind, typed)

@@ -7,11 +7,12 @@ from decimal import Decimal
 from fractions import Fraction
 from typing import Any
 
+from greenroom.bot.base.language import tr, translatable
 from greenroom.bot.base.messages import UserError
 
 MAX_DIGITS = 100_000
-TOO_LARGE = f"That number is too large to work out: the limit is {MAX_DIGITS:,} digits."
-BY_ZERO = "That has no value: it needs a division by zero."
+TOO_LARGE = translatable("That number is too large to work out: the limit is {most:,} digits.")
+BY_ZERO = translatable("That has no value: it needs a division by zero.")
 
 
 class NotMaths(UserError):
@@ -93,7 +94,7 @@ SHAPES = {
 
 def check_digits(digits: float) -> None:
     if digits > MAX_DIGITS:
-        raise UserError(TOO_LARGE)
+        raise UserError(tr(TOO_LARGE, most=MAX_DIGITS))
 
 
 def digits_in(value: Fraction) -> float:

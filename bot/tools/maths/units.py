@@ -10,6 +10,7 @@ from typing import Any
 
 import pint
 
+from greenroom.bot.base.language import tr, translatable
 from greenroom.bot.base.messages import UserError
 from greenroom.bot.base.text import shorten
 from greenroom.bot.tools.maths.arithmetic import small_value
@@ -52,10 +53,12 @@ SPELT = {"year": "yr", "day": "days", "cup": "cup", "week": "weeks", "month": "m
 DEGREES = ("degree_Celsius", "degree_Fahrenheit")
 # What is assumed of a unit that has several sizes.
 ASSUMED = {
-    **dict.fromkeys(("gallon", "quart", "pint", "cup", "fluid_ounce"), "Cups, pints and gallons are US ones."),
-    "ton": "A ton is the US one of 2,000 lb. Write tonne for 1,000 kg.",
-    "calorie": "That is the small calorie. For food, write kcal or Calories.",
-    **dict.fromkeys(("year", "month"), "A year is 365.25 days, and a month a twelfth of that."),
+    **dict.fromkeys(
+        ("gallon", "quart", "pint", "cup", "fluid_ounce"), translatable("Cups, pints and gallons are US ones.")
+    ),
+    "ton": translatable("A ton is the US one of 2,000 lb. Write tonne for 1,000 kg."),
+    "calorie": translatable("That is the small calorie. For food, write kcal or Calories."),
+    **dict.fromkeys(("year", "month"), translatable("A year is 365.25 days, and a month a twelfth of that.")),
 }
 
 
@@ -90,7 +93,7 @@ class _Quantities(Rules):
             return self.name("N") * self.name("m")
         unit = self.unit(name)
         if unit in ASSUMED:
-            self.assumed.append(ASSUMED[unit])
+            self.assumed.append(tr(ASSUMED[unit]))
         return registry().Quantity(Fraction(1), f"delta_{unit}" if unit in DEGREES else unit)
 
     def unit(self, name: str) -> str:
@@ -99,7 +102,7 @@ class _Quantities(Rules):
         if name in ("oz", "ounce", "ounces") and self.names & {"ml", "l", "cup", "cups", "liters", "litres", "tbsp"}:
             name = "floz"
         if name == "nm" and self.names & {"km", "mi", "miles"}:
-            raise UserError("Is nm nanometres or nautical miles? Write nanometers or nmi.")
+            raise UserError(tr("Is nm nanometres or nautical miles? Write nanometers or nmi."))
         # Lower case is tried only for a word: the case of a symbol is its meaning.
         spellings = (MEANT.get(name, name), *([MEANT.get(name.lower(), name.lower())] if name[1:] else []))
         for spelling in () if name in PROSE else spellings:
@@ -109,11 +112,11 @@ class _Quantities(Rules):
             )
             if readings and (not is_accident or spelling.endswith("bps")):  # `pins` are no pico-inches
                 return str(registry().get_name(spelling))
-        raise NotMaths(f"I know no unit or function called “{shorten(name, 20)}”.")
+        raise NotMaths(tr("I know no unit or function called “{name}”.", name=shorten(name, 20)))
 
     def power(self, base: Any, exponent: Any) -> Any:
         if not isinstance(exponent, Fraction):
-            raise UserError("An exponent can't have a unit.")
+            raise UserError(tr("An exponent can't have a unit."))
         check_digits(power_digits(Fraction(getattr(base, "magnitude", base)), exponent))
         if exponent.denominator == 1:
             return base**exponent.numerator
@@ -125,13 +128,13 @@ class _Quantities(Rules):
         if node.kind == "convert":
             return self.converted(*node.parts)
         if node.kind == "sum" and len({self.scale(term) for term in node.parts} - {""}) > 1:
-            raise UserError("Write the temperatures of a sum on one scale.")
+            raise UserError(tr("Write the temperatures of a sum on one scale."))
         if (
             node.kind == "times"
             and any(self.scale(part) in DEGREES for part in node.parts)
             and self.names & {"k", "kelvin"}
         ):
-            raise UserError("Is that a temperature or a change in one? Write it in kelvin, as the rest is.")
+            raise UserError(tr("Is that a temperature or a change in one? Write it in kelvin, as the rest is."))
         return super().value(node)
 
     def scale(self, node: Node) -> str:
@@ -150,14 +153,14 @@ class _Quantities(Rules):
     def converted(self, source: Node, target: Node) -> Any:
         amount, unit = registry().Quantity(self.value(source)), self.value(target)
         if getattr(unit, "magnitude", None) != 1:
-            raise NotMaths("Name a unit to convert to, as in: 5 km in miles.")
+            raise NotMaths(tr("Name a unit to convert to, as in: 5 km in miles."))
         if (scale := self.scale(target)) and amount.check("[temperature]"):
             if self.scale(source):
                 return registry().Quantity(amount.magnitude, self.scale(source)).to(scale)
             terms = bare(source).parts
             if not (bare(source).kind == "sum" and [term.kind == "minus" for term in terms[1:]] == [True]):
-                raise UserError("Is that a temperature or a change in one? Work it out first, and then convert it.")
-            self.assumed.append("That is a difference between two temperatures.")
+                raise UserError(tr("Is that a temperature or a change in one? Work it out first, and then convert it."))
+            self.assumed.append(tr("That is a difference between two temperatures."))
         # pint takes a hertz for one radian a second, and people for one turn.
         turn, turns = registry().Quantity(Fraction(1), "turn"), _angles(amount) - _angles(unit)
         is_rate = set(unit.dimensionality) == {"[time]"}
@@ -172,7 +175,11 @@ class _Quantities(Rules):
             return abs(arguments[0])
         if name in ("sum", "mean"):
             return sum(arguments[1:], arguments[0]) / (len(arguments) if name == "mean" else 1)
-        raise NotMaths(f"{'An equation' if name == 'relation' else name} does not work with units.")
+        raise NotMaths(
+            tr("An equation does not work with units.")
+            if name == "relation"
+            else tr("{name} does not work with units.", name=name)
+        )
 
 
 def work_out(statements: Sequence[Node], form: str = "") -> Worked:
@@ -180,8 +187,10 @@ def work_out(statements: Sequence[Node], form: str = "") -> Worked:
     try:
         worked = together([_work_out(statement, rules, form) for statement in statements])
     except pint.DimensionalityError as error:
-        one, other = (_written(units) or "a plain number" for units in (error.units1, error.units2))
-        raise UserError(f"Those units do not fit together: {one} and {other} measure different things.") from None
+        one, other = (_written(units) or tr("a plain number") for units in (error.units1, error.units2))
+        raise UserError(
+            tr("Those units do not fit together: {one} and {other} measure different things.", one=one, other=other)
+        ) from None
     return replace(worked, caveat=" ".join(dict.fromkeys(rules.assumed)))
 
 

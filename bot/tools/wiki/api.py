@@ -11,6 +11,7 @@ from urllib.parse import quote, urljoin, urlsplit
 
 from aiohttp import ClientSession
 
+from greenroom.bot.base.language import tr
 from greenroom.bot.base.messages import UserError
 from greenroom.bot.base.retries import outcome, with_retries
 from greenroom.bot.base.settings import Settings
@@ -145,15 +146,17 @@ class Wikipedia:
         if reply.status != 200 or reply.body is None or error:
             raise _problem(reply, code)
         if re.search("Unrecognized value.*extracts", str(reply.body.get("warnings"))):
-            raise UserError("That wiki gives me no text. Its operator needs to turn on the TextExtracts extension.")
+            raise UserError(tr("That wiki gives me no text. Its operator needs to turn on the TextExtracts extension."))
         return reply.body
 
 
 def _problem(reply: fetching.Reply, code: str) -> UserError:
     if reply.status == 403:
-        return UserError("Wikipedia refuses my requests. It wants the operator's address in GREENROOM_CONTACT.")
+        return UserError(tr("Wikipedia refuses my requests. It wants the operator's address in GREENROOM_CONTACT."))
     if code:
-        return UserError(f"Wikipedia could not do that search ({code[:40]}). Try again, or use other words.")
+        return UserError(
+            tr("Wikipedia could not do that search ({code}). Try again, or use other words.", code=code[:40])
+        )
     return fetching.failure("Wikipedia", reply)
 
 

@@ -3,12 +3,13 @@
 from collections.abc import Iterator
 from dataclasses import dataclass, field
 
+from greenroom.bot.base.language import tr, translatable
 from greenroom.bot.base.messages import Source
 from greenroom.bot.base.text import shorten
 from greenroom.bot.tools.wiki.passages import Passage
 
 MAX_PASSAGES = 6
-LIMITED = "Wikipedia is limiting my requests, so this is from what I had read until then."
+LIMITED = translatable("Wikipedia is limiting my requests, so this is from what I had read until then.")
 
 
 @dataclass
@@ -32,19 +33,22 @@ class Finding:
     @property
     def outcome(self) -> str:
         if self.missing:
-            return f"Nothing found: {self.missing}"
-        return self.calculation or self.answer or "Left to be read from the passages."
+            return self.missing
+        return self.calculation or self.answer or tr("Left to be read from the passages.")
 
     def lines(self, number: str = "") -> Iterator[str]:
         indent = "  " * number.count(".")
-        yield f"{indent[2:]}{number or 'Question:'} {self.question}"
+        yield indent[2:] + (
+            f"{number} {self.question}" if number else tr("Question: {question}", question=self.question)
+        )
         if self.how:
-            yield f"{indent}How the parts combine: {self.how}"
+            yield indent + tr("How the parts combine: {how}", how=self.how)
         for place, part in enumerate(self.parts, 1):
             yield from part.lines(f"{number}{place}.")
         if self.reasoning:
-            yield f"{indent}Reasoning: {self.reasoning}"
-        yield f"{indent}{'' if self.missing else 'Calculated: ' if self.calculation else 'Answer: '}{self.outcome}"
+            yield indent + tr("Reasoning: {reasoning}", reasoning=self.reasoning)
+        found = tr("Calculated: {outcome}" if self.calculation else "Answer: {outcome}", outcome=self.outcome)
+        yield indent + (self.outcome if self.missing else found)
         if self.quotation:
             yield f"{indent}“{shorten(self.quotation, 600)}”"
             yield f"{indent}{self.passages[0].title}: {self.passages[0].url}"
@@ -62,7 +66,7 @@ class Research:
 
     @property
     def caveats(self) -> list[str]:
-        return [LIMITED] if self.limited else []
+        return [tr(LIMITED)] if self.limited else []
 
     @property
     def gaps(self) -> list[str]:

@@ -5,8 +5,8 @@ from collections import deque
 from math import ceil
 from time import monotonic
 
+from greenroom.bot.base.language import tr, tr_count
 from greenroom.bot.base.messages import UserError
-from greenroom.bot.base.text import plural
 
 # Wikimedia's limits for one client, in requests a minute.
 ANONYMOUS, WITH_CONTACT = 10, 200
@@ -39,9 +39,16 @@ class Pace:
         self._paced, self._quiet_until = True, max(self._quiet_until, monotonic() + seconds)
 
     def refusal(self) -> Limited:
-        wait = plural(max(1, ceil(self._free_at() - monotonic())), "second")
-        hint = " It allows more once the operator sets GREENROOM_CONTACT." if self._anonymous else ""
-        return Limited(f"Wikipedia is limiting my requests. Try again in {wait}.{hint}")
+        wait = max(1, ceil(self._free_at() - monotonic()))
+        hint = " " + tr("It allows more once the operator sets GREENROOM_CONTACT.") if self._anonymous else ""
+        return Limited(
+            tr_count(
+                "Wikipedia is limiting my requests. Try again in {count} second.",
+                "Wikipedia is limiting my requests. Try again in {count} seconds.",
+                wait,
+            )
+            + hint
+        )
 
     def _free_at(self) -> float:
         full = self._paced and len(self._sent) == self._sent.maxlen

@@ -5,6 +5,7 @@ import re
 from collections.abc import Sequence
 from dataclasses import dataclass, field
 
+from greenroom.bot.base.language import tr
 from greenroom.bot.base.messages import UserError
 from greenroom.bot.base.tasks import side_by_side
 from greenroom.bot.base.text import shorten
@@ -41,16 +42,18 @@ class Researcher:
 
     async def research(self, question: str, usual_language: str) -> Research:
         if len(question) > MAX_CHARACTERS:
-            raise UserError(f"That is too long to look up. Ask in {MAX_CHARACTERS} characters or fewer.")
+            raise UserError(tr("That is too long to look up. Ask in {most} characters or fewer.", most=MAX_CHARACTERS))
         try:
             async with asyncio.timeout(self.model.seconds + LOOK_UP_SECONDS):
                 return await self._in_some_language(question, usual_language)
         except TimeoutError:
-            raise UserError("The search of Wikipedia took too long, so I stopped. Try a simpler question.") from None
+            raise UserError(
+                tr("The search of Wikipedia took too long, so I stopped. Try a simpler question.")
+            ) from None
 
     async def _in_some_language(self, question: str, usual: str) -> Research:
         named, question = languages.named(question)
-        self.progress("Planning the search…")
+        self.progress(tr("Planning the search…"))
         plan = await asking.plan(self.model, question)
         guessed = languages.guess(question, usual)
         # A weak model says `en` whatever it is asked, as the example does.
@@ -68,8 +71,12 @@ class Researcher:
                 if language == usual or not self.wikipedia.multilingual:
                     raise
                 if named:
-                    raise UserError(f"I can't reach a Wikipedia with the language code “{named}”.") from None
-        raise UserError(f"I found nothing on Wikipedia for “{shorten(question, 100)}”. Try other words.")
+                    raise UserError(
+                        tr("I can't reach a Wikipedia with the language code “{named}”.", named=named)
+                    ) from None
+        raise UserError(
+            tr("I found nothing on Wikipedia for “{question}”. Try other words.", question=shorten(question, 100))
+        )
 
     async def _conclude(self, question: str, plan: Plan) -> Research:
         tree = await self._answer(question, plan, depth=1)
@@ -88,7 +95,7 @@ class Researcher:
         if plan.parts and depth < MAX_DEPTH and len(plan.parts) <= self.questions_left:
             self.questions_left -= len(plan.parts)
             return await self._split(question, plan, depth)
-        self.progress(f"Searching Wikipedia: {shorten(question, 80)}")
+        self.progress(tr("Searching Wikipedia: {question}", question=shorten(question, 80)))
         search = self._search_twice if depth == 1 else self._search_once
         return await self._read(question, (await search(question, plan.queries))[:MAX_PASSAGES])
 
@@ -106,13 +113,17 @@ class Researcher:
         if not passages:
             return Finding(
                 question,
-                missing="Wikipedia allowed no more requests." if self.finder.limited else "no article matches.",
+                missing=tr("Nothing found: Wikipedia allowed no more requests.")
+                if self.finder.limited
+                else tr("Nothing found: no article matches."),
             )
         if self.model.open:
-            self.progress(f"Reading {passages[0].title}…")
+            self.progress(tr("Reading {title}…", title=passages[0].title))
         reading = await asking.read(self.model, question, passages)
         if reading and not reading.answer.strip():
-            return Finding(question, missing="the articles that I read do not say.", passages=passages)
+            return Finding(
+                question, missing=tr("Nothing found: the articles that I read do not say."), passages=passages
+            )
         if reading and (support := reading.support(passages)):
             ordered = interleave([support[0]], passages)
             return Finding(question, shorten(reading.answer, 200), quotation=support[1], passages=ordered)
@@ -129,9 +140,9 @@ class Researcher:
         parts = await side_by_side(when_ready(place, part) for place, part in enumerate(plan.parts))
         finding = Finding(question, how=shorten(plan.combine, 300), parts=parts)
         if any(part.missing for part in parts):
-            finding.missing = "a part of it has no answer."
+            finding.missing = tr("Nothing found: a part of it has no answer.")
         elif all(part.answer for part in parts):
-            self.progress("Putting the parts together…")
+            self.progress(tr("Putting the parts together…"))
             findings = [f"{place}. {part.question} → {part.outcome}" for place, part in enumerate(parts, 1)]
             if combined := await asking.combine(self.model, question, plan.combine, findings):
                 finding.answer, finding.reasoning = shorten(combined.answer, 200), shorten(combined.reasoning, 400)
@@ -143,7 +154,7 @@ class Researcher:
 
         answers = {need: finding.answer for need, finding in earlier.items() if finding.answer}
         if any(finding.missing or (part.calculate and not finding.answer) for finding in earlier.values()):
-            return Finding(filled(answers), missing="it needs an earlier answer that I do not have.")
+            return Finding(filled(answers), missing=tr("Nothing found: it needs an earlier answer that I do not have."))
         if part.calculate:
             return await self._calculate(filled({need: f"({answer})" for need, answer in answers.items()}))
         question = filled({need: answers.get(need) or self._leads(finding) for need, finding in earlier.items()})
@@ -159,5 +170,5 @@ class Researcher:
         try:
             worked = await self.calculator.solve(problem, self.model, self.progress)
         except UserError as error:
-            return Finding(problem, missing=f"it could not be calculated. {error}")
+            return Finding(problem, missing=tr("Nothing found: it could not be calculated.") + f" {error}")
         return Finding(problem, worked.value, calculation="; ".join(worked.lines))

@@ -4,6 +4,7 @@ from dataclasses import dataclass, field
 from io import BytesIO
 from zipfile import ZipFile, ZipInfo
 
+from greenroom.bot.base.language import tr, translatable
 from greenroom.bot.base.text import decode_text
 from greenroom.bot.features.documents import limits
 from greenroom.bot.features.documents.limits import MAX_MEMBERS, MAX_UNPACKED, MEGABYTE, Archive, Unreadable
@@ -27,26 +28,28 @@ def unpack_archive(data: bytes) -> Unpacked:
     try:
         archive = ZipFile(BytesIO(data))
     except Exception:
-        raise limits.damaged("a zip") from None
+        raise limits.damaged(translatable("a zip")) from None
     if len(archive.infolist()) > MAX_ENTRIES:
-        raise Unreadable(f"It holds over {MAX_ENTRIES:,} files, which is the limit. Send only those that you need.")
+        raise Unreadable(
+            tr("It holds over {most:,} files, which is the limit. Send only those that you need.", most=MAX_ENTRIES)
+        )
     entries = {path: entry for entry in archive.infolist() if (path := _path(entry))}
     if not entries:
-        raise Unreadable(limits.EMPTY)
+        raise Unreadable(tr(limits.EMPTY))
     unpacked, room = Unpacked(), MAX_UNPACKED
     for path, entry in sorted(entries.items()):
         try:
             limits.check_size(entry.file_size)
             if len(unpacked.members) == MAX_MEMBERS:
-                raise Unreadable(f"Only {MAX_MEMBERS} files are read from one zip.")
+                raise Unreadable(tr("Only {most} files are read from one zip.", most=MAX_MEMBERS))
             if entry.file_size > room:
-                raise Unreadable(f"Only {MAX_UNPACKED // MEGABYTE} MB are unpacked from one zip.")
+                raise Unreadable(tr("Only {most} MB are unpacked from one zip.", most=MAX_UNPACKED // MEGABYTE))
             room -= entry.file_size
             content = _content(archive, entry)
             detect(path, content)
             unpacked.members.append((path, content))
         except Archive:
-            unpacked.left_out.append((path, "It is a zip inside a zip. Send it by itself."))
+            unpacked.left_out.append((path, tr("It is a zip inside a zip. Send it by itself.")))
         except Unreadable as error:
             unpacked.left_out.append((path, str(error)))
     return unpacked
@@ -67,16 +70,16 @@ def _path(entry: ZipInfo) -> str:
 
 def _content(archive: ZipFile, entry: ZipInfo) -> bytes:
     if entry.flag_bits & ENCRYPTED:
-        raise Unreadable(limits.ENCRYPTED)
+        raise Unreadable(tr(limits.ENCRYPTED))
     try:
         with archive.open(entry) as file:
             content = file.read(entry.file_size + 1)  # a false size gets no more than it declared
     except NotImplementedError:
-        raise Unreadable("It is packed in a way that I cannot unpack. Send it by itself.") from None
+        raise Unreadable(tr("It is packed in a way that I cannot unpack. Send it by itself.")) from None
     except MemoryError:
         raise
     except Exception:
-        raise Unreadable("It is damaged. Pack it again.") from None
+        raise Unreadable(tr("It is damaged. Pack it again.")) from None
     if not content.strip():
-        raise Unreadable(limits.EMPTY)
+        raise Unreadable(tr(limits.EMPTY))
     return content

@@ -3,7 +3,9 @@
 from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
 
-from greenroom.bot.base.text import plural, shorten
+from greenroom.bot.base.language import translatable
+from greenroom.bot.base.text import shorten
+from greenroom.bot.features.documents.amounts import amount
 from greenroom.bot.features.documents.chunks import Contents, prose
 from greenroom.bot.features.documents.outline import Block
 from greenroom.bot.features.documents.tables import Found, table
@@ -25,4 +27,6 @@ def deck(slides: Sequence[Slide]) -> Contents:
         for grid in (table(block.rows, place, number, heading) for block in slide.blocks if block.rows):
             found.add(Found([replace(chunk, place=place) for chunk in grid.chunks], grid.tables))
     blank = tuple(sorted(set(range(1, len(slides) + 1)) - {chunk.page for chunk in found.chunks}))
-    return Contents("slide deck", plural(len(slides), "slide"), found.chunks, len(slides), blank, tables=found.tables)
+    return Contents(
+        translatable("slide deck"), amount(len(slides), "slide"), found.chunks, len(slides), blank, tables=found.tables
+    )

@@ -7,7 +7,9 @@ from functools import lru_cache
 from io import StringIO
 from itertools import dropwhile, islice
 
-from greenroom.bot.base.text import decode_text, plural
+from greenroom.bot.base.language import translatable
+from greenroom.bot.base.text import decode_text
+from greenroom.bot.features.documents.amounts import amount
 from greenroom.bot.features.documents.chunks import Contents
 from greenroom.bot.features.documents.limits import MAX_BYTES
 from greenroom.bot.features.documents.tables import table
@@ -26,8 +28,8 @@ def read_csv(data: bytes) -> Contents:
     delimiter = declared[1] if declared else _delimiter(text)
     rows = _rows(text, delimiter)
     found = table(rows, decimal="," if delimiter == ";" else ".")
-    extent = plural(sum(any(map(str.strip, row)) for row in rows), "row")
-    return Contents("table", extent, found.chunks, tables=found.tables)
+    extent = amount(sum(any(map(str.strip, row)) for row in rows), "row")
+    return Contents(translatable("table"), extent, found.chunks, tables=found.tables)
 
 
 def _delimiter(text: str) -> str:

@@ -5,6 +5,7 @@ import re
 from io import BytesIO
 from zipfile import BadZipFile, ZipFile
 
+from greenroom.bot.base.language import tr, translatable
 from greenroom.bot.base.text import NotText, decode_text, mime_type
 from greenroom.bot.features.documents.limits import (
     ENCRYPTED,
@@ -31,11 +32,20 @@ TEXT_KINDS = {
     **dict.fromkeys(("json", "geojson", "ipynb"), "json"),
     **dict.fromkeys(("py", "pyi", "pyw"), "python"),
 }
-BINARY_NAMES = {"pdf": "a PDF", "docx": "a Word document", "pptx": "a PowerPoint file", "epub": "an EPUB book"}
-BINARY_NAMES |= dict.fromkeys(("xlsx", "xlsm", "ods"), "a spreadsheet")
-BINARY_NAMES |= {"odt": "an OpenDocument text", "odp": "an OpenDocument presentation"}
+BINARY_NAMES = {
+    "pdf": translatable("a PDF"),
+    "docx": translatable("a Word document"),
+    "pptx": translatable("a PowerPoint file"),
+    "epub": translatable("an EPUB book"),
+}
+BINARY_NAMES |= dict.fromkeys(("xlsx", "xlsm", "ods"), translatable("a spreadsheet"))
+BINARY_NAMES |= {"odt": translatable("an OpenDocument text"), "odp": translatable("an OpenDocument presentation")}
 # Programs save text and web pages under these names too.
-OLDER_NAMES = {"xls": "a spreadsheet", "doc": "a Word document", "msg": "an Outlook message"}
+OLDER_NAMES = {
+    "xls": translatable("a spreadsheet"),
+    "doc": translatable("a Word document"),
+    "msg": translatable("an Outlook message"),
+}
 OPEN_DOCUMENTS = {b"spreadsheet": "workbook", b"opendocument.text": "odt", b"presentation": "odp"}
 STREAMS = {"worddocument": "doc", "workbook": "workbook", "book": "workbook", "__properties_version1.0": "msg"}
 PACKAGES = {
@@ -46,7 +56,11 @@ PACKAGES = {
 }
 ZIP_BASED = r"\bzip$|officedocument|opendocument|-archive$"
 SMALLEST_ZIP = 22
-REFUSED = {"^image/": "a picture", "^(audio|video)/": "sound or video", "(zip2?|7z.*|[rt]ar|xz|zstd)$": "an archive"}
+REFUSED = {
+    "^image/": translatable("a picture"),
+    "^(audio|video)/": translatable("sound or video"),
+    "(zip2?|7z.*|[rt]ar|xz|zstd)$": translatable("an archive"),
+}
 
 
 def detect(name: str, data: bytes) -> str:
@@ -56,7 +70,7 @@ def detect(name: str, data: bytes) -> str:
     if mime == "application/pdf" or (extension == "pdf" and b"%PDF-" in data[:1024]):
         return "pdf"
     if re.search(ZIP_BASED, mime) and len(data) >= SMALLEST_ZIP:
-        return _package(data, BINARY_NAMES.get(extension, "a ZIP-based file"))
+        return _package(data, BINARY_NAMES.get(extension, translatable("a ZIP-based file")))
     # chardet has no name for these two.
     if data.startswith(b"\xd0\xcf\x11\xe0"):
         return _compound(data)
@@ -74,7 +88,7 @@ def detect(name: str, data: bytes) -> str:
     except NotText:
         if extension in OLDER_NAMES:
             raise damaged(OLDER_NAMES[extension]) from None
-        raise Unsupported(f"It is a kind of file that I cannot read. I read {FORMATS}.") from None
+        raise Unsupported(tr("It is a kind of file that I cannot read.") + " " + tr(FORMATS)) from None
     return TEXT_KINDS.get(extension) or _sniff(text, named_text=extension == "txt")
 
 
@@ -97,11 +111,13 @@ def _package(data: bytes, called: str) -> str:
     if not kind and "[Content_Types].xml" in names:  # the main part may have any name
         kind = next((kind for part, kind in PACKAGES.items() if any(n.startswith(part[:3]) for n in names)), None)
     if not kind and not {"content.xml", "mimetype"} <= names:
-        raise Archive("It is an archive, which I cannot read here. Unpack it and send the files.")
+        raise Archive(tr("It is an archive, which I cannot read here. Unpack it and send the files."))
     if sum(entry.file_size for entry in entries) > MAX_UNPACKED:
-        raise Unreadable(f"It unpacks to over {MAX_UNPACKED // MEGABYTE} MB, which is the limit. Split it up.")
+        raise Unreadable(
+            tr("It unpacks to over {most} MB, which is the limit. Split it up.", most=MAX_UNPACKED // MEGABYTE)
+        )
     if any(entry.flag_bits & 1 for entry in entries):
-        raise Unreadable(ENCRYPTED)
+        raise Unreadable(tr(ENCRYPTED))
     return kind or _open_document(archive)
 
 
@@ -109,13 +125,15 @@ def _open_document(archive: ZipFile) -> str:
     try:
         mimetype, manifest = archive.read("mimetype"), archive.read("META-INF/manifest.xml")
     except Exception:
-        raise damaged("an OpenDocument file") from None
+        raise damaged(translatable("an OpenDocument file")) from None
     if b"encryption-data" in manifest:
-        raise Unreadable(ENCRYPTED)
+        raise Unreadable(tr(ENCRYPTED))
     for name, kind in OPEN_DOCUMENTS.items():
         if name in mimetype:
             return kind
-    raise unsupported("an OpenDocument drawing or database", "Save it as PDF and send that.")
+    raise Unsupported(
+        tr("It is an OpenDocument drawing or database, which I cannot read. Save it as PDF and send that.")
+    )
 
 
 def _compound(data: bytes) -> str:
@@ -128,13 +146,15 @@ def _compound(data: bytes) -> str:
     except Exception:
         streams = set()
     if "encryptedpackage" in streams:
-        raise Unreadable(ENCRYPTED)
+        raise Unreadable(tr(ENCRYPTED))
     if "powerpoint document" in streams:
-        raise unsupported("in PowerPoint's old PPT format", "Save it as PPTX or PDF and send that.")
+        raise Unsupported(
+            tr("It is in PowerPoint's old PPT format, which I cannot read. Save it as PPTX or PDF and send that.")
+        )
     for stream, kind in STREAMS.items():
         if stream in streams:
             return kind
-    raise damaged("an Office file that I can read")
+    raise damaged(translatable("an Office file that I can read"))
 
 
 def _is_mail(text: str) -> bool:

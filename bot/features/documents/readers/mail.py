@@ -7,7 +7,9 @@ from email import message_from_bytes, policy
 from email.message import EmailMessage, MIMEPart
 from typing import cast
 
-from greenroom.bot.base.text import decode_text, plural, shorten
+from greenroom.bot.base.language import tr, translatable
+from greenroom.bot.base.text import decode_text, shorten
+from greenroom.bot.features.documents.amounts import amount
 from greenroom.bot.features.documents.chunks import Contents
 from greenroom.bot.features.documents.limits import ENCRYPTED, MAX_MEMBERS, Unreadable
 from greenroom.bot.features.documents.outline import Block, outline
@@ -27,7 +29,7 @@ def read_eml(data: bytes, read: Reader) -> Contents:
     data = re.sub(rb"(?im)^(content-transfer-encoding: *\S+)[ \t]+", rb"\1", data)
     message = message_from_bytes(data.removeprefix(b"\xef\xbb\xbf").lstrip(), policy=policy.default)
     if message.get_content_type() in ("multipart/encrypted", "application/pkcs7-mime"):
-        raise Unreadable(ENCRYPTED)
+        raise Unreadable(tr(ENCRYPTED))
     body: list[Block] = []
     attached: list[tuple[str, bytes]] = []
     _gather(message, body, attached)
@@ -85,21 +87,21 @@ def _mail(
         name = one_line(name)
         try:
             if data is None or index >= MAX_MEMBERS:
-                raise Unreadable("Send it by itself.")
+                raise Unreadable(tr("Send it by itself."))
             files.add(_attachment(name, data, read))
             lines.append(f"Attached: {name}")
         except Unreadable as error:
             lines.append(f"Attached, but not read: {name}. {error}")
     found = outline([Block("\n".join(lines)), *body], "message")
     found.add(files)
-    extent = "1 message" + (f", {plural(len(attached), 'attachment')}" if attached else "")
-    return Contents("mail", extent, found.chunks, tables=found.tables)
+    extent = "1 message" + (f", {amount(len(attached), 'attachment')}" if attached else "")
+    return Contents(translatable("mail"), extent, found.chunks, tables=found.tables)
 
 
 def _attachment(name: str, data: bytes, read: Reader) -> Found:
     contents, where = read(name, data), f"attachment {shorten(name, 60)}"
     if not contents.chunks:
-        raise Unreadable("Its pages are pictures. Send it by itself.")
+        raise Unreadable(tr("Its pages are pictures. Send it by itself."))
     return Found(
         [replace(chunk, place=f"{where}, {chunk.place}", page=0) for chunk in contents.chunks],
         [replace(table, place=f"{where}, {table.place}") for table in contents.tables],

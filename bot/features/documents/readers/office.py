@@ -9,6 +9,7 @@ from collections.abc import Iterable, Iterator, Sequence
 
 import anydoc
 
+from greenroom.bot.base.language import tr
 from greenroom.bot.features.documents.chunks import Contents, prose
 from greenroom.bot.features.documents.limits import ENCRYPTED, Unreadable
 from greenroom.bot.features.documents.outline import Block, flat, outline, sections
@@ -29,9 +30,9 @@ def office_blocks(data: bytes, kind: anydoc.Format) -> list[Block]:
     try:
         document = anydoc.to_document(data, kind)
     except anydoc.EncryptedError:
-        raise Unreadable(ENCRYPTED) from None
+        raise Unreadable(tr(ENCRYPTED)) from None
     except anydoc.ResourceLimitError:
-        raise Unreadable("It is too large or too deeply nested to read. Split it into smaller files.") from None
+        raise Unreadable(tr("It is too large or too deeply nested to read. Split it into smaller files.")) from None
     walker = _Walker({note.id: number for number, note in enumerate(document.notes, 1)})
     notes = [f"[^{walker.notes[note.id]}]: {flat(walker.blocks(note.blocks))}" for note in document.notes]
     return [*walker.blocks(document.blocks), *map(Block, notes)]

@@ -7,8 +7,9 @@ from itertools import accumulate, pairwise
 
 from olefile import OleFileIO
 
+from greenroom.bot.base.language import tr, translatable
 from greenroom.bot.features.documents.chunks import Contents
-from greenroom.bot.features.documents.limits import ENCRYPTED, Unreadable, unsupported
+from greenroom.bot.features.documents.limits import ENCRYPTED, Unreadable, Unsupported
 from greenroom.bot.features.documents.outline import Block
 from greenroom.bot.features.documents.readers.marks import box
 from greenroom.bot.features.documents.readers.office import office_blocks, text_document
@@ -48,7 +49,7 @@ def read_rtf(data: bytes) -> Contents:
     data = re.sub(
         rb"(?s)\{\\field(?=((?:(?!\\field|\\fldrslt).){0,4000}))", lambda field: _chosen(field[1]) + field[0], data
     )
-    return text_document("RTF document", office_blocks(data, "rtf"))
+    return text_document(translatable("RTF document"), office_blocks(data, "rtf"))
 
 
 def _without_binary(data: bytes) -> bytes:
@@ -77,9 +78,11 @@ def read_doc(data: bytes) -> Contents:
     text = bytearray(file.openstream("WordDocument").read())
     version, flags = struct.unpack_from("<2xH6xH", text)
     if flags & 0x100:
-        raise Unreadable(ENCRYPTED)
+        raise Unreadable(tr(ENCRYPTED))
     if version < WORD_97:
-        raise unsupported("from Word 95 or earlier", "Save it as DOCX or PDF and send that.")
+        raise Unsupported(
+            tr("It is from Word 95 or earlier, which I cannot read. Save it as DOCX or PDF and send that.")
+        )
     name = "1Table" if flags & 0x200 else "0Table"
     index = bytearray(file.openstream(name).read())
     _swap_in_styles(index, *struct.unpack_from("<II", text, STYLES_AT))
@@ -109,7 +112,9 @@ def read_doc(data: bytes) -> Contents:
     ]
     margins, comments, boxes = _side_stories(text, index)
     return text_document(
-        "Word document", [*blocks, *map(Block, boxes), *(Block(f"[Comment: {line}]") for line in comments)], margins
+        translatable("Word document"),
+        [*blocks, *map(Block, boxes), *(Block(f"[Comment: {line}]") for line in comments)],
+        margins,
     )
 
 

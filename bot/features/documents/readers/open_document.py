@@ -7,6 +7,7 @@ from zipfile import ZipFile
 
 from lxml import etree
 
+from greenroom.bot.base.language import translatable
 from greenroom.bot.features.documents.chunks import Contents
 from greenroom.bot.features.documents.limits import check_pages
 from greenroom.bot.features.documents.outline import Block
@@ -26,7 +27,7 @@ def read_odt(data: bytes) -> Contents:
     package = ZipFile(BytesIO(data))
     styles = [parse_xml(package.read(name)) for name in package.namelist() if name == "styles.xml"]
     margins = ["".join(line.itertext()) for root in styles for line in root.iterfind(".//{*}master-page//{*}p")]
-    return text_document("OpenDocument text", office_blocks(_prepared(package), "odt"), margins)
+    return text_document(translatable("OpenDocument text"), office_blocks(_prepared(package), "odt"), margins)
 
 
 def read_odp(data: bytes) -> Contents:
@@ -98,7 +99,7 @@ def _shown(element: Any, controls: dict[str, Any]) -> str:
 
 def _mark_slides(root: Any) -> None:
     pages = root.findall(f".//{DRAW}page")
-    check_pages(len(pages), "slides")
+    check_pages(len(pages), "slide")
     looks = root.iter(STYLE + "drawing-page-properties")
     hidden = {attribute(look.getparent(), "name") for look in looks if attribute(look, "visibility") == "hidden"}
     for page in pages:

@@ -9,7 +9,8 @@ from typing import Any
 
 import pypdfium2 as pdfium
 
-from greenroom.bot.base.text import plural
+from greenroom.bot.base.language import tr
+from greenroom.bot.features.documents.amounts import amount
 from greenroom.bot.features.documents.chunks import SIZE, Chunk, Contents, page_prose
 from greenroom.bot.features.documents.limits import ENCRYPTED, Unreadable, check_characters, check_pages
 from greenroom.bot.features.documents.readers.marks import with_symbols
@@ -58,7 +59,7 @@ def read_pdf(data: bytes) -> Contents:
     read = {chunk.page for chunk in chunks}
     return Contents(
         "PDF",
-        plural(len(texts), "page"),
+        amount(len(texts), "page"),
         chunks,
         pages=len(texts),
         blank=tuple(page for page in range(1, len(texts) + 1) if page not in read),
@@ -71,9 +72,9 @@ def _open(data: bytes) -> Any:
         return pdfium.PdfDocument(data)
     except pdfium.PdfiumError as error:
         if error.err_code in (pdfium.raw.FPDF_ERR_PASSWORD, pdfium.raw.FPDF_ERR_SECURITY):
-            raise Unreadable(ENCRYPTED) from None
+            raise Unreadable(tr(ENCRYPTED)) from None
         if error.err_code == pdfium.raw.FPDF_ERR_SUCCESS:
-            raise Unreadable("It is empty: it has no pages.") from None
+            raise Unreadable(tr("It is empty: it has no pages.")) from None
         raise
 
 

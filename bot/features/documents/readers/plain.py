@@ -9,24 +9,26 @@ from dataclasses import replace
 from itertools import pairwise
 from typing import Any
 
-from greenroom.bot.base.text import decode_text, plural, shorten
+from greenroom.bot.base.language import translatable
+from greenroom.bot.base.text import decode_text, shorten
+from greenroom.bot.features.documents.amounts import amount
 from greenroom.bot.features.documents.chunks import SIZE, Chunk, Contents, code_lines, prose, prose_lines, split
 from greenroom.bot.features.documents.outline import Block, outline
 from greenroom.bot.features.documents.tidy import one_line, tidy, word_mender
 
 
 def _lines(text: str) -> str:
-    return plural(text.rstrip().count("\n") + 1, "line")
+    return amount(text.rstrip().count("\n") + 1, "line")
 
 
 def read_text(data: bytes) -> Contents:
     text = decode_text(data)
-    return Contents("text", _lines(text), prose_lines(text))
+    return Contents(translatable("text"), _lines(text), prose_lines(text))
 
 
 def read_code(data: bytes) -> Contents:
     text = decode_text(data)
-    return Contents("source code", _lines(text), code_lines(text))
+    return Contents(translatable("source code"), _lines(text), code_lines(text))
 
 
 def read_markdown(data: bytes) -> Contents:
@@ -103,13 +105,13 @@ def read_json(data: bytes) -> Contents:
     try:
         value = json.loads(text, strict=False)
     except (ValueError, RecursionError):
-        return replace(read_code(data), kind="text, not valid JSON")
+        return replace(read_code(data), kind=translatable("text, not valid JSON"))
     if isinstance(value, dict) and "nbformat" in value and isinstance(cells := value.get("cells"), list):
         sources = [tidy("".join(cell.get("source", ""))) for cell in cells]
         chunks = [chunk for number, source in enumerate(sources, 1) for chunk in prose(source, f"cell {number}")]
-        return Contents("notebook", plural(len(cells), "cell"), chunks)
+        return Contents(translatable("notebook"), amount(len(cells), "cell"), chunks)
     size = len(value) if isinstance(value, dict | list) else 1
-    return Contents("JSON", plural(size, "entry", "entries"), list(_json_chunks(value, "$")) if size else [])
+    return Contents("JSON", amount(size, "entry"), list(_json_chunks(value, "$")) if size else [])
 
 
 def _json_chunks(value: Any, path: str) -> Iterator[Chunk]:

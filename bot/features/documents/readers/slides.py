@@ -25,7 +25,7 @@ def read_pptx(data: bytes) -> Contents:
     # Through the package, because `Presentation` refuses slide shows and templates, which hold the same slides.
     package: Any = Package.open(BytesIO(data))
     slides = package.main_document_part.presentation.slides
-    check_pages(len(slides), "slides")
+    check_pages(len(slides), "slide")
     return deck([_slide(slide) for slide in slides])
 
 

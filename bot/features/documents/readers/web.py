@@ -9,6 +9,7 @@ from zipfile import ZipFile
 
 from lxml import etree, html
 
+from greenroom.bot.base.language import tr, translatable
 from greenroom.bot.base.text import decode_text
 from greenroom.bot.features.documents.chunks import Contents
 from greenroom.bot.features.documents.limits import ENCRYPTED, Unreadable
@@ -45,7 +46,7 @@ BLOCKS = {
 
 def read_html(data: bytes) -> Contents:
     found = outline(html_blocks(decode_text(data)))
-    return Contents("web page", sections(found.chunks), found.chunks, tables=found.tables)
+    return Contents(translatable("web page"), sections(found.chunks), found.chunks, tables=found.tables)
 
 
 def read_epub(data: bytes) -> Contents:
@@ -62,12 +63,12 @@ def read_epub(data: bytes) -> Contents:
     if "META-INF/encryption.xml" in book.namelist():  # books without copy protection list their fonts there
         locked = parse_xml(book.read("META-INF/encryption.xml")).iterfind(".//{*}CipherReference")
         if {unquote(entry.get("URI", "")) for entry in locked} & set(paths):
-            raise Unreadable(ENCRYPTED)
+            raise Unreadable(tr(ENCRYPTED))
     sheet = "".join(book.read(name).decode(errors="replace") for name in book.namelist() if name.endswith(".css"))
     found = Found()
     for number, path in enumerate(dict.fromkeys(paths), 1):
         found.add(outline(html_blocks(decode_text(book.read(path)), sheet), f"part {number}"))
-    return Contents("EPUB book", sections(found.chunks), found.chunks, tables=found.tables)
+    return Contents(translatable("EPUB book"), sections(found.chunks), found.chunks, tables=found.tables)
 
 
 def html_blocks(markup: str, sheet: str = "") -> list[Block]:

@@ -8,6 +8,7 @@ from zipfile import ZipFile
 
 from lxml import etree
 
+from greenroom.bot.base.language import translatable
 from greenroom.bot.features.documents.chunks import Contents
 from greenroom.bot.features.documents.readers.equations import MATH, linear
 from greenroom.bot.features.documents.readers.marks import box, symbol
@@ -33,7 +34,7 @@ def read_docx(data: bytes) -> Contents:
     wanted = re.compile(r"word/(document|styles|footnotes|endnotes)\d*\.xml").fullmatch
     blocks = office_blocks(rewritten(package, wanted, partial(_prepare, comments)), "docx")
     margins = [line for part in parts(r"word/(header|footer)\d*\.xml") for line in _lines(part)]
-    return text_document("Word document", blocks, margins)
+    return text_document(translatable("Word document"), blocks, margins)
 
 
 def _lines(element: Any) -> list[str]:

@@ -4,7 +4,8 @@ from io import BytesIO
 
 from python_calamine import CalamineError, CalamineWorkbook, PasswordError, SheetTypeEnum, SheetVisibleEnum
 
-from greenroom.bot.base.text import plural
+from greenroom.bot.base.language import tr, translatable
+from greenroom.bot.features.documents.amounts import amount
 from greenroom.bot.features.documents.chunks import Contents
 from greenroom.bot.features.documents.limits import ENCRYPTED, Unreadable, check_characters
 from greenroom.bot.features.documents.readers.cell_looks import looks_of
@@ -17,7 +18,7 @@ def read_workbook(data: bytes) -> Contents:
     try:
         book = CalamineWorkbook.from_filelike(BytesIO(data))
     except PasswordError:
-        raise Unreadable(ENCRYPTED) from None
+        raise Unreadable(tr(ENCRYPTED)) from None
     worksheets = [sheet for sheet in book.sheets_metadata if sheet.typ == SheetTypeEnum.WorkSheet]
     names = [sheet.name for sheet in worksheets if sheet.visible == SheetVisibleEnum.Visible]
     dress, whole = looks_of(data), Found()
@@ -32,8 +33,8 @@ def read_workbook(data: bytes) -> Contents:
         rows += sum(map(any, cells))
         hidden_rows, hidden_columns = hidden_rows + unseen[0], hidden_columns + unseen[1]
     without = _without(len(worksheets) - len(names), hidden_rows, hidden_columns)
-    extent = f"{plural(sheets, 'sheet')}, {plural(rows, 'row')}{without}"
-    return Contents("spreadsheet", extent, whole.chunks, tables=whole.tables)
+    extent = f"{amount(sheets, 'sheet')}, {amount(rows, 'row')}{without}"
+    return Contents(translatable("spreadsheet"), extent, whole.chunks, tables=whole.tables)
 
 
 def _grid(book: CalamineWorkbook, name: str) -> Grid:
@@ -41,11 +42,13 @@ def _grid(book: CalamineWorkbook, name: str) -> Grid:
         return Grid(book.get_sheet_by_name(name))
     except CalamineError as error:
         if "limit exceeded" in str(error):
-            raise Unreadable("A sheet of it spans too many cells. Clear any stray cell far from the data.") from None
+            raise Unreadable(
+                tr("A sheet of it spans too many cells. Clear any stray cell far from the data.")
+            ) from None
         raise
 
 
 def _without(sheets: int, rows: int, columns: int) -> str:
     counts = {"sheet": sheets, "row": rows, "column": columns}
-    hidden = [plural(count, f"hidden {unit}") for unit, count in counts.items() if count]
+    hidden = [amount(count, f"hidden {unit}") for unit, count in counts.items() if count]
     return f" (without {' and '.join(hidden)})" if hidden else ""

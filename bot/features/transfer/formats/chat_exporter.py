@@ -6,6 +6,7 @@ from zoneinfo import ZoneInfo
 
 from pydantic import Field
 
+from greenroom.bot.base.language import translatable
 from greenroom.bot.base.messages import Chat, Part
 from greenroom.bot.features.transfer.archive import NO_TEXT, NOT_SPEECH, Archive, Line, Sender, Thread, digest
 from greenroom.bot.features.transfer.formats.shape import Many, Shape, seconds
@@ -71,7 +72,7 @@ def read(document: dict[str, Any], zone: ZoneInfo) -> Archive:
         elif not text and not parts:
             archive.skipped[NO_TEXT] += 1
         elif message.id and (message.id, text) in seen:
-            archive.skipped["repeated"] += 1
+            archive.skipped[translatable("{messages:,} repeated")] += 1
         else:
             seen.add((message.id, text))
             at = seconds(message.timestamp, zone)

@@ -5,6 +5,7 @@ from typing import Any
 
 from pydantic import Field
 
+from greenroom.bot.base.language import tr, translatable
 from greenroom.bot.features.transfer.archive import NO_TEXT, NOT_SPEECH, Archive, Line, Sender, Thread, digest
 from greenroom.bot.features.transfer.formats.shape import Shape, one_by_one, unix_time
 
@@ -54,7 +55,7 @@ def read(items: list[Any]) -> Archive:
         messages = _kept_branch(conversation)
         spoken = [message for message in messages if _is_spoken(message)]
         if conversation.is_do_not_remember:
-            archive.skipped["in conversations marked “do not remember”"] += len(spoken)
+            archive.skipped[translatable("{messages:,} in conversations marked “do not remember”")] += len(spoken)
             continue
         archive.skipped[NOT_SPEECH] += len(messages) - len(spoken)
         lines, at = [], 0.0
@@ -75,7 +76,7 @@ def _kept_branch(conversation: Conversation) -> list[Message]:
     branch: dict[str, Message | None] = {}
     while place in nodes:
         if place in branch:
-            raise ValueError("the messages of one conversation form a loop")
+            raise ValueError(tr("the messages of one conversation form a loop"))
         branch[place] = nodes[place].message
         place = nodes[place].parent
     return [message for message in reversed(branch.values()) if message]

@@ -7,6 +7,7 @@ from zoneinfo import ZoneInfo
 
 from pydantic import Field
 
+from greenroom.bot.base.language import translatable
 from greenroom.bot.features.transfer.archive import NO_TEXT, NOT_SPEECH, Archive, Line, Sender, Thread, digest
 from greenroom.bot.features.transfer.formats.shape import Many, Shape, one_by_one, seconds
 
@@ -41,7 +42,7 @@ def read(items: list[Any]) -> Archive:
     archive, utc = Archive("Claude"), ZoneInfo("UTC")
     for conversation in one_by_one(Conversation, items):
         lines, at, kept = [], 0.0, _kept_branch(conversation)
-        archive.skipped["edited or retried"] += len(conversation.chat_messages) - len(kept)
+        archive.skipped[translatable("{messages:,} edited or retried")] += len(conversation.chat_messages) - len(kept)
         for message in kept:
             at = max(at, seconds(message.created_at, utc))
             if message.sender not in SENDERS:

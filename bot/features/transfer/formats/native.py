@@ -8,6 +8,7 @@ from zoneinfo import ZoneInfo
 
 import orjson
 
+from greenroom.bot.base.language import tr
 from greenroom.bot.base.messages import Chat, Part, UserError
 from greenroom.bot.features.transfer.archive import Archive, Line, Sender, Thread, digest
 from greenroom.bot.features.transfer.formats.shape import Many, Shape, seconds
@@ -70,7 +71,13 @@ class Export(Shape):
 
 def read(document: dict[str, Any], zone: ZoneInfo) -> Archive:
     if (version := Header.model_validate(document).version) > VERSION:
-        raise UserError(f"This export is in format {version}, and this Greenroom reads up to {VERSION}. Upgrade it.")
+        raise UserError(
+            tr(
+                "This export is in format {version}, and this Greenroom reads up to {newest}. Upgrade it.",
+                version=version,
+                newest=VERSION,
+            )
+        )
     archive = Archive("Greenroom")
     for saved in Export.model_validate(document).conversations:
         started = seconds(saved.started, zone)

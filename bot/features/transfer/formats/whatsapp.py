@@ -7,6 +7,7 @@ from dataclasses import dataclass
 from pathlib import PurePath
 from zoneinfo import ZoneInfo
 
+from greenroom.bot.base.language import tr
 from greenroom.bot.features.transfer.archive import (
     BY_CONTENT,
     NO_TEXT,
@@ -107,7 +108,15 @@ def _entries(text: str, headers: Sequence[re.Match[str]]) -> list[Entry]:
         line, counted = line + text.count("\n", counted, header.start()), header.start()
         a, b, c, hour, minute, second = (int(n or 0) for n in header.group("a", "b", "c", "hour", "minute", "second"))
         if hour > 23 or minute > 59 or second > 59:
-            raise ValueError(f"{hour}:{minute:02}:{second:02} on line {line:,} is no time of day")
+            raise ValueError(
+                tr(
+                    "{hour}:{minute}:{second} on line {line:,} is no time of day",
+                    hour=hour,
+                    minute=f"{minute:02}",
+                    second=f"{second:02}",
+                    line=line,
+                )
+            )
         period = header["after"].strip() or re.split("[,،]", header["before"])[-1]
         body = "\n".join(map(str.rstrip, text[header.end() : end].strip().split("\n")))
         sender = SENDER.match(body)

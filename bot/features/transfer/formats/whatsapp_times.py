@@ -9,6 +9,7 @@ from zoneinfo import ZoneInfo
 
 from babel import Locale, localedata
 
+from greenroom.bot.base.language import day_name, tr
 from greenroom.bot.base.messages import UserError
 from greenroom.bot.base.text import listed
 
@@ -46,8 +47,15 @@ def _days(stamps: Sequence[Stamp], separator: str, order: str) -> dict[Numbers, 
     if not readings:
         best = max(tried.values(), key=lambda days: days.index(None))
         stamp = next(stamp for stamp in stamps if stamp.day == written[best.index(None)])
-        how = f"read {order}" if order else "in the order of the file's other dates"
-        raise ValueError(f"{_shown(stamp, separator)} on line {stamp.line:,} is no date of the Western calendar, {how}")
+        how = tr("read {order}", order=order) if order else tr("in the order of the file's other dates")
+        raise ValueError(
+            tr(
+                "{stamp} on line {line:,} is no date of the Western calendar, {how}",
+                stamp=_shown(stamp, separator),
+                line=stamp.line,
+                how=how,
+            )
+        )
     latest = date.today() + timedelta(2)
     readings = _least(readings, lambda _, days: max(days) > latest)
     readings = _least(readings, lambda _, days: sum(after < before for before, after in pairwise(days)))
@@ -63,11 +71,17 @@ def _days(stamps: Sequence[Stamp], separator: str, order: str) -> dict[Numbers, 
     if any(days != first for days in others):
         place = next(place for place, day in enumerate(first) if any(days[place] != day for days in others))
         stamp = next(stamp for stamp in stamps if stamp.day == written[place])
-        meanings = " or ".join(dict.fromkeys(f"{days[place].day} {days[place]:%B %Y}" for days in readings.values()))
+        meanings = listed(list(dict.fromkeys(day_name(days[place]) for days in readings.values())), "or")
+        commands = listed([f"/import {name}" for name in readings], "or")
         raise UserError(
-            f"The order of day and month in that export is ambiguous: {_shown(stamp, separator)} on line "
-            f"{stamp.line:,} may be {meanings}. Send it again with {' or '.join(f'/import {n}' for n in readings)} "
-            "(--dates on the command line)."
+            tr(
+                "The order of day and month in that export is ambiguous: {stamp} on line {line:,} may be {meanings}. "
+                "Send it again with {commands} (--dates on the command line).",
+                stamp=_shown(stamp, separator),
+                line=stamp.line,
+                meanings=meanings,
+                commands=commands,
+            )
         )
     return dict(zip(written, first, strict=True))
 
@@ -118,7 +132,7 @@ def _periods(names: set[str]) -> dict[str, Collection[int]]:
         if names <= (periods := _periods_of(Locale.parse(language))).keys():
             return periods
     if len(names - HALVES.keys()) > 1:
-        raise ValueError(f"I do not know which times of day {listed(sorted(names)[:4])} stand for")
+        raise ValueError(tr("I do not know which times of day {choices} stand for", choices=listed(sorted(names)[:4])))
     return dict(HALVES)  # the one word only joins the date and the time
 
 
