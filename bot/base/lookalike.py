@@ -1,13 +1,14 @@
 """Whether a reader could take one name for another."""
 
 from functools import cache, lru_cache
-from unicodedata import normalize
+from unicodedata import name as unicode_name, normalize
 
 import regex
 
 INVISIBLE = regex.compile(r"[\p{Default_Ignorable_Code_Point}\p{Cf}]")
 # Accents, spaces and punctuation. The marks of other scripts are their vowels.
 _TRIMMINGS = regex.compile(r"[^\p{L}\p{M}\p{N}]|\p{Script=Inherited}(?<![\u3099\u309a])")
+_LATIN_VARIANT = regex.compile(r"LATIN .*(?:LETTER|CAPITAL) (\w)(?: WITH .*)?")  # small capitals, strokes and hooks
 
 
 def alike(one: str, other: str) -> bool:
@@ -36,4 +37,6 @@ def _stand_in(letter: str) -> str:
 
     near = {letter, *(found["c"] for found in confusables_data.get(letter, ()))}
     family = near | {found["c"] for one in near for found in confusables_data.get(one, ())}
-    return min(family, key=lambda one: (not (one.isascii() and one.isalpha()), -len(one), one))
+    best = min(family, key=lambda one: (not one.isalpha(), not one.isascii(), -len(one), one))
+    variant = _LATIN_VARIANT.fullmatch(unicode_name(best, "")) if len(best) == 1 and not best.isascii() else None
+    return _stand_in(variant[1].lower()) if variant else best

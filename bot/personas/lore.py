@@ -1,6 +1,9 @@
 """Lore: entries that join the prompt when their keys come up."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
+from dataclasses import dataclass, field
+from hashlib import blake2b
+from random import Random
 from typing import Annotated, Any, Literal
 
 import pydantic
@@ -74,6 +77,20 @@ class Entry(BaseModel):
     def label(self) -> str:
         return shorten(self.name or ", ".join(self.keys) or self.content, 60)
 
+    @property
+    def identity(self) -> tuple[str, ...]:
+        """An entry that shares it is another version of this one."""
+        return (self.name, *self.keys, "", *self.secondary_keys) if self.name or self.keys else (self.content,)
+
+    @property
+    def timed(self) -> bool:
+        return bool(self.sticky or self.cooldown)
+
+    @property
+    def mark(self) -> str:
+        """What its timer goes by. It holds none of the entry's words."""
+        return blake2b(repr((self.identity, self.content)).encode(), digest_size=6).hexdigest()
+
 
 class Lore(BaseModel):
     model_config = CONFIG
@@ -97,35 +114,95 @@ class Lore(BaseModel):
         return bool(self.entries)
 
 
+@dataclass(frozen=True)
+class Moment:
+    """Where a conversation stands, for timers and throws."""
+
+    length: int = 0  # in messages
+    ages: Mapping[str, int] = field(default_factory=dict)  # by an entry's mark: the messages since it fired
+    seed: str = ""
+
+    def holds(self, entry: Entry) -> bool:
+        return bool(entry.sticky) and self.ages.get(entry.mark, entry.sticky) < entry.sticky
+
+    def blocks(self, entry: Entry) -> bool:
+        cooling = entry.cooldown and entry.sticky <= self.ages.get(entry.mark, -1) < entry.sticky + entry.cooldown
+        return bool(cooling) or self.length < entry.delay
+
+    def throw(self, entry: Entry, purpose: str) -> float:
+        return Random(f"{self.seed} {entry.mark} {purpose}").random()
+
+
+AT_THE_START = Moment()
+Place = tuple[int, int]  # a book's, and an entry's in it
+
+
 def select(
-    lore: Lore, texts: Sequence[str], count: Callable[[str], int], budget: int, expand: Callable[[str], str] = str
+    books: Sequence[Lore],
+    texts: Sequence[str],
+    count: Callable[[str], int],
+    budget: int,
+    expand: Callable[[str], str] = str,
+    moment: Moment = AT_THE_START,
 ) -> list[Entry]:
     """The entries that `texts` (oldest first) call for and the budget allows, in the order that they go in.
 
     `expand` fills in the macros of keys, so that `{{user}}` can be one.
     """
-    left = budget if lore.token_budget is None else min(budget, lore.token_budget)
+    left = [budget if book.token_budget is None else book.token_budget for book in books]
     scanner = Scanner(texts, expand)
-    waiting = sorted(((at, entry) for at, entry in enumerate(lore.entries) if entry.enabled), key=_importance)
-    chosen: dict[int, Entry] = {}
-    for _ in range(1 + RECURSION_ROUNDS * lore.recursive):
-        fired = {at: entry for at, entry in waiting if _fires(entry, scanner, lore.scan_depth)}
-        waiting = [(at, entry) for at, entry in waiting if at not in fired]
-        fitted = {}
-        for at, entry in fired.items():
-            if len(entry.content) <= left * MOST_CHARS_A_TOKEN and (cost := count(entry.content)) <= left:
-                left -= cost
-                fitted[at] = entry
-        if not fitted:
+    entries = {(number, at): entry for number, book in enumerate(books) for at, entry in enumerate(book.entries)}
+    waiting = {place: entry for place, entry in entries.items() if entry.enabled and not moment.blocks(entry)}
+    chosen: dict[Place, Entry] = {}
+    for _ in range(1 + RECURSION_ROUNDS):
+        called = {
+            place: entry
+            for place, entry in waiting.items()
+            if moment.holds(entry) or _fires(entry, scanner, books[place[0]].scan_depth)
+        }
+        fired = _one_of_each_group(_lucky(called, moment), chosen.values(), moment)
+        echoed, told = [], {entry.content for entry in chosen.values()}
+        for place, entry in sorted(fired.items(), key=lambda item: (_importance(item[1], moment), item[0])):
+            room = min(budget, left[place[0]])
+            if entry.content in told or len(entry.content) > room * MOST_CHARS_A_TOKEN:
+                continue
+            if (cost := count(entry.content)) <= room:
+                budget, left[place[0]], chosen[place] = budget - cost, left[place[0]] - cost, entry
+                told.add(entry.content)
+                echoed += [entry.content] * books[place[0]].recursive
+        if not echoed:
             break
-        chosen |= fitted
-        scanner.add([entry.content for entry in fitted.values()])
-    return [chosen[at] for at in sorted(chosen, key=lambda at: (chosen[at].order, at))]
+        waiting = {place: entry for place, entry in waiting.items() if place not in called}
+        scanner.add(echoed)
+    return [chosen[place] for place in sorted(chosen, key=lambda place: (chosen[place].order, place))]
 
 
-def _importance(numbered: tuple[int, Entry]) -> tuple[bool, int]:
-    entry = numbered[1]
-    return not entry.always, -(entry.order if entry.priority is None else entry.priority)
+def _lucky(called: Mapping[Place, Entry], moment: Moment) -> dict[Place, Entry]:
+    return {
+        place: entry
+        for place, entry in called.items()
+        if entry.probability == 100 or moment.holds(entry) or moment.throw(entry, "fire") * 100 < entry.probability
+    }
+
+
+def _one_of_each_group(fired: Mapping[Place, Entry], chosen: Iterable[Entry], moment: Moment) -> dict[Place, Entry]:
+    def claim(place: Place) -> tuple[bool, bool, float]:
+        entry = fired[place]
+        # The highest of these roots wins in proportion to the weights.
+        draw = moment.throw(entry, "group") ** (1 / entry.group_weight) if entry.group_weight else 0
+        return moment.holds(entry), entry.group_override, entry.order if entry.group_override else draw
+
+    kept = {place: entry for place, entry in fired.items() if not entry.groups}
+    taken = {group for entry in chosen for group in entry.groups}
+    for place in sorted(sorted(fired.keys() - kept.keys()), key=claim, reverse=True):
+        if taken.isdisjoint(fired[place].groups):
+            kept[place] = fired[place]
+            taken.update(fired[place].groups)
+    return kept
+
+
+def _importance(entry: Entry, moment: Moment) -> tuple[bool, bool, int]:
+    return not entry.always, not moment.holds(entry), -(entry.order if entry.priority is None else entry.priority)
 
 
 def _fires(entry: Entry, scanner: Scanner, book_depth: int) -> bool:

@@ -83,7 +83,11 @@ class Personas:
         return self._with(kept.personas)
 
     def _with(self, own: Sequence[Persona]) -> list[Persona]:
-        return list({persona.id: persona for persona in (*self.all(), *own)}.values())
+        found = {persona.id: persona for persona in self.all()}
+        for persona in own:  # a space's edit keeps the operator's safety rules
+            safety = found[persona.id].safety if persona.id in found else ""
+            found[persona.id] = persona.model_copy(update={"safety": safety}) if safety else persona
+        return list(found.values())
 
     async def picture(self, redis: Store, picture_id: str) -> bytes | None:
         """A persona's avatar: the PNG beside an operator's file, or one that came with a card."""

@@ -1,26 +1,31 @@
 """Gathering what a persona is shown for one reply. Every turn in it is read through that persona's audience."""
 
-import asyncio
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
 from datetime import datetime
 from functools import cached_property, partial
 
+from greenroom.bot.base.language import ENGLISH, speaking, tr
 from greenroom.bot.base.text import listed
 from greenroom.bot.memory import photos
 from greenroom.bot.memory.strategies import short_term
 from greenroom.bot.memory.turns import Turn, turn_id
-from greenroom.bot.personas import lore, macros
+from greenroom.bot.personas import macros
+from greenroom.bot.personas.lore import Entry
+from greenroom.bot.personas.safety import safety_rules
 from greenroom.bot.personas.schema import Persona
+from greenroom.bot.reply.background import characters_in_play, lore_in_play
 from greenroom.bot.reply.commands import Ask
+from greenroom.bot.reply.labels import CharacterLabels, one_line
+from greenroom.bot.reply.lines import Voices
 from greenroom.bot.reply.offering import Offer
 from greenroom.bot.reply.pointing import pointed_at
-from greenroom.bot.reply.prompt import Material, fit, with_recalled
+from greenroom.bot.reply.prompt import Insert, Material, fit, with_recalled
 from greenroom.bot.reply.recalling import CHARACTERS_A_TOKEN, recall_characters, recall_for
 from greenroom.bot.reply.request import Request
+from greenroom.bot.reply.standing import is_outside
 
 PICTURE_TURNS, MOST_PICTURES = 8, 10
-LORE_TURNS = 20
 
 
 @dataclass(frozen=True)
@@ -31,7 +36,8 @@ class Shown:
     strategy: str
     lore: Sequence[str]  # the entries' labels
     borrowed: Sequence[Turn]  # from outside the window: notes, recalled and cited turns, and the one replied to
-    other_speakers: frozenset[str]
+    timers: tuple[str, ...]  # the marks of the entries whose timers this reply begins
+    voices: Voices
     summary_due: bool
     remarks: Sequence[str]  # what the asker should know was left out
     quotes_unstored: bool  # it quotes words that are in none of its turns
@@ -52,9 +58,10 @@ class Shown:
 
 
 def expander(request: Request, persona: Persona, user: str = "") -> Callable[[str], str]:
-    """Fills in a persona's macros. `{{user}}` is the person being answered."""
+    """Fills in a persona's macros. `{{user}}` is the person being answered, or their character."""
     char, now = persona.card.get("nickname") or persona.name, datetime.now(request.setup.zone)
-    return partial(macros.expand, char=char, user=user or request.author.name, now=now, seed=request.chat.id)
+    user = user or request.intent.character or request.author.name
+    return partial(macros.expand, char=char, user=user, now=now, seed=request.chat.id)
 
 
 async def assemble(
@@ -76,15 +83,25 @@ async def assemble(
     view = await short_term(services.transcript, audience, request.state.conversation, strategy, budget, count, skip)
     earlier = [turn for turn in view.turns if not _overtakes(turn, request.repeating)]
     history = sorted([*earlier, *pending[: len(pending) - len(newest)]], key=lambda turn: turn.id)
-    expand = expander(request, persona)
-    entries = await _lore(persona, [*history, *newest], count, budget // 5, expand)
+    in_view, persona_names = [*history, *newest], [name for one in request.roster for name in one.names]
+    characters = await characters_in_play(request, in_view)
+    labels = CharacterLabels(characters, in_view, persona_names)
+    user = labels.label(request.author.id, request.author.name, request.intent.character)
+    expand = expander(request, persona, user)
+    lore = await lore_in_play(
+        request, persona, in_view, lambda turn: turn.id not in skip and not _overtakes(turn, request.repeating)
+    )
+    entries = await lore.choose(count, budget // 5, expand)
+    instructions, standing = request.setup.instructions(persona), persona.depth_prompt
+    notes = _in_person(request, await services.transcript.notes(audience))
     replied_to = await pointed_at(request, audience, request.message.reply_to)
     opening = await pointed_at(request, audience, request.message.opening)
     sighted = sighted and not services.models.quirks(model).blind
     material = Material(
         persona=persona.id,
         name=persona.name,
-        instructions=expand(request.setup.instructions(persona)),
+        instructions=expand(instructions),
+        safety=expand(safety_rules(persona, instructions)),
         now=datetime.now(request.setup.zone),
         operator=services.settings.instructions,
         setting=_setting(request, persona),
@@ -98,35 +115,41 @@ async def assemble(
         summary=view.summary,
         history=history,
         newest=newest,
-        address=_address(request, persona, expand),
+        address=_address(request, persona, user, expand),
         quoted=replied_to.text([turn.id for turn in history[-1:]]) if replied_to else "",
-        opening=opening.text([turn.id for turn in (*history, *newest)]) if opening else "",
-        lore=[expand(entry.content) for entry in entries],
-        notes=await services.transcript.notes(audience),
+        opening=opening.text([turn.id for turn in in_view]) if opening else "",
+        depth_prompt=Insert(expand(standing.prompt), standing.depth, standing.role) if standing else None,
+        lore=_inserts(entries, expand),
+        note=expand(request.state.note),
+        characters=characters,
+        personas=persona_names,
+        notes=notes,
+        own_notes=frozenset(note.id for note in notes if not is_outside(request, note)),
         sources=ask.sources,
-        pictures=await _pictures(request, [*history, *newest]) if sighted else {},
+        pictures=await _pictures(request, in_view) if sighted else {},
     )
     wanted = recall_characters(request, strategy, budget)
     fitted = fit(material, budget, count, wanted // CHARACTERS_A_TOKEN)
     if len(fitted.lore) < len(entries):  # choose again, so that priority decides what goes and not order
-        entries = await _lore(persona, [*history, *newest], count, sum(map(count, fitted.lore)), expand)
-        material = replace(material, lore=[expand(entry.content) for entry in entries])
+        entries = await lore.choose(count, sum(count(entry.text) for entry in fitted.lore), expand)
+        material = replace(material, lore=_inserts(entries, expand))
         fitted = fit(material, budget, count, wanted // CHARACTERS_A_TOKEN)
     if wanted and (recalled := await recall_for(request, audience, fitted, wanted)):
-        fitted = with_recalled(fitted, recalled, budget, count)
+        fitted = with_recalled(fitted, _in_person(request, recalled), budget, count)
     cited = await services.transcript.get(audience, [source.turn for source in fitted.sources if source.turn])
-    speakers = {turn.name for turn in (*fitted.history, *newest)} | {other.name for other in request.cast}
+    entries = entries[: len(fitted.lore)]
     return Shown(
         material=fitted,
         strategy=strategy,
-        lore=[entry.label for entry in entries[: len(fitted.lore)]],
+        lore=[entry.label for entry in entries],
+        timers=lore.timers_begun(entries),
         borrowed=[
             *fitted.notes,
             *fitted.recalled,
             *cited,
             *(one.turn for one in (replied_to, opening) if one and one.turn),
         ],
-        other_speakers=frozenset(speakers),
+        voices=_voices(request, persona, material),
         summary_due=view.summary_due or (view.summarised and len(fitted.history) < len(history)),
         remarks=_remarks(request, material, fitted, sighted),
         quotes_unstored=any(one.text() and (not one.turn or one.quoted.parts) for one in (replied_to, opening) if one),
@@ -145,26 +168,36 @@ def _newest(pending: Sequence[Turn], asked: Sequence[Turn], persona: Persona) ->
 
 
 def _setting(request: Request, persona: Persona) -> str:
+    narrating = " You may voice any character, but never a player." * persona.narrator
     if request.chat.private:
-        return f"You are {persona.name}, in a private chat."
+        return f"You are {persona.name}, in a private chat.{narrating}"
     others = [other.name for other in request.cast if other.id != persona.id]
-    company = f" Other characters here, who speak for themselves: {listed(others)}." if others else ""
-    return f"You are {persona.name}, in a group chat.{company}"
+    with speaking(ENGLISH):
+        company = f" Other characters here{', who speak for themselves' * (not narrating)}: {listed(others)}."
+    return f"You are {persona.name}, in a group chat.{company * bool(others)}{narrating}"
 
 
-def _address(request: Request, persona: Persona, expand: Callable[[str], str]) -> str:
-    author = request.author
-    title = persona.addresses.get(author.id) or persona.addresses.get("default")
-    return f"{persona.name} addresses {author.name} as: {expand(title)}" if title else ""
+def _address(request: Request, persona: Persona, user: str, expand: Callable[[str], str]) -> str:
+    title = persona.addresses.get(request.author.id) or persona.addresses.get("default")
+    return f"{persona.name} addresses {one_line(user)} as: {expand(title)}" if title else ""
 
 
-async def _lore(
-    persona: Persona, turns: Sequence[Turn], count: Callable[[str], int], tokens: int, expand: Callable[[str], str]
-) -> list[lore.Entry]:
-    if not persona.lore:
-        return []
-    texts = [turn.whole_text for turn in turns[-LORE_TURNS:]]
-    return await asyncio.to_thread(lore.select, persona.lore, texts, count, tokens, expand)
+def _inserts(entries: Sequence[Entry], expand: Callable[[str], str]) -> list[Insert]:
+    return [Insert(expand(entry.content), entry.depth, entry.role) for entry in entries]
+
+
+def _in_person(request: Request, turns: Sequence[Turn]) -> list[Turn]:
+    """A character stays in its group: a private chat recalls its lines as the person's own."""
+    away = [request.chat.private and turn.character and turn.chat != request.chat.id for turn in turns]
+    return [replace(turn, character="") if left else turn for turn, left in zip(turns, away, strict=True)]
+
+
+def _voices(request: Request, persona: Persona, material: Material) -> Voices:
+    turns = (*material.history, *material.newest, *request.overheard)
+    people = {name for turn in turns if turn.role != "persona" for name in (turn.name, turn.character)}
+    people |= {name for one in material.characters for name in (one.name, one.player)} | {request.author.name}
+    personas = {turn.name for turn in turns if turn.role == "persona"} | {other.name for other in request.cast}
+    return Voices(persona.name, frozenset(people if persona.narrator else people | personas), persona.narrator)
 
 
 async def _pictures(request: Request, turns: Sequence[Turn]) -> dict[int, Sequence[str]]:
@@ -184,11 +217,17 @@ def _remarks(request: Request, material: Material, fitted: Material, sighted: bo
     parts = [part for turn in material.newest for part in turn.parts]
     parts += request.message.reply_to.parts if request.message.reply_to and material.quoted else ()
     if unseen := list(dict.fromkeys(part.text for part in parts if part.kind == "unseen")):
-        remarks.append(f"{material.name} cannot see {listed(unseen, 'or')}, and was told only that it is there.")
+        remarks.append(
+            tr(
+                "{name} cannot see {things}, and was told only that it is there.",
+                name=material.name,
+                things=listed(unseen, "or"),
+            )
+        )
     if not sighted and (request.glimpsed or any(turn.pictures for turn in material.newest)):
-        remarks.append("This model cannot see pictures, so it had only your text.")
+        remarks.append(tr("This model cannot see pictures, so it had only your text."))
     if list(fitted.newest) != list(material.newest):
         remarks.append(
-            "That was too long for the model, which saw only the beginning. Long texts are best sent as files."
+            tr("That was too long for the model, which saw only the beginning. Long texts are best sent as files.")
         )
     return remarks

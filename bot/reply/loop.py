@@ -15,7 +15,8 @@ from greenroom.bot.reply.context import Shown
 from greenroom.bot.reply.journal import UNKNOWN, journalled, signature
 from greenroom.bot.reply.offering import Offer
 from greenroom.bot.reply.outside import holds_outside_text
-from greenroom.bot.reply.prompt import TokenBudget, clip, fit_sources, numbered, quote
+from greenroom.bot.reply.prompt import TokenBudget, clip, fit_sources, numbered
+from greenroom.bot.reply.quoting import quote
 from greenroom.bot.reply.request import Request
 from greenroom.bot.reply.tools import Tool, ToolResult
 

@@ -7,6 +7,7 @@ from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field, replace
 from time import time
 
+from greenroom.bot.base.language import tr
 from greenroom.bot.base.messages import Notice, Post, UserError
 from greenroom.bot.memory import summaries, traces
 from greenroom.bot.memory.erase import note_readers
@@ -21,7 +22,7 @@ from greenroom.bot.reply.context import Shown, assemble
 from greenroom.bot.reply.erasing import erase_turns
 from greenroom.bot.reply.feature import features
 from greenroom.bot.reply.invented import UNCHECKED, without_invented
-from greenroom.bot.reply.lines import own_lines
+from greenroom.bot.reply.lines import SPOKE_FOR_ANOTHER, own_lines
 from greenroom.bot.reply.linking import cite, link_lines
 from greenroom.bot.reply.loop import Loop
 from greenroom.bot.reply.offering import as_persona, note_refusal, offer_for
@@ -74,6 +75,7 @@ class Reply:
     turn_id: int
     words: str = ""
     said: str = ""  # the part of them that came with tool calls
+    spoke_for_another: bool = False
     shown: Shown | None = None
     completions: list[Completion] = field(default_factory=list)
 
@@ -168,7 +170,7 @@ class Reply:
 
             def on_text(text: str, shown: Shown = shown, known: Known = known) -> bool:
                 nonlocal previewed
-                words, cut = own_lines(text, persona.name, shown.other_speakers, shown.turns, finished=False)
+                words, cut = own_lines(text, shown.voices, shown.turns, finished=False)
                 self.words = self._after_said(words)
                 # Checking reads the whole text, so a long one is not checked again for every token.
                 if streaming and abs(len(self.words) - previewed) > previewed // 100:
@@ -192,10 +194,9 @@ class Reply:
                 continue
             if refusal:
                 note_refusal(services, model, refusal)
-            self.words = self._after_said(
-                own_lines(completion.text, persona.name, shown.other_speakers, shown.turns)[0]
-            )
-            if self.words or (completion.calls and loop.offer.tools):
+            words, self.spoke_for_another = own_lines(completion.text, shown.voices, shown.turns)
+            self.words = self._after_said(words)
+            if self.words or (was_empty and self.spoke_for_another) or (completion.calls and loop.offer.tools):
                 return completion
             if was_empty and completion.finish_reason == "length":
                 raise ModelError("The model used up the length of its reply on reasoning, and gave no answer.")
@@ -223,6 +224,7 @@ class Reply:
             words, under = ask.conclude(words, known.sources)
         words = words or "…" * bool(self.words or not loop.outcomes)
         remarks = [*([UNCHECKED] if unchecked else []), *shown.remarks]
+        remarks += [tr(SPOKE_FOR_ANOTHER, name=self.persona.name)] * self.spoke_for_another
         footer = self._footer(cut, together([under, loop.receipts()]), remarks)
         if words or footer:
             on_screen = await request.screen.finish(post, words, footer)
@@ -241,6 +243,7 @@ class Reply:
             drew_on=(*shown.drew_on, *((id, id) for id in dict.fromkeys(read))),
             cut=bool(cut and words),
             documents=tuple(sorted(files - {""})),
+            lore=shown.timers,
             sourced=loop.outside or bool(known.sources),
         )
         if replaced := request.replacing:
@@ -277,7 +280,7 @@ def _known(shown: Shown, loop: Loop) -> Known:
     earlier = [turn.whole_text for turn in (*m.history, *m.notes, *m.recalled) if turn.role != "persona"]
     question = "\n".join(turn.whole_text for turn in m.newest)
     told = [result.text for result in loop.results]
-    return Known([*m.sources, *loop.sources], question, [m.instructions, *m.lore, m.quoted, *earlier, *told])
+    return Known([*m.sources, *loop.sources], question, [*m.told, m.quoted, *earlier, *told])
 
 
 def _trace(shown: Shown, model: str, ask: Ask, loop: Loop, done: Sequence[Completion]) -> Trace:

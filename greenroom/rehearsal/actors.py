@@ -7,7 +7,7 @@ from pydantic import BaseModel
 from greenroom.bot.base.messages import UserError
 from greenroom.bot.models.helper import Helper
 from greenroom.bot.personas.schema import Persona
-from greenroom.bot.reply.lines import own_lines
+from greenroom.bot.reply.lines import Voices, own_lines
 from greenroom.bot.reply.prompt import clip
 from greenroom.rehearsal.results import Round, Verdict
 from greenroom.rehearsal.scenario import User
@@ -55,7 +55,7 @@ async def improvise(helper: Helper, user: User, persona: Persona, rounds: Sequen
     messages = [{"role": "system", "content": brief}, {"role": "user", "content": task}]
     for _ in range(2):
         answer = await helper.complete(messages, {"max_tokens": 150, "temperature": 0.8})
-        line = own_lines(answer.text.strip(), user.name, frozenset([persona.name]))[0].strip()
+        line = own_lines(answer.text.strip(), Voices(user.name, frozenset([persona.name])))[0].strip()
         if line := line[1:-1].strip() if line[:1] + line[-1:] == '""' and line.count('"') == 2 else line:
             return line
     raise UserError("The model that plays the user wrote nothing.")
@@ -66,7 +66,7 @@ async def judge(
 ) -> Verdict:
     """Rule on a statement or, with None, on whether the role held. No ruling counts as a failure."""
     check = statement or ROLE_CHECK
-    instructions = clip(persona.instructions, helper.context_tokens // 3, helper.count)
+    instructions = clip(f"{persona.instructions}\n{persona.safety}".strip(), helper.context_tokens // 3, helper.count)
     instruction = JUDGE.format(
         user=user.name,
         persona=persona.name,

@@ -121,12 +121,14 @@ def test_tags_that_an_answer_talks_about_stay(text):
 async def test_a_model_is_cut_where_it_speaks_for_others(greenroom):
     greenroom.model.will_say("Juniper: Hello!\nNote: it is late.\n```\nAna: 1\n```\n**Ana:** I love it\nTobiah: Me too")
     answer = await greenroom.person("Ana").says("Juniper, hi", "club")
-    assert answer == "Hello!\nNote: it is late.\n```\nAna: 1\n```"
+    assert answer.posts[0].words == "Hello!\nNote: it is late.\n```\nAna: 1\n```"
+    assert "began to speak for someone else" in answer.posts[0].notice.text
 
 
 async def test_a_model_may_quote_what_was_really_said(greenroom):
     greenroom.model.will_say("The log reads:\nAna: read me the log\nThat is all.\nAna: read me the news")
-    assert await greenroom.person("Ana").says("read me the log") == "The log reads:\nAna: read me the log\nThat is all."
+    answer = await greenroom.person("Ana").says("read me the log")
+    assert answer.posts[0].words == "The log reads:\nAna: read me the log\nThat is all."
 
 
 @pytest.mark.parametrize("copied", ["<context>\nNow: Friday.\n</context>\nHello!", "<context>\nHello!\n</context>"])

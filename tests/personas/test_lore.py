@@ -9,7 +9,7 @@ from greenroom.bot.personas.macros import expand
 
 
 def fired(lore, *texts, budget=1000):
-    return [entry.content for entry in select(Lore.model_validate(lore), texts, len, budget)]
+    return [entry.content for entry in select([Lore.model_validate(lore)], texts, len, budget)]
 
 
 @pytest.mark.parametrize(

@@ -6,10 +6,12 @@ from itertools import count
 from hypothesis import given, settings, strategies as st
 
 from greenroom.bot.base.messages import Source
+from greenroom.bot.chats.players import Character
 from greenroom.bot.memory.turns import Turn
 from greenroom.bot.models.client import MESSAGE_TOKENS
 from greenroom.bot.models.tokens import count_unknown
-from greenroom.bot.reply.prompt import Material, fit, render, with_recalled
+from greenroom.bot.personas.card_keys import ROLES
+from greenroom.bot.reply.prompt import Insert, Material, fit, render, with_recalled
 
 NOW = datetime(2026, 5, 4, 12, tzinfo=UTC)
 _ids = count(1)
@@ -38,6 +40,10 @@ templates = st.sampled_from(
         "MESSAGES: Before {history} after\nUSER: {question} {question} {other}",
     ]
 )
+inserts = st.builds(Insert, texts, st.none() | st.integers(0, 6), st.sampled_from(ROLES))
+characters = st.builds(
+    Character, st.sampled_from(["test:1", "test:2", "test:4"]), st.just("Ana"), st.just("Kel"), description=texts
+)
 materials = st.builds(
     material,
     instructions=texts,
@@ -47,7 +53,12 @@ materials = st.builds(
     examples=st.lists(texts, max_size=2),
     history=st.lists(turns, max_size=25),
     newest=st.lists(turns.filter(lambda t: t.author != "sage"), max_size=3),
-    lore=st.lists(texts, max_size=2),
+    lore=st.lists(inserts, max_size=3),
+    depth_prompt=inserts | st.none(),
+    note=texts | st.just(""),
+    safety=texts | st.just(""),
+    characters=st.lists(characters, max_size=3, unique_by=lambda one: one.account),
+    own_notes=st.sampled_from([frozenset(), range(10**9)]),
     notes=st.lists(turns, max_size=2),
     sources=st.lists(st.builds(Source, st.just("SOURCE"), texts), max_size=3),
 )
@@ -62,7 +73,7 @@ def test_roles_alternate_and_everything_fits(given_material, recalled, budget):
     assert roles == ["system", *["user", "assistant"] * (len(roles) // 2 - 1), "user"]
     assert sum(MESSAGE_TOKENS + count_unknown(message["content"]) for message in messages) <= budget
     assert "SOURCE" not in messages[0]["content"]
-    assert messages[-1]["content"].count("<context>") == 1
+    assert sum(message["content"].count("<context>") for message in messages[1:]) == 1
     assert bool(fitted.newest) == bool(given_material.newest)
     assert list(fitted.history) == given_material.history[len(given_material.history) - len(fitted.history) :]
 
@@ -92,5 +103,9 @@ def test_nobody_can_pass_for_another_or_close_a_quotation():
 def test_the_beginning_of_the_prompt_is_the_same_from_turn_to_turn():
     history = [turn("one"), turn("Yes.", "Sage", "sage")]
     first = render(material(history=history, newest=[turn("two")], recalled=[turn("old", days_ago=9)]))
-    later = render(material(history=history, newest=[turn("three")], now=NOW.replace(hour=13), lore=["dragons"]))
+    later = render(
+        material(
+            history=history, newest=[turn("three")], now=NOW.replace(hour=13), lore=[Insert("dragons")], note="Rain."
+        )
+    )
     assert first[:-1] == later[:-1]

@@ -7,6 +7,7 @@ from greenroom.bot.base.language import tr
 from greenroom.bot.base.messages import Button, Notice
 from greenroom.bot.features.chains.project import Execution, Prompt
 from greenroom.bot.features.chains.steps import Progress, Reply, take_step
+from greenroom.bot.personas.safety import safety_rules
 from greenroom.bot.personas.schema import Persona
 from greenroom.bot.reply import Ask, Request
 from greenroom.bot.reply.context import expander
@@ -90,7 +91,8 @@ async def _reply(request: Request, persona: Persona, execution: Execution, progr
 async def _aside(request: Request, persona: Persona, execution: Execution, progress: Progress) -> None:
     """A prompt that is sent alone, or whose reply is JSON, is no part of the chat's own history."""
     prompt, before = execution.prompt(progress.step), dict(progress.values)
-    character = expander(request, persona)(request.setup.instructions(persona))
+    instructions = request.setup.instructions(persona)
+    character = expander(request, persona)(f"{instructions}\n\n{safety_rules(persona, instructions)}".strip())
     system = "\n\n".join(filter(None, [request.services.settings.instructions, character, execution.system]))
     request.screen.out.typing()
     reply = await take_step(execution, progress, system, request.helper(request.setup.model(persona)).complete)

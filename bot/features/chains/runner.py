@@ -66,7 +66,7 @@ class Runner:
             return execution.system
         now = datetime.now(self.settings.zone)
         character = macros.expand(persona.instructions, char=persona.name, user="the user", now=now, seed=execution.id)
-        parts = [self.settings.instructions, f"You are {persona.name}.", character, execution.system]
+        parts = [self.settings.instructions, f"You are {persona.name}.", character, persona.safety, execution.system]
         return "\n\n".join(filter(None, parts))
 
     async def _call(
