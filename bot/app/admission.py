@@ -14,6 +14,7 @@ from greenroom.bot.chats.state import KNOWN
 from greenroom.bot.memory.turns import Audience
 from greenroom.bot.personas.names import named
 from greenroom.bot.reply import Services, all_personal_data
+from greenroom.bot.reply.asides import parts_in_character
 from greenroom.bot.reply.reading import lane_of, slash_command
 from greenroom.bot.store import retry_redis
 
@@ -103,7 +104,8 @@ class Admission:
     def _cleaned_body(self, body: Body) -> Body:
         """Also stamps what came with it, so that it can be told apart once messages are joined."""
         clean = self._clean
-        parts = (replace(p, text=clean(p.text), origin=clean(p.origin), message=body.id) for p in body.parts)
+        told = parts_in_character(body.text, body.parts)
+        parts = (replace(p, text=clean(p.text), origin=clean(p.origin), message=body.id) for p in told)
         files = (replace(a, name=clean(a.name), origin=clean(a.origin), message=body.id) for a in body.attachments)
         author = replace(body.author, name=clean(body.author.name))
         return replace(body, author=author, text=clean(body.text), parts=tuple(parts), attachments=tuple(files))

@@ -200,7 +200,7 @@ class Core:
             raise
         except Exception:
             log.exception("A message in %s could not be answered", request.chat.id)
-            notice = Notice(tr(WENT_WRONG)) if request.intent.speakers else None
+            notice = Notice(tr(WENT_WRONG)) if request.intent.speakers and not request.intent.unasked else None
         finally:
             if in_order:
                 del running[request.chat.id]

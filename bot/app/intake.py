@@ -68,6 +68,8 @@ async def gather(request: Request, front: QueueFront, platform: Platform) -> int
     if len(pile) > 1:
         request.earlier = pile[:-1]
         await _become(request, platform, pile[-1][0])
+        if any(intent.speakers and not intent.unasked for _, intent in pile):  # that one is owed an answer or a reason
+            request.intent = replace(request.intent, unasked=False)
     return len(pile)
 
 

@@ -204,6 +204,9 @@ class Overheard(PersonalData[Turn]):
         await stop_storing(services, items)
         buffer.remove(tx, items)
 
+    async def expired(self, services: Services, before: float) -> list[Turn]:
+        return await buffer.said_before(services.redis, before)
+
     async def follow(self, request: Request, text: str) -> None:
         for line in request.overheard:
             if request.message.id not in line.messages or (new := _changed(line, request.message, text)) == line:

@@ -4,7 +4,9 @@ from dataclasses import replace
 
 from cachetools import TTLCache
 
+from greenroom.bot.app.chiming import chime_in
 from greenroom.bot.app.files import borrow_files, take_files
+from greenroom.bot.base.language import tr
 from greenroom.bot.base.messages import Notice, UserError
 from greenroom.bot.base.text import did_you_mean, shorten
 from greenroom.bot.memory import buffer
@@ -16,6 +18,17 @@ _told_to_slow_down: TTLCache[tuple[str, str], bool] = TTLCache(10_000, 20)
 
 
 async def talk(request: Request) -> None:
+    try:
+        await _talk(request)
+    except UserError:
+        if not request.intent.unasked:
+            raise
+        request.effects.roll_back()  # nobody asked, so nobody is told why there is no reply
+        if not request.effects.turns:
+            await _overhear(request)
+
+
+async def _talk(request: Request) -> None:
     if request.intent.speakers and not _within_rate(request):
         return
     for feature in features():
@@ -23,11 +36,14 @@ async def talk(request: Request) -> None:
             return
     intent = request.intent
     if not intent.speakers:
-        await _overhear(request)
+        await _unaddressed(request)
         return
+    if intent.unasked:
+        await request.services.usage.check(request.payer)  # before anything shows that a reply is coming
     if intent.unknown:
         hint = did_you_mean(f"/{intent.unknown}", [f"/{command.name}" for command in menu()], 0.7)
-        raise UserError(f"There is no command /{shorten(intent.unknown, 32)}.{hint or ' /help lists them.'}")
+        unknown = tr("There is no command /{name}.", name=shorten(intent.unknown, 32))
+        raise UserError(unknown + (hint or " " + tr("/help lists them.")))
     if request.message.kind == "say":
         request.screen.out.typing()
     await borrow_files(request)
@@ -44,8 +60,8 @@ async def run(request: Request, command: Command | None, text: str) -> Result:
             text = "[picture]" if request.pictures else request.persona.name
         return await plain_talk(request, text)
     if command.required and not text and not request.message.fields:
-        example = f" For example: /{command.name} {command.example}" if command.example else ""
-        raise UserError(f"Write it as {command.usage}.{example}")
+        example = tr("For example: {example}", example=f"/{command.name} {command.example}") if command.example else ""
+        raise UserError(" ".join([tr("Write it as {usage}.", usage=command.usage), example]).rstrip())
     return await (command.run(request, text) if command.argument else command.run(request))
 
 
@@ -62,20 +78,37 @@ def _within_rate(request: Request) -> bool:
     if (command and command.name == "stop") or not request.services.access.too_fast(request.message):
         return True
     who = (request.chat.id, request.author.id)
-    if who in _told_to_slow_down:
-        return False
-    _told_to_slow_down[who] = True
+    if not request.intent.unasked:
+        if who in _told_to_slow_down:
+            return False
+        _told_to_slow_down[who] = True
     limit = request.services.settings.messages_per_minute
     raise UserError(
-        f"That is over the limit of {limit} messages a minute, so I am skipping yours. Please wait a little."
+        tr(
+            "That is over the limit of {limit} messages a minute, so I am skipping yours. Please wait a little.",
+            limit=limit,
+        )
     )
 
 
-async def _overhear(request: Request) -> None:
-    if not (request.intent.text or request.message.parts) or request.intent.unknown or not request.cast:
-        return
-    turn = person_turn(request.message, request.intent, request.intent.text)
-    if request.state.record:
-        request.effects.store([replace(turn, id=(await request.effects.reserve(1))[0])])
+async def _unaddressed(request: Request) -> None:
+    message = request.message
+    if message.chat.private:  # where all but an aside is addressed
+        if message.text.strip() and not request.services.access.too_fast(message):
+            said = tr("That was out of character, so {name} has not heard it.", name=request.persona.name)
+            await request.screen.notify(Notice(said + " " + tr("To be heard, leave out the double brackets.")))
+    elif remark := await chime_in(request):
+        await respond(request, remark)
     else:
-        buffer.add(request.tx, turn)
+        await _overhear(request)
+
+
+async def _overhear(request: Request) -> None:
+    for message, intent in (*request.earlier, (request.message, request.intent)):
+        if not (intent.text or message.parts) or intent.unknown or not intent.cast:
+            continue
+        turn = person_turn(message, replace(intent, speakers=()), intent.text)
+        if request.state.record:
+            request.effects.store([replace(turn, id=(await request.effects.reserve(1))[0])])
+        else:
+            buffer.add(request.tx, turn, request.overheard)

@@ -51,7 +51,7 @@ class Layers:
 
 def _decoded(stored: dict[bytes, bytes]) -> dict[str, Any]:
     fields = {name.decode(): orjson.loads(value) for name, value in stored.items()}
-    if fields.get("cast", []) is None:  # a stored `/cast all` says no more than this
+    if fields.get("cast", []) is None:  # `/cast all`, as it was stored before `invited` was
         fields.setdefault("invited", "all")
     return fields
 

@@ -47,6 +47,11 @@ class ChatState(BaseModel):
     voice: Literal["on", "off", "auto"] = "auto"
     chain: str = ""  # the chain that waits for a person's answer
 
+    @property
+    def narrowed(self) -> bool:
+        """Whether a moderator has chosen who is present, so that one of them may have been away before."""
+        return self.cast is not None or self.invited not in ([], "all")
+
     @classmethod
     def of(cls, layers: Layers) -> "ChatState":
         return cls.model_validate(layers.merged())

@@ -6,13 +6,12 @@ from time import time
 from greenroom.bot.base.messages import Chat
 from greenroom.bot.memory.turns import Turn
 from greenroom.bot.personas.schema import Persona
-from greenroom.bot.store import Key, Store, Transaction, pack, unpack
+from greenroom.bot.store import DAY, Key, Store, Transaction, pack, unpack
 
 MOST_LINES = 20
-SECONDS = 30 * 60
+SECONDS = 2 * DAY  # in play by post, a day may pass between one post and the next
 LINES = Key("chat:{chat}:buffer", seconds=SECONDS, holds_words=True)
-# Others' talk keeps a list alive, and with it a person's line, until enough has come after it.
-CHATS_OF = Key("person:{account}:buffers", seconds=SECONDS * MOST_LINES)
+CHATS_OF = Key("person:{account}:buffers", seconds=SECONDS)
 
 # In place, and only if the line is still there.
 REPLACE = """
@@ -21,9 +20,17 @@ if at then redis.call('LSET', KEYS[1], at, ARGV[2]) end
 """
 
 
-def add(tx: Transaction, line: Turn) -> None:
+def add(tx: Transaction, line: Turn, waiting: Sequence[Turn]) -> None:
+    """A new line keeps the list alive. So stale ones must go, and the rest stay where erasure finds them."""
+    remove(tx, [old for old in waiting if _is_stale(old)])
     tx.rpush(LINES(line.chat), pack(line)).ltrim(LINES(line.chat), -MOST_LINES, -1).expire(LINES(line.chat), SECONDS)
-    tx.sadd(CHATS_OF(line.author), line.chat).expire(CHATS_OF(line.author), CHATS_OF.seconds)
+    tx.sadd(CHATS_OF(line.author), line.chat)
+    for author in {one.author for one in (*waiting, line)}:
+        tx.expire(CHATS_OF(author), SECONDS)
+
+
+def _is_stale(line: Turn) -> bool:
+    return line.at < time() - SECONDS
 
 
 def queue_read(load: Transaction, chat: Chat) -> Transaction:
@@ -40,7 +47,7 @@ def take(
     """Remove and return the latest fresh lines that a speaker heard, as far as `tokens` allow."""
     taken: list[Turn] = []
     for line in reversed(lines):
-        if line.at < time() - SECONDS:
+        if _is_stale(line):
             remove(tx, [line])
         elif any(persona.id in line.witnesses for persona in speakers):
             if (cost := count(line.line)) <= tokens:
@@ -61,6 +68,11 @@ def change(tx: Transaction, old: Turn, new: Turn) -> None:
 
 def clear(tx: Transaction, chat: str) -> None:
     tx.delete(LINES(chat))
+
+
+async def said_before(redis: Store, moment: float) -> list[Turn]:
+    lists = [await redis.lrange(name, 0, -1) async for name in redis.scan_iter(LINES.pattern(), 5000)]
+    return [line for stored in lists for line in from_read(stored) if line.at < moment]
 
 
 async def said_by(redis: Store, account: str) -> list[Turn]:

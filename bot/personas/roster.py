@@ -15,14 +15,21 @@ from greenroom.bot.base.settings import Settings
 from greenroom.bot.base.text import did_you_mean, fold, listed, shorten
 from greenroom.bot.personas import made
 from greenroom.bot.personas.files import SUFFIXES, parse_persona
+from greenroom.bot.personas.first_names import first_name
 from greenroom.bot.personas.schema import Persona
 from greenroom.bot.store import Store, unpack
 
 log = logging.getLogger(__name__)
 
 BUNDLED_DEFAULT = "juniper"
+# Stated, since in a checkout the operator's files may lie in the same folder.
+BUNDLED_FILES = ("corvane.yaml", "juniper.yaml", "ottoline.yaml", "tobiah.yaml")
 CHECK_SECONDS = 0.25
 KEPT_BYTES = 64 << 20  # of stored personas; more than one space may hold
+
+
+class Bundled(Persona):
+    """One of those that come with Greenroom, as it came. An operator's or a space's edit of it is theirs."""
 
 
 class _Kept(NamedTuple):
@@ -117,7 +124,10 @@ class Personas:
 
     def _load(self, path: Path) -> None:
         try:
-            persona = parse_persona(path.read_bytes(), path.name)
+            persona = parse_persona(data := path.read_bytes(), path.name)
+            first_name(persona.name)  # so that no message waits for the word lists
+            if _is_bundled(path.name, data):
+                persona = Bundled.model_construct(persona.model_fields_set, **dict(persona))
             if (picture := path.with_suffix(".png")).is_file():
                 persona = persona.model_copy(update={"picture": f"file/{persona.id}/{picture.stat().st_mtime_ns}"})
             for other, loaded in self._loaded.items():
@@ -136,7 +146,15 @@ def _persona_files(folder: Path) -> list[Path]:
 
 
 def _made(stored: Iterable[bytes]) -> list[Persona]:
-    return sorted((unpack(Persona, raw) for raw in stored), key=lambda persona: fold(persona.name))
+    personas = sorted((unpack(Persona, raw) for raw in stored), key=lambda persona: fold(persona.name))
+    for persona in personas:
+        first_name(persona.name)  # here, off the event loop, the word lists are read if they are needed
+    return personas
+
+
+def _is_bundled(name: str, data: bytes) -> bool:
+    """By its contents, since the Compose file mounts them as the operator's folder."""
+    return name in BUNDLED_FILES and (path := bundled("personas") / name).is_file() and path.read_bytes() == data
 
 
 def find(name: str, personas: Sequence[Persona]) -> Persona | None:

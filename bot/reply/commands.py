@@ -101,6 +101,7 @@ class Intent:
     speakers: Sequence[Persona] = ()  # who answers it; nobody if it is not addressed
     command: Command | None = None
     unknown: str = ""  # it names a command that there is not
+    unasked: bool = False  # it addresses nobody, and is answered because of the chat's `answer` setting
     character: str = ""  # whom its author plays in this space
 
 

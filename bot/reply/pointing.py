@@ -5,7 +5,7 @@ from dataclasses import dataclass, replace
 
 from greenroom.bot.base.messages import Attachment, Quoted
 from greenroom.bot.memory.turns import Audience, Turn
-from greenroom.bot.reply.reading import in_character
+from greenroom.bot.reply.asides import in_character
 from greenroom.bot.reply.request import Request
 
 
@@ -49,5 +49,5 @@ async def pointed_at(request: Request, audience: Audience, quoted: Quoted | None
             return None
     if turn:
         return Pointed(quoted, turn if turn.id else None) if audience.admits(turn) else None
-    may_have_been_absent = request.state.cast is not None and quoted.at <= request.state.cast_since
+    may_have_been_absent = request.state.narrowed and quoted.at <= request.state.cast_since
     return None if may_have_been_absent else Pointed(quoted, None)

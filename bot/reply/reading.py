@@ -10,9 +10,11 @@ from greenroom.bot.chats import players
 from greenroom.bot.chats.inbox import Lane
 from greenroom.bot.chats.state import ChatState
 from greenroom.bot.memory.turns import Audience
-from greenroom.bot.personas.names import named, opening
-from greenroom.bot.personas.roster import find
+from greenroom.bot.personas.made import is_made
+from greenroom.bot.personas.names import calling, named, opening
+from greenroom.bot.personas.roster import Bundled, find
 from greenroom.bot.personas.schema import Persona
+from greenroom.bot.reply.asides import in_character
 from greenroom.bot.reply.commands import Command, Intent
 from greenroom.bot.reply.feature import all_commands
 from greenroom.bot.reply.services import Services
@@ -21,10 +23,6 @@ SLASH = re.compile(r"\s*/([A-Za-z][\w-]*)(?:\s+|$)")
 PREFIX = re.compile(r"\s*(\w+) ?[:：](?!//)\s*")
 LABELLED_LINE = re.compile(r"^[ \t]*\w[\w -]{0,24}(?::(?:\s|$)|：)", re.M)
 QUOTED_LINE = re.compile(r"^[ \t]*> .*", re.M)
-# Double brackets are an aside if they hold words, and are not part of a call, a formula or a condition.
-_ASIDE = r"(?<![\w)\]=])(?<!= )\(\((?=[^()\n]*?[^\W\d_]{2})[^(=<>*+]*?\)\)+"
-ASIDES = re.compile(rf"(```.*?```|`[^`\n]*`)|{_ASIDE} ?", re.S)
-WHOLE_ASIDE = re.compile(r"\(\((?=.*[^\W\d_])(?:[^()]|\([^()]*\))*\)\)", re.S)
 
 
 def slash_command(message: Message) -> tuple[Command | None, str]:
@@ -54,20 +52,25 @@ def prefixes(settings: Settings) -> dict[str, Command]:
     return {name.rstrip(":").lower(): found for name, found in usable.items() if name}
 
 
-def in_character(text: str) -> str:
-    """The text without what is marked ((out of character))."""
-    if "((" not in text:
-        return text
-    return "" if WHOLE_ASIDE.fullmatch(text.strip()) else ASIDES.sub(lambda match: match[1] or "", text).strip()
-
-
 def present(message: Message, roster: Sequence[Persona], state: ChatState) -> tuple[Persona, list[Persona]]:
     """The chat's current persona and its cast."""
-    everyone = message.chat.private or state.cast is None
-    cast = [persona for persona in roster if everyone or persona.id in (state.cast or ())]
+    if message.chat.private:
+        cast = list(roster)
+    elif state.cast is None:
+        cast = _default_cast(roster, state)
+    else:
+        cast = [persona for persona in roster if persona.id in state.cast]
     # If all of a narrowed cast is gone, nobody takes its place unasked: they would overhear.
     current = next((persona for persona in cast if persona.id == state.persona), (cast or roster)[0])
     return current, [current] if message.chat.private else cast
+
+
+def _default_cast(roster: Sequence[Persona], state: ChatState) -> list[Persona]:
+    """Once a space has a persona of its own, the bundled ones stay only if invited, and come last."""
+    if state.invited == "all" or not any(map(is_made, roster)):
+        return list(roster)
+    guests = [persona for persona in roster if isinstance(persona, Bundled) and persona.id in state.invited]
+    return [persona for persona in roster if not isinstance(persona, Bundled)] + guests
 
 
 def read(
@@ -81,28 +84,43 @@ def read(
     current, cast = present(message, roster, state)
     private = message.chat.private
     command, text, unknown = _slash(message.text, message)
-    text = text if command else in_character(text)
-    opened, rest = ([], text) if command else opening(text, roster if private else cast)
+    if command:
+        return Intent(text, current, cast, [current], command)
+    text = in_character(text)
+    opened, rest = opening(text, roster if private else cast)
+    command, argument = _command_in(rest, message, prefixed)
+    called = opened if command or not opened else calling(text, roster if private else cast)
     if private:
-        speakers = opened or [current]
-        cast = [current, *(persona for persona in opened if persona.id != current.id)]
+        speakers = called or [current]
+        cast = [current, *(persona for persona in called if persona.id != current.id)]
     else:
-        answered = [persona for persona in cast if persona.id == replied_to]
-        speakers = [] if command else named(QUOTED_LINE.sub("", text), cast)
-        speakers = speakers if opened else list({persona.id: persona for persona in answered + speakers}.values())
-        if not speakers and (command or message.mentioned or replied_to is not None):
+        answered = [] if called else [persona for persona in cast if persona.id == replied_to]
+        speakers = list({one.id: one for one in answered + named(QUOTED_LINE.sub("", text), cast)}.values()) or called
+        if not speakers and (message.mentioned or replied_to is not None) and (state.cast != [] or command or unknown):
             speakers = [current]
-    if speakers and not command:
-        command, argument, _ = _slash(rest, message)
-        # Several `Label:` lines are a pasted report or form.
-        if not command and (match := PREFIX.match(rest)) and not LABELLED_LINE.search(rest.strip().partition("\n")[2]):
-            command, argument = prefixed.get(match[1].lower()), rest[match.end() :].strip()
-        text = argument if command else text
-    if not (
-        command or text or message.parts or message.attachments or (message.mentioned and not message.text.strip())
-    ):
-        speakers = []
-    return Intent(text, speakers[0] if speakers else current, cast, speakers, command, unknown)
+    if speakers and command:
+        return Intent(argument, speakers[0], cast, speakers, command, unknown)
+    if not (text or message.parts or message.attachments or (message.mentioned and not message.text.strip())):
+        return Intent(text, current, cast)
+    if not (speakers or unknown) and cast and state.answer == "always" and _is_for_everyone(message, text):
+        return Intent(text, current, cast, [current], unasked=True)
+    return Intent(text, speakers[0] if speakers else current, cast, speakers, None, unknown)
+
+
+def _command_in(text: str, message: Message, prefixed: Mapping[str, Command]) -> tuple[Command | None, str]:
+    """The command or prefix that follows a persona's name, and its argument."""
+    command, argument, _ = _slash(text, message)
+    # Several `Label:` lines are a pasted report or form.
+    if not command and (match := PREFIX.match(text)) and not LABELLED_LINE.search(text.strip().partition("\n")[2]):
+        return prefixed.get(match[1].lower()), text[match.end() :].strip()
+    return command, argument
+
+
+def _is_for_everyone(message: Message, text: str) -> bool:
+    """Not an aside, nor a file without words. Speech counts once it has been made words."""
+    kinds = {file.kind for file in message.attachments}
+    wordless = not message.text.strip() and "file" not in kinds
+    return message.kind == "say" and "audio" not in kinds and bool(text or wordless)
 
 
 async def read_message(

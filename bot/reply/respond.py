@@ -3,6 +3,7 @@
 from collections.abc import Sequence
 from dataclasses import replace
 
+from greenroom.bot.base.language import tr
 from greenroom.bot.base.messages import Message, Notice, UserError
 from greenroom.bot.chats.usage import NAMES
 from greenroom.bot.memory import buffer
@@ -43,7 +44,7 @@ async def respond(request: Request, ask: Ask, speakers: Sequence[Persona] = ()) 
     """Store the question, and have each speaker answer it in turn; by default the addressed persona."""
     speakers = speakers or [request.persona]
     if not request.cast:
-        raise UserError("Everyone in this chat's cast is gone. A moderator can choose a new one with /cast.")
+        raise UserError(tr("Nobody is in this chat's cast. A moderator can choose one with /cast."))
     await request.services.usage.check(request.payer)
     await request.services.models.server()  # just after a start, the tokenizer may still be loading
     asked, ids = await _store_question(request, ask, speakers)
@@ -60,7 +61,7 @@ async def say(request: Request, persona: Persona, words: str, notice: Notice | N
 
 async def greet(request: Request, persona: Persona, notice: Notice) -> None:
     """Post the notice, under the persona's greeting if it has one."""
-    if greeting := expander(request, persona)(persona.greeting).strip():
+    if request.cast and (greeting := expander(request, persona)(persona.greeting).strip()):
         await say(request, persona, greeting, notice)
     else:
         await request.screen.notify(notice)

@@ -102,7 +102,7 @@ async def test_overheard_talk_is_not_remembered_unless_the_chat_records(greenroo
 
 async def test_lines_out_of_character_are_neither_answered_nor_remembered(greenroom):
     ana = greenroom.person("Ana")
-    assert await ana.says("((Juniper is slow today))") == ""
+    assert not (await ana.says("((Juniper is slow today))")).speakers
     await ana.says("I draw my sword. ((brb, pizza))\nWhat is f((a)) in `g ((b c))`?")
     prompt = greenroom.model.last_prompt
     assert "slow today" not in prompt and "pizza" not in prompt

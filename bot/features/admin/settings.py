@@ -13,6 +13,11 @@ from greenroom.bot.reply import Request, Services, command, features, reads_when
 from greenroom.bot.store import Transaction, defer, job
 
 ON_OFF = {"on": True, "yes": True, "true": True, "off": False, "no": False, "false": False}
+ANSWERING = {
+    "named": translatable("Personas now answer here only when they are named, replied to or @mentioned."),
+    "always": translatable("{name} now answers every message here that names nobody else. /persona chooses another."),
+    "sometimes": translatable("Personas now answer when they are named, and join in unasked now and then."),
+}
 COMMAND_OF = {"instructions": "ci"}
 
 
@@ -90,6 +95,19 @@ async def tell_threads_of_zone(services: Services, channel: str) -> None:
     await tx.execute()
 
 
+async def _answering(request: Request) -> str:
+    return request.state.answer
+
+
+async def _change_answering(request: Request, typed: str) -> Notice:
+    if (mode := typed.lower()) not in ANSWERING:
+        raise UserError(tr("Write /settings answer named, /settings answer always or /settings answer sometimes."))
+    request.effects.change(answer=mode)
+    if not request.cast:
+        return Notice(tr("That will hold once this chat has a cast. Nobody is present now: /cast brings them in."))
+    return Notice(tr(ANSWERING[mode], name=request.persona.name))
+
+
 async def _own_choices(request: Request) -> str:
     chosen = request.setup.layers.chosen
     own = [COMMAND_OF.get(name, name) for name in chosen if name not in ("invited", "cast_since")]
@@ -112,6 +130,14 @@ SETTINGS = [
     _switch("streaming", translatable("show replies as they are written")),
     _switch("recall", translatable("recall from long-term memory")),
     _switch("tools", translatable("let personas use tools when they are asked in plain words")),
+    Setting(
+        "answer",
+        translatable("when personas speak: named, always or sometimes"),
+        _answering,
+        _change_answering,
+        tuple(ANSWERING),
+        in_groups,
+    ),
     _switch("record", translatable("remember every message, not only those around a reply"), in_groups),
     _switch("share", translatable("let the whole server recall this chat"), in_groups),
     _switch("proxies", translatable("count posts through proxy bots as their players' characters"), in_groups),
@@ -141,7 +167,8 @@ async def settings(request: Request, change: str = "") -> Notice:
 
     `timezone` takes a zone or a city, and `language` a code such as `es`, or `auto`.
     `streaming`, `recall` and `tools`, and in groups `record`, `share`, `proxies`
-    and `listen`, take `on` or `off`. In a thread, `follow all` drops what it has set itself.
+    and `listen`, take `on` or `off`. `answer` takes `named`, `always` or `sometimes`.
+    In a thread, `follow all` drops what it has set itself.
     """
     if not change:
         return await _show(request)

@@ -2,13 +2,16 @@
 
 import re
 from dataclasses import replace
+from functools import partial
 
+from greenroom.bot.base.language import tr
 from greenroom.bot.base.messages import Button, Notice, UserError
 from greenroom.bot.base.text import fold, listed, shorten
 from greenroom.bot.personas.names import named
 from greenroom.bot.personas.roster import choose, find
 from greenroom.bot.personas.schema import Persona
 from greenroom.bot.reply import Request, Result, command, reads_when_bare
+from greenroom.bot.reply.reading import present
 from greenroom.bot.reply.respond import greet
 
 MOST_BUTTONS = 24
@@ -25,64 +28,84 @@ async def persona(request: Request, name: str = "") -> Result:
     In a group, the current persona answers @mentions; the others answer to their names.
     """
     if not name:
-        lines = [
-            f"{'▸' if one.id == request.persona.id else '•'} {one.name}"
-            + (f": {shorten(one.description, 100)}" if one.description else "")
-            for one in request.roster
-        ]
+        lines = [_list_line(request, one) for one in request.roster]
         buttons = [Button(shorten(one.name, 40), f"/persona {one.id}") for one in request.roster[:MOST_BUTTONS]]
-        return Notice("\n".join([*lines, "", "Switch with /persona and a name."]), buttons=buttons)
+        return Notice("\n".join([*lines, "", tr("Switch with /persona and a name.")]), buttons=buttons)
     await request.require_moderator("switch the persona")
     chosen = choose(name, request.roster)
     if not request.chat.private and chosen not in request.cast:
-        raise UserError(f"{chosen.name} is not in this chat's cast. Add them with /cast add {chosen.name}.")
+        raise UserError(tr("{name} is not in this chat's cast. Add them with /cast add {name}.", name=chosen.name))
     request.effects.change(persona=chosen.id)
+    if not request.chat.private and request.state.answer == "always":
+        return Notice(tr("{name} now answers here when nobody else is named.", name=chosen.name))
     if not request.chat.private:
-        return Notice(f"{chosen.name} now answers here when nobody else is named.")
+        said = tr("{name} now answers @mentions here, and the others answer to their names.", name=chosen.name)
+        return Notice(said + " " + tr("To have every message answered, send /settings answer always."))
     request.intent = replace(request.intent, persona=chosen, cast=[chosen])
-    notice = Notice(f"You are now talking to {chosen.name}. Each persona keeps its own memories.")
+    notice = Notice(tr("You are now talking to {name}. Each persona keeps its own memories.", name=chosen.name))
     if await request.services.transcript.latest(request.audience, request.state.conversation, 1):
         return notice
     await greet(request, chosen, notice)
     return None
 
 
+def _list_line(request: Request, one: Persona) -> str:
+    here = request.chat.private or one in request.cast
+    name = one.name if here else tr("{name} (absent)", name=one.name)
+    mark = "▸" if here and one.id == request.persona.id else "•"
+    return f"{mark} {name}" + (f": {shorten(one.description, 100)}" if one.description else "")
+
+
 @command("Personas", lane=reads_when_bare, example="Juniper, Corvane", suggest=persona_names)
 async def cast(request: Request, names: str = "") -> Notice:
     """Show or set the personas present in a group.
 
-    One that is absent neither hears nor later recalls what is said. Also `/cast add NAME`, `/cast remove NAME` and
-    `/cast all`.
+    One that is absent neither hears nor later recalls what is said. Also `/cast add NAME`, `/cast remove NAME`,
+    `/cast all`, `/cast none` and `/cast reset`.
     """
     if request.chat.private:
         return Notice(
-            f"In a private chat only the current persona, {request.persona.name}, is present. "
-            "Open a message with another's name to bring them in for that message."
+            tr("In a private chat only the current persona, {name}, is present.", name=request.persona.name)
+            + " "
+            + tr("Open a message with another's name to bring them in for that message.")
         )
     if names:
         await request.require_moderator("change the cast")
-        everyone = fold(names) in ("all", "everyone", "reset")
-        chosen = request.roster if everyone else _new_cast(request, names)
-        request.effects.change(cast=None if everyone else [one.id for one in chosen], cast_since=request.message.at)
+        _change_cast(request, names)
+    chosen = present(request.message, request.roster, request.state)[1]
+    lines = [tr("Present: {names}.", names=listed([one.name for one in chosen])) if chosen else tr("Present: nobody.")]
+    if absent := [one.name for one in request.roster if one not in chosen]:
+        lines.append(tr("Absent, and hearing nothing: {names}.", names=listed(absent)))
+    return Notice(" ".join(lines))
+
+
+def _change_cast(request: Request, names: str) -> None:
+    word, change = fold(names), partial(request.effects.change, cast_since=request.message.at)
+    if word == "reset" and request.chat.channel:
+        request.setup.follow_channel(request.tx, ("cast", "invited", "cast_since"))
+    elif word in ("all", "everyone", "reset"):
+        change(cast=None, invited=[] if word == "reset" else "all")
+    elif word in ("none", "nobody", "off") and not find(word, request.roster):
+        change(cast=[])
     else:
-        chosen = list(request.cast)
-    absent = [one.name for one in request.roster if one not in chosen]
-    away = f" Absent, and hearing nothing: {listed(absent)}." if absent else ""
-    return Notice(f"Present: {listed([one.name for one in chosen]) or 'nobody'}.{away}")
+        change(**_new_cast(request, names))
 
 
-def _new_cast(request: Request, names: str) -> list[Persona]:
+def _new_cast(request: Request, names: str) -> dict[str, object]:
     action = re.match(r"(add\s|\+|remove\s|-)?\s*", names, re.I)
     assert action
-    given = _each_named(names[action.end() :], request.roster)
+    given, state = _each_named(names[action.end() :], request.roster), request.state
     match (action[1] or "").strip().lower():
+        case "add" | "+" if state.cast is None:  # it stays open to personas that are made later
+            invited = "all" if state.invited == "all" else sorted({*state.invited, *(one.id for one in given)})
+            return {"cast": None, "invited": invited}
         case "add" | "+":
             given = [one for one in request.roster if one in request.cast or one in given]
         case "remove" | "-":
             given = [one for one in request.cast if one not in given]
     if not given:
-        raise UserError("A cast needs at least one persona.")
-    return given
+        raise UserError(tr("A cast needs at least one persona. To have nobody here, send /cast none."))
+    return {"cast": [one.id for one in given]}
 
 
 def _each_named(names: str, roster: list[Persona]) -> list[Persona]:

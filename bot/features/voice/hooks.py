@@ -37,7 +37,7 @@ async def listen(request: Request) -> bool:
         return True
     # A voice note in a group can only name a persona aloud, so it is heard first, and failures stay quiet.
     eavesdropping = not intent.speakers
-    if eavesdropping and (not request.state.listen or request.services.access.too_fast(message)):
+    if eavesdropping and (not (request.state.listen and request.cast) or request.services.access.too_fast(message)):
         return True
     try:
         words = "\n".join(filter(None, [await _hear(request, attachment) for attachment in spoken]))

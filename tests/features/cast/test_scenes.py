@@ -36,7 +36,7 @@ async def test_people_can_join_a_scene_and_stop_it(greenroom, mod):
 async def test_out_of_character_lines_are_neither_answered_nor_remembered(greenroom, mod):
     await mod.says("/settings record on", "tavern")
     assert not await mod.says("((Corvane is overpowered, zanthor))", "tavern")
-    assert not await mod.says("((back in five, zanthor))")
+    assert not (await mod.says("((back in five, zanthor))")).speakers
     assert await mod.says("Corvane, I bow. ((zanthor))", "tavern", jobs=True)
     assert await mod.says("Corvane, I ((sorry, zanthor)) bow again.", "tavern", jobs=True)
     await mod.says("Corvane, what did I say?", "tavern")

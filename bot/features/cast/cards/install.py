@@ -5,16 +5,19 @@ from collections.abc import Callable
 from dataclasses import replace
 from typing import Any, TypeVar
 
+from greenroom.bot.base.language import tr
 from greenroom.bot.base.messages import Attachment, File, Notice, UserError
 from greenroom.bot.base.pool import Crashed
-from greenroom.bot.base.text import fold, plural
+from greenroom.bot.base.text import fold, listed, plural
 from greenroom.bot.features.cast.cards import editing
 from greenroom.bot.features.cast.cards.reading import MAX_FILE, Found, read_file
 from greenroom.bot.features.cast.cards.writing import Shape, write_file
 from greenroom.bot.personas import made
+from greenroom.bot.personas.names import short_name
 from greenroom.bot.personas.schema import Persona
 from greenroom.bot.reply import Request
 from greenroom.bot.reply.context import expander
+from greenroom.bot.reply.reading import present
 from greenroom.bot.reply.respond import say
 
 T = TypeVar("T")
@@ -99,17 +102,18 @@ async def attach_lore(request: Request, found: Found, persona: Persona) -> Notic
 
 async def introduce(request: Request, persona: Persona, lines: list[str]) -> None:
     """Say how to reach a new persona, and let it greet if it is present."""
-    present = request.chat.private or request.state.cast is None
+    cast = [persona] if request.chat.private else present(request.message, request.roster, request.state)[1]
     if request.chat.private:
         request.effects.change(persona=persona.id)
         how = f"You are now talking to {persona.name}. /persona switches back."
-    elif present:
-        how = f"Say “{persona.name}” in a message to talk to them."
+    elif persona in cast:
+        how = tr("Say “{name}” in a message to talk to them.", name=short_name(persona, cast))
+        if left := listed([one.name for one in request.cast if one not in cast]):
+            how += " " + tr("The bundled personas step back: {names}. /cast add brings one in again.", names=left)
     else:
         how = f"They are not in this chat's cast yet: /cast add {persona.name} brings them in."
     await request.screen.notify(Notice("\n".join([*lines, how, *cautions(request, persona)])))
-    if present:
-        cast = [persona] if request.chat.private else request.roster
+    if persona in cast:
         request.intent = replace(request.intent, persona=persona, cast=cast)
         if greeting := expander(request, persona)(persona.greeting).strip():
             await say(request, persona, greeting)
