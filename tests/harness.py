@@ -12,7 +12,17 @@ from dataclasses import dataclass, field, replace
 from itertools import count
 
 from greenroom.bot.app.core import Core
-from greenroom.bot.base.messages import Attachment, Chat, Message, Notice, Person, Quoted, Undeliverable, UserError
+from greenroom.bot.base.messages import (
+    MANAGER,
+    Attachment,
+    Chat,
+    Message,
+    Notice,
+    Person,
+    Quoted,
+    Undeliverable,
+    UserError,
+)
 from greenroom.bot.base.settings import Settings
 from greenroom.bot.reply.feature import running_features
 from greenroom.wiring import open_services
@@ -156,6 +166,10 @@ class _Outbox:
     async def roles(self):
         return self.stage.roles
 
+    async def author_roles(self):
+        manages = self.message.author.id in self.stage.moderators
+        return [*self.stage.held_roles.get(self.message.author.id, ()), *[MANAGER] * manages]
+
     async def close(self):
         pass
 
@@ -230,7 +244,7 @@ class Stage:
         self.screens = defaultdict(list)
         self.uploads, self.moderators, self.blocked = {}, set(), set()
         self.reactions = {}  # by message id
-        self.roles = {}  # names by id
+        self.roles, self.held_roles = {}, {}  # names by id; ids by account
         self._numbers = defaultdict(count(1001).__next__)
         self._stack = AsyncExitStack()
 

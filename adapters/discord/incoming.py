@@ -8,6 +8,7 @@ from typing import Any, Literal
 import discord
 
 from greenroom.adapters.discord import content
+from greenroom.adapters.discord.permissions import roles_of
 from greenroom.adapters.discord.webhooks import HAIR_SPACE
 from greenroom.bot.base.messages import Attachment, Chat, Message, Part, Person, Quoted
 
@@ -37,7 +38,16 @@ def guild_of(channel: Any) -> int | None:
 
 
 def person(user: discord.User | discord.Member) -> Person:
-    return Person(f"discord:{user.id}", user.display_name)
+    return Person(f"discord:{user.id}", user.display_name, handle=user.name)
+
+
+def mentions_in(typed: str, guild: discord.Guild | None, users: Any = ()) -> tuple[tuple[str, str], ...]:
+    """As `Message.mentions`."""
+    found = [one for one in _MENTION.finditer(typed) if (one["kind"] or "").startswith("@")] if "/" in typed else []
+    return tuple(
+        (_with_names(one[0], guild, users), f"{'role' if one['kind'] == '@&' else 'discord'}:{one['id']}")
+        for one in found
+    )
 
 
 class MessageReader:
@@ -75,6 +85,8 @@ class MessageReader:
             reply_to=self.quoted(earlier, channel) if isinstance(earlier, discord.Message) else None,
             parts=parts,
             attachments=files,
+            mentions=mentions_in(self._without_own(seen.content, guild)[0], guild, seen.mentions),
+            roles=roles_of(seen.author),
             route=route | {"message": str(seen.id), "user": str(seen.author.id)},
         )
 
@@ -84,7 +96,9 @@ class MessageReader:
         author, ours = person(earlier.author), self.ours(earlier)
         written = earlier.system_content if earlier.is_system() else earlier.content
         text = _with_names(content.quote_by_line(written or ""), guild, earlier.mentions)
-        if ours and earlier.author.id != self.bot:
+        if earlier.webhook_id and not ours:
+            author = replace(author, anonymous=True)
+        elif ours and earlier.author.id != self.bot:
             author = Person(f"discord:{self.bot}", earlier.author.name.replace(HAIR_SPACE, ""))
         elif ours and (label := _LABEL.match(text)):
             author, text = Person(author.id, label["name"].replace("\\", "")), text[label.end() :]
@@ -101,12 +115,16 @@ class MessageReader:
 
     def words(self, typed: str, guild: discord.Guild | None, users: Any = ()) -> tuple[str, bool]:
         """The text with mentions as names and without the bot's own, and whether that was there."""
+        text, mentioned = self._without_own(typed, guild)
+        return _with_names(text, guild, users), mentioned
+
+    def _without_own(self, typed: str, guild: discord.Guild | None) -> tuple[str, bool]:
         if "<" not in typed:
-            return typed.strip(), False
+            return typed, False
         # Typing the bot's name offers its role as well, and people pick either.
         role = guild and guild.self_role
         text, mentions = re.subn(rf"<@(?:!?{self.bot}|&{role.id if role else self.bot})>[,:]?[ \t]*", "", typed)
-        return _with_names(text, guild, users), bool(mentions)
+        return text, bool(mentions)
 
     def _outside(
         self, seen: discord.Message, channel: Any, guild: discord.Guild | None

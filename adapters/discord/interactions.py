@@ -15,7 +15,7 @@ from redis.exceptions import RedisError
 from greenroom.adapters.buttons import EXPIRED, unpack_command
 from greenroom.adapters.discord import components, content, incoming
 from greenroom.adapters.discord.gateway import Gateway
-from greenroom.adapters.discord.permissions import needed_to_write
+from greenroom.adapters.discord.permissions import needed_to_write, roles_of
 from greenroom.adapters.discord.rest import Json, Rest
 from greenroom.adapters.streaming.failures import Refused, Unreachable, retry_until_answered
 from greenroom.adapters.task_queues import TaskQueues
@@ -123,6 +123,7 @@ class Interactions:
         data: Any = interaction.data
         chat, route = incoming.chat_and_route(interaction.channel, interaction.guild_id, interaction.user.id)
         message = Message(str(interaction.id), chat, incoming.person(interaction.user), mentioned=True)
+        message = replace(message, roles=roles_of(interaction.user))
         if "custom_id" in data:
             text = await unpack_command(self._core.services.redis, data["custom_id"])
             message = replace(message, text=text, fields=dict(components.answers(data.get("components", []))))
@@ -142,7 +143,8 @@ class Interactions:
         argument, _ = self._gateway.reader.words(typed, guild)
         files = data.get("resolved", {}).get("attachments", {}).values()
         text = f"/{data['name']} {argument}".strip()
-        return replace(message, text=text, attachments=tuple(map(content.attachment, files)))
+        mentions = incoming.mentions_in(f"/{typed}", guild)
+        return replace(message, text=text, mentions=mentions, attachments=tuple(map(content.attachment, files)))
 
 
 def _command(message: Message) -> Command | None:

@@ -8,6 +8,7 @@ import discord
 
 from greenroom.adapters.discord.channels import Channel
 from greenroom.adapters.discord.downloads import download
+from greenroom.adapters.discord.permissions import roles_of
 from greenroom.adapters.discord.rest import UNKNOWN_MESSAGE, Closed, Json, Rejected
 from greenroom.adapters.discord.sending import CAPACITY, Sender
 from greenroom.adapters.discord.session import Session
@@ -17,7 +18,7 @@ from greenroom.adapters.streaming.failures import Gone, retry_briefly
 from greenroom.adapters.streaming.layout import Part
 from greenroom.adapters.streaming.outbox import StreamingOutbox
 from greenroom.bot.base.language import tr
-from greenroom.bot.base.messages import Attachment, Chat, Message, UserError
+from greenroom.bot.base.messages import MANAGER, Attachment, Chat, Message, UserError
 
 
 class DiscordOutbox(StreamingOutbox):
@@ -75,14 +76,15 @@ class DiscordOutbox(StreamingOutbox):
         return await download(self._session, self._channel, source, attachment, limit)
 
     async def from_moderator(self) -> bool:
-        if not self._channel.guild:
-            return True
+        return not self._channel.guild or MANAGER in await self.author_roles()
+
+    async def author_roles(self) -> tuple[str, ...]:
         user = int(self._route.get("user") or 0)
         try:
-            guild = await self._session.gateway.available_guild(self._channel.guild)
-            return bool(user and guild and (await guild.fetch_member(user)).guild_permissions.manage_guild)
+            guild = await self._session.gateway.available_guild(self._channel.guild) if user else None
+            return (guild and roles_of(await guild.fetch_member(user))) or ()
         except discord.NotFound:
-            return False
+            return ()
         except (discord.HTTPException, OSError):
             raise UserError(tr("Discord did not say whether you manage this server. Try again in a moment.")) from None
 

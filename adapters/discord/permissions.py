@@ -1,8 +1,10 @@
-"""What the bot may do in a channel, as far as the gateway has told. Where it has not, Discord's answer decides."""
+"""What the bot and people may do, as far as the gateway has told. Where it has not, Discord's answer decides."""
 
 from typing import Any
 
 import discord
+
+from greenroom.bot.base.messages import MANAGER
 
 
 def granted(channel: Any) -> discord.Permissions:
@@ -24,3 +26,10 @@ def needed_to_write(channel: Any, in_its_thread: bool = False) -> str:
     if not may.send_messages_in_threads:
         return "Send Messages in Threads"
     return "Manage Threads" if thread and channel.locked and not may.manage_threads else ""
+
+
+def roles_of(user: discord.User | discord.Member) -> tuple[str, ...] | None:
+    """As `Message.roles`. History and webhooks' posts come without them."""
+    if not isinstance(user, discord.Member) or user.guild.unavailable:
+        return None
+    return (*(str(role.id) for role in user.roles), *[MANAGER] * user.guild_permissions.manage_guild)

@@ -53,7 +53,7 @@ class Proxies:
             return [spoken]
         original.repeated, original.stands = True, time() - original.message.at > PROXY_SECONDS - 0.2
         gone = replace(original.message, kind="delete", text="", parts=(), attachments=(), reply_to=None, opening=None)
-        return [] if original.stands else [gone, spoken]
+        return [] if original.stands else [gone, replace(spoken, roles=original.message.roles)]
 
     def _repeated_by(self, post: Message) -> Original | None:
         """The message that holds the post's words, with only proxy tags to spare. Tupperbox has no API to ask."""

@@ -10,7 +10,7 @@ from typing import Literal
 
 from greenroom.adapters.streaming.rich import units
 from greenroom.adapters.telegram.contents import contents_of, name_of, person_behind
-from greenroom.adapters.telegram.words import Json
+from greenroom.adapters.telegram.words import Json, mentions_in
 from greenroom.bot.base.messages import Chat, Message, Part, Person, Quoted
 from greenroom.bot.base.text import well_formed
 
@@ -68,6 +68,7 @@ def from_message(seen: Json, me: Json, kind: Literal["say", "edit"]) -> Message 
         unfinished=kind == "say" and bool(text) and units(seen.get("text", "")) >= MAY_BE_SPLIT,
         album=seen.get("media_group_id", ""),
         locale=sender.get("language_code", ""),
+        mentions=mentions_in(seen, me) if "/" in words else (),
         route=route,
     )
 
@@ -105,7 +106,7 @@ def _route(seen: Json) -> dict[str, str]:
 def _author(seen: Json) -> Person:
     id = f"telegram:{seen.get('from', {}).get('id', 0)}"
     if "from" in seen and "sender_chat" not in seen:
-        return Person(id, name_of(seen["from"]))
+        return Person(id, name_of(seen["from"]), handle=seen["from"].get("username", ""))
     return Person(id, seen.get("author_signature") or name_of(seen.get("sender_chat", {})) or "Anonymous", True)
 
 

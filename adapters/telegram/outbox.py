@@ -173,6 +173,9 @@ class TelegramOutbox(StreamingOutbox):
     async def roles(self) -> dict[str, str]:
         return {}
 
+    async def author_roles(self) -> list[str]:
+        return []
+
     async def _call(self, call: Callable[[], Awaitable[T]]) -> T:
         try:
             return await translated(call())

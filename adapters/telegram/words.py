@@ -43,6 +43,16 @@ def with_entities(text: str, entities: list[Json], me: Json) -> str:
     return _on_new_line(written, passage(at, len(wide) // 2))
 
 
+def mentions_in(seen: Json, me: Json) -> tuple[tuple[str, str], ...]:
+    """As `Message.mentions`. Telegram gives an id only where it links a name, and none for an @username."""
+    wide = seen.get("text", "").encode("utf-16-le", "surrogatepass")
+    return tuple(
+        (wide[2 * one["offset"] :][: 2 * one["length"]].decode("utf-16-le", "replace"), f"telegram:{one['user']['id']}")
+        for one in seen.get("entities", [])
+        if one["type"] == "text_mention" and one["user"]["id"] != me["id"]
+    )
+
+
 def _on_new_line(before: str, text: str) -> str:
     apart = not (before and text) or before.endswith("\n") or text.startswith("\n")
     return before + text if apart else f"{before.rstrip(' ')}\n{text.lstrip(' ')}"

@@ -52,6 +52,9 @@ class TerminalOutbox:
     async def roles(self) -> dict[str, str]:
         return {}
 
+    async def author_roles(self) -> list[str]:
+        return []
+
     async def close(self) -> None:
         """Nothing is left to tidy."""
 

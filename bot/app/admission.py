@@ -6,10 +6,13 @@ from contextlib import suppress
 from dataclasses import dataclass, field, replace
 from typing import TypeVar
 
+from greenroom.bot.app.muting import works_despite_mute
 from greenroom.bot.app.queues import Queues
 from greenroom.bot.app.waiting import is_only_speech
+from greenroom.bot.base.language import tr
 from greenroom.bot.base.messages import Chat, Message, Notice, Platform, Quoted, Undeliverable
 from greenroom.bot.base.text import well_formed
+from greenroom.bot.chats.moderation import SpaceRules
 from greenroom.bot.chats.state import KNOWN
 from greenroom.bot.memory.turns import Audience
 from greenroom.bot.personas.names import named
@@ -48,9 +51,8 @@ class Admission:
         await retry_redis(lambda: self._admit(message))
 
     async def may_speak(self, message: Message) -> bool:
-        space = message.chat.space
-        spaces = {space, await self._services.chats.first_id(space)}
-        return await self._services.access.standing(message.author.id, *spaces) != "stranger"
+        allowed, rules = await self._judge(message)
+        return allowed and not rules.bars(message.author.id, message.roles)
 
     async def settled(self) -> None:
         await asyncio.gather(*self._refusals)
@@ -59,6 +61,14 @@ class Admission:
         for task in self._refusals:
             task.cancel()
         await asyncio.gather(*self._refusals, return_exceptions=True)
+
+    async def _judge(self, message: Message) -> tuple[bool, SpaceRules]:
+        """Whether the operator lets the author in, and the space's own rules."""
+        chat, access = message.chat, self._services.access
+        space = await self._services.chats.first_id(chat.space)
+        moderated = "" if chat.private else space
+        standing, rules = await access.standing_and_rules(message.author.id, {chat.space, space}, moderated)
+        return standing != "stranger", rules
 
     async def _admit(self, message: Message) -> None:
         services = self._services
@@ -76,14 +86,28 @@ class Admission:
         """As much of the message as may come in. Taking words back is open to everyone."""
         if message.kind == "delete_chat":  # even of a chat that is not known, since its threads may be
             return message
-        if message.kind != "delete" and (await self.may_speak(message) or await self._open_to_strangers(message)):
-            return message
+        if message.kind != "delete":
+            allowed, rules = await self._judge(message)
+            if allowed and message.kind == "say":
+                return _wordless(message) if _is_barred(message, rules) else message
+            if allowed and not await self._is_barred_edit(message, chat, rules):
+                return message
+            if await self._open_to_strangers(message):
+                return message
         if message.kind not in ("edit", "delete") or not await self._services.redis.hexists(KNOWN, chat.id):
             return None
         if message.kind == "edit" and await self._takes_nothing_back(message, chat):
             return None
         kept = tuple(attachment for attachment in message.attachments if attachment.kind != "audio")
         return Message(message.id, chat, message.author, "", message.kind, attachments=kept, route=message.route)
+
+    async def _is_barred_edit(self, edit: Message, chat: Chat, rules: SpaceRules) -> bool:
+        """A proxy's edit may not say whose it is, but the turn that it changes does."""
+        if edit.author.anonymous and rules.muted:
+            turn = await self._services.transcript.shown_by(Audience(frozenset([chat.id])), chat.id, edit.id)
+            if turn and turn.author in rules.muted:
+                return True
+        return bool(rules.bars(edit.author.id, edit.roles))
 
     async def _takes_nothing_back(self, edit: Message, chat: Chat) -> bool:
         """Platforms also report an edit when a message is pinned, or its link gets a preview."""
@@ -95,6 +119,7 @@ class Admission:
             self._cleaned_body(message),
             reply_to=self._cleaned_quote(message.reply_to),
             opening=self._cleaned_quote(message.opening),
+            mentions=tuple((self._clean(shown), id) for shown, id in message.mentions),
             fields={name: self._clean(value) for name, value in message.fields.items()},
         )
 
@@ -135,11 +160,26 @@ class Admission:
             return
         text = ""
         if await self._services.access.first_refusal(chat.space):
-            text = f"Sorry, this bot is private. An admin can let you in with /allow {message.author.id}"
-            text += "" if chat.private else f", or everyone here with /allow {chat.space}"
+            text = tr(
+                "Sorry, this bot is private. An admin can let you in with /allow {person}"
+                if chat.private
+                else "Sorry, this bot is private. An admin can let you in with /allow {person}, or everyone here with "
+                "/allow {space}",
+                person=message.author.id,
+                space=chat.space,
+            )
         task = asyncio.create_task(_tell(platform, message, text))
         self._refusals.add(task)
         task.add_done_callback(self._refusals.discard)
+
+
+def _is_barred(message: Message, rules: SpaceRules) -> bool:
+    return bool(rules.bars(message.author.id, message.roles)) and not works_despite_mute(message)
+
+
+def _wordless(message: Message) -> Message:
+    """It still goes through the inbox, so that no catching up after a restart brings it back once the mute is over."""
+    return Message(message.id, message.chat, message.author, at=message.at, roles=message.roles, route=message.route)
 
 
 async def _tell(platform: Platform, message: Message, text: str) -> None:

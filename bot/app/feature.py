@@ -14,7 +14,7 @@ from greenroom.bot.reply import Feature, Request, Result, WholeKeys, all_command
 from greenroom.bot.reply.confirming import CONFIRMATION
 
 
-@command("Running it", private=True)
+@command("Running it", private=True, despite_mute=True)
 async def confirm(request: Request, code: str = "") -> Result:
     """Go ahead with what you were just shown. `/confirm no` calls it off."""
     key = CONFIRMATION(request.chat.id, request.author.id)
@@ -28,11 +28,13 @@ async def confirm(request: Request, code: str = "") -> Result:
     if code.lower() not in ("", "yes", expected):
         raise UserError(tr("That button belongs to another request."))
     asked = all_commands()[name]
+    if not asked.despite_mute and await request.is_shut_out():
+        return None
     request.confirmed, request.intent = True, replace(request.intent, command=asked, text=payload)
     return await asked.run(request, payload)
 
 
-@command(None, name="status-line")
+@command(None, name="status-line", despite_mute=True)
 async def status_line(request: Request) -> None:
     """A job's progress or receipt, in place of the last one."""
     fields, inbox = request.message.fields, request.services.inbox

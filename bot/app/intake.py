@@ -7,7 +7,7 @@ from time import time
 
 from greenroom.bot.app.pieces import count_pieces, joined
 from greenroom.bot.base.messages import Message, Platform
-from greenroom.bot.chats import players
+from greenroom.bot.chats import moderation, players
 from greenroom.bot.chats.access import ADMINS, OPERATOR
 from greenroom.bot.chats.inbox import QueueFront
 from greenroom.bot.chats.inheriting import Layers
@@ -38,9 +38,9 @@ async def open_request(
     load = services.redis.pipeline(transaction=False)
     load.hgetall(CHAT_STATE(chat.id)).hgetall(CHAT_STATE(chat.channel))
     load.get(STAMP(chat.space)).sismember(ADMINS, author).get(LAST_LANGUAGE(author))
-    load.hget(players.CHARACTERS(chat.space), author)
+    moderation.queue_reads(load.hget(players.CHARACTERS(chat.space), author), chat.space)
     reads = await audiences.queue_reads(buffer.queue_read(load, chat), chat).execute()
-    own, inherited, stamp, claimed, last, character, *rest = reads
+    own, inherited, stamp, claimed, last, character, muted, roles, *rest = reads
     layers = Layers.from_hashes(own, inherited)
     state, roster = ChatState.of(layers), await services.personas.of_space(services.redis, chat.space, stamp)
     message = replace(message, locale=state.language or message.locale or (last or b"").decode())
@@ -49,7 +49,8 @@ async def open_request(
     admin = bool(claimed) or author in (OPERATOR, *services.settings.admins)
     setup, stopper = ChatSetup(services, chat.id, state, layers), Stopper()
     parts = setup, Screen(platform.outbox(message), front, stopper), Effects(setup), stopper
-    return Request(services, message, intent, *parts, roster, reach, admin, running, buffer.from_read(rest[0]))
+    overheard, rules = buffer.from_read(rest[0]), moderation.from_reads(muted, roles)
+    return Request(services, message, intent, *parts, roster, reach, admin, running, overheard, rules)
 
 
 async def gather(request: Request, front: QueueFront, platform: Platform) -> int:
@@ -83,6 +84,8 @@ async def _become(request: Request, platform: Platform, message: Message) -> Non
         message = replace(message, locale=request.message.locale)
     elif not message.locale and (last_language := await request.services.redis.get(LAST_LANGUAGE(message.author.id))):
         message = replace(message, locale=last_language.decode())
+    if message.author.id != request.author.id:
+        request.admin = await request.services.access.is_admin(message.author.id)
     if message.id != request.message.id:
         await request.screen.out.close()
         request.screen.out = platform.outbox(message)
@@ -135,6 +138,8 @@ async def _pile(request: Request, front: QueueFront) -> list[tuple[Message, Inte
 
 async def _may_join(request: Request, front: QueueFront, message: Message, intent: Intent) -> bool:
     if message.kind != "say" or intent.command or intent.unknown or message.attachments or not intent.text:
+        return False
+    if request.rules.bars(message.author.id, message.roles) is not False:
         return False
     quotes_someone = message.reply_to and (message.reply_to.selection or not message.reply_to.ours)
     if quotes_someone or withdrawn(front, message):

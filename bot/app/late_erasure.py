@@ -4,6 +4,7 @@ from collections.abc import Sequence
 
 from greenroom.bot.app.waiting import as_turn
 from greenroom.bot.chats.inbox import WORK, QueueFront
+from greenroom.bot.chats.members import MEMBER
 from greenroom.bot.chats.usage import NAMES
 from greenroom.bot.memory import photos
 from greenroom.bot.memory.erase import scrub_disk
@@ -75,7 +76,7 @@ async def _queue_what_stays(
         await erase_turns(request.services, tx, [*(turn for turn in erased if turn.id), *replies])
         scrub_disk(tx, SCRUB_DELAY)
     if said[0] in erased:
-        tx.hdel(NAMES, request.author.id)
+        tx.hdel(NAMES, request.author.id).delete(MEMBER(request.chat.space, request.author.id))
 
 
 def _drew_on(reply: Turn, erasure: Erasure) -> bool:

@@ -6,6 +6,7 @@ from cachetools import TTLCache
 
 from greenroom.bot.app.chiming import chime_in
 from greenroom.bot.app.files import borrow_files, take_files
+from greenroom.bot.app.muting import may_be_heard
 from greenroom.bot.base.language import tr
 from greenroom.bot.base.messages import Notice, UserError
 from greenroom.bot.base.text import did_you_mean, shorten
@@ -18,6 +19,8 @@ _told_to_slow_down: TTLCache[tuple[str, str], bool] = TTLCache(10_000, 20)
 
 
 async def talk(request: Request) -> None:
+    if not await may_be_heard(request):
+        return
     try:
         await _talk(request)
     except UserError:

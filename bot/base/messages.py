@@ -7,6 +7,8 @@ from dataclasses import dataclass, field
 from time import time
 from typing import Literal, Protocol
 
+MANAGER = "manager"  # counts among the roles of someone whom the platform lets manage the server
+
 
 class UserError(Exception):
     """A problem that the person can act on. Its text is one or two plain sentences, shown as written."""
@@ -46,6 +48,7 @@ class Person:
     id: str  # `platform:ID`
     name: str
     anonymous: bool = False  # the id is shared with others, so nothing is personal to it
+    handle: str = field(default="", compare=False)  # the platform's unique name for them, without its @
 
 
 @dataclass(frozen=True, slots=True)
@@ -129,6 +132,9 @@ class Message:
     proxied: bool = False  # posted for `author` by a proxy bot, under a character's name
     # The language of the author's app, such as `es-419`, if the platform says. In a request: the one to answer in.
     locale: str = ""
+    # Of a command: each person or role that it mentions, as the text shows it, and its id: an account's, or `role:ID`.
+    mentions: tuple[tuple[str, str], ...] = ()
+    roles: tuple[str, ...] | None = None  # the ids of the author's roles in this server, if they came with it
     fields: dict[str, str] = field(default_factory=dict)  # a form's answers, or a cue's data
     route: dict[str, str] = field(default_factory=dict)  # the platform's own notes on where answers go
 
@@ -258,6 +264,9 @@ class Outbox(Protocol):
 
     async def roles(self) -> dict[str, str]:
         """The names of this space's roles, by id. Empty where there is no such thing."""
+
+    async def author_roles(self) -> Sequence[str]:
+        """As `Message.roles`, but asked of the platform now."""
 
     async def close(self) -> None:
         """The message has been dealt with, even if nothing was posted."""

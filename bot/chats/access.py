@@ -2,12 +2,16 @@
 
 import secrets
 from collections import deque
+from collections.abc import Collection
 from typing import Literal
 
 from cachetools import TTLCache
 
-from greenroom.bot.base.messages import Message
+from greenroom.bot.base.language import tr
+from greenroom.bot.base.messages import Message, UserError
 from greenroom.bot.base.settings import Settings
+from greenroom.bot.chats import moderation
+from greenroom.bot.chats.moderation import SpaceRules
 from greenroom.bot.store import DAY, Key, Store, Transaction
 
 Standing = Literal["admin", "allowed", "stranger"]
@@ -34,15 +38,22 @@ class Access:
 
     async def standing(self, account: str, *spaces: str) -> Standing:
         """`spaces` are the ids of the place where the person speaks. A DM's is the person's own."""
+        return (await self.standing_and_rules(account, spaces))[0]
+
+    async def standing_and_rules(
+        self, account: str, spaces: Collection[str], moderated: str = ""
+    ) -> tuple[Standing, SpaceRules]:
+        """With the rules that bind the person in the `moderated` space, from the same round trip."""
         if account in (OPERATOR, *self._settings.admins):
-            return "admin"
+            return "admin", SpaceRules()
         names = [account, *spaces]
-        read = self._redis.pipeline(transaction=False)
-        claimed, rules = await read.sismember(ADMINS, account).hmget(RULES, names).execute()
+        read = self._redis.pipeline(transaction=False).sismember(ADMINS, account).hmget(RULES, names)
+        claimed, rules, *own = await (moderation.queue_reads(read, moderated) if moderated else read).execute()
         if claimed:
-            return "admin"
+            return "admin", SpaceRules()
         listed = b"allow" in rules or not {"everyone", *names}.isdisjoint(self._settings.allow)
-        return "allowed" if listed and b"deny" not in rules else "stranger"
+        standing: Standing = "allowed" if listed and b"deny" not in rules else "stranger"
+        return standing, moderation.from_reads(*own) if own else SpaceRules()
 
     async def claim_code(self) -> str | None:
         """The code that makes the first admin, or None if there is one already."""
@@ -60,7 +71,13 @@ class Access:
         """
         return not self._settings.admins and bool(await self._redis.eval(script, 2, CLAIM, ADMINS, code, account))
 
-    def rule(self, tx: Transaction, name: str, rule: Literal["allow", "deny"]) -> None:
+    async def rules(self) -> dict[str, str]:
+        """`allow` or `deny`, by the id of a person or a space."""
+        return {name.decode(): rule.decode() for name, rule in (await self._redis.hgetall(RULES)).items()}
+
+    async def rule(self, tx: Transaction, name: str, rule: Literal["allow", "deny"]) -> None:
+        if rule == "deny" and await self.is_admin(name):
+            raise UserError(tr("{name} is an admin, and cannot be denied.", name=name))
         tx.hset(RULES, name, rule)
         tx.delete(REFUSED(name))
 

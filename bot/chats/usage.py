@@ -5,16 +5,19 @@ from collections import defaultdict
 from contextlib import suppress
 from dataclasses import dataclass
 from datetime import datetime, timedelta
+from typing import Literal
 
 import genai_prices
 
+from greenroom.bot.base.language import tr, tr_count
 from greenroom.bot.base.messages import UserError
 from greenroom.bot.base.settings import Settings
 from greenroom.bot.models.helper import Completion
 from greenroom.bot.store import DAY, Key, Store, Transaction
 
 DAYS_KEPT = 30
-BUDGETS = Key("budgets")  # `person`, `space`, or one id -> a budget as written
+# `person`, `space`, or one id -> a budget as written. Those that a space sets for itself end with ` in SPACE`.
+BUDGETS = Key("budgets")
 NAMES = Key("names", holds_words=True)  # account id -> the name last seen, for an admin's report
 SPENT = Key("usage:{day}", seconds=(DAYS_KEPT + 1) * DAY)  # with fields such as `person telegram:1 tokens`
 
@@ -72,10 +75,33 @@ class Budget:
             return cls(float(dollars[dollars.lastindex or 1]) * 1e6, "microdollars")
         if tokens := re.fullmatch(r"(\d+(?:[,_]\d{3})*) ?([km]?)(?: ?tokens?)?", plain):
             return cls(int(re.sub("[,_]", "", tokens[1])) * {"": 1, "k": 1000, "m": 10**6}[tokens[2]], "tokens")
-        raise ValueError("A budget is in dollars, such as $0.50, or in tokens, such as 200000.")
+        raise ValueError(tr("A budget is in dollars, such as $0.50, or in tokens, such as 200000."))
 
     def __str__(self) -> str:
-        return f"{self.amount:,.0f} tokens" if self.measure == "tokens" else f"${self.amount / 1e6:,.2f}"
+        if self.measure == "tokens":
+            return tr_count("{count} token", "{count} tokens", int(self.amount))
+        return f"${self.amount / 1e6:,.2f}"
+
+
+@dataclass(frozen=True)
+class Limit:
+    """A budget that binds a payer."""
+
+    whose: Literal["person", "space"]
+    budget: Budget
+    local: bool  # the space set it, so it counts only what is spent there
+
+    def counts(self, payer: Payer) -> str:
+        """The field of the day's figures that it is held against."""
+        kind = "member" if self.local and self.whose == "person" else self.whose
+        return f"{kind} {getattr(payer, kind)} {self.budget.measure}"
+
+    def used_up(self) -> str:
+        if self.whose == "space":
+            return tr("Sorry, this group's daily budget of {budget} is used up.", budget=self.budget)
+        if self.local:
+            return tr("Sorry, your daily budget of {budget} is used up in this server or group.", budget=self.budget)
+        return tr("Sorry, your daily budget of {budget} is used up.", budget=self.budget)
 
 
 def price(completion: Completion, base_url: str) -> float | None:
@@ -106,26 +132,59 @@ class Usage:
         accounts = [f"{kind} {name}" for kind, name in names.items() if name]
         await self._add([self._day()], [*amounts, SPENT.seconds, *accounts])
 
-    async def budgets(self, payer: Payer) -> dict[str, Budget]:
-        """Those that bind the payer, under `person` and `space`."""
-        own, person, here, space = await self._redis.hmget(BUDGETS, [payer.person, "person", payer.space, "space"])
-        written = {}
+    async def limits(self, payer: Payer) -> list[Limit]:
+        """All that bind the payer. A space's own stand beside the operator's, so they can never lift those."""
+        here = f" in {payer.space}"
+        names = [payer.person, "person", payer.space, "space", payer.person + here, f"person{here}", f"space{here}"]
+        own, person, this_space, space, own_here, person_here, space_here = await self._redis.hmget(BUDGETS, names)
+        written: list[tuple[Literal["person", "space"], bytes | None, bool]] = []
         if payer.person:
-            written["person"] = (own or person or self._settings.person_budget.encode()).decode()
+            written.append(("person", own or person or self._settings.person_budget.encode(), False))
+        if payer.member:
+            written.append(("person", own_here or person_here, True))
         if payer.space and payer.space != payer.person:
-            written["space"] = (here or space or self._settings.space_budget.encode()).decode()
-        return {kind: budget for kind, text in written.items() if (budget := Budget.parse(text))}
+            written.append(("space", this_space or space or self._settings.space_budget.encode(), False))
+            written.append(("space", space_here, True))
+        return [
+            Limit(whose, budget, local)
+            for whose, text, local in written
+            if text and (budget := Budget.parse(text.decode()))
+        ]
 
     async def check(self, payer: Payer) -> None:
         """Raise OverBudget if the person or the space has used up today's budget."""
-        for kind, budget in (await self.budgets(payer)).items():
-            spent = await self._redis.hget(self._day(), f"{kind} {getattr(payer, kind)} {budget.measure}")
-            if int(spent or 0) >= budget.amount:
-                whose = "your" if kind == "person" else "this group's"
-                raise OverBudget(
-                    f"Sorry, {whose} daily budget of {budget} is used up. "
-                    f"It starts again at midnight ({self._settings.zone.key})."
-                )
+        if not (limits := await self.limits(payer)):
+            return
+        spent = await self._redis.hmget(self._day(), [limit.counts(payer) for limit in limits])
+        for limit, amount in zip(limits, spent, strict=True):
+            if int(amount or 0) >= limit.budget.amount:
+                again = tr("It starts again at midnight ({zone}).", zone=self._settings.zone.key)
+                raise OverBudget(f"{limit.used_up()} {again}")
+
+    def set_budget(self, tx: Transaction, who: str, written: str, space: str = "") -> None:
+        """For `person`, `space` or one id: the operator's budget, or that space's own. `reset` removes it."""
+        name = f"{who} in {space}" if space else who
+        if written.strip().lower() == "reset":
+            tx.hdel(BUDGETS, name)
+            return
+        try:
+            Budget.parse(written)
+        except ValueError as error:
+            raise UserError(str(error)) from None
+        tx.hset(BUDGETS, name, written.strip() or "off")
+
+    async def all_budgets(self) -> dict[str, dict[str, str]]:
+        """As written, by the space that set them (empty for the operator), then by whom they bind."""
+        found: dict[str, dict[str, str]] = defaultdict(dict)
+        for name, written in (await self._redis.hgetall(BUDGETS)).items():
+            who, _, space = name.decode().partition(" in ")
+            found[space][who] = written.decode()
+        return found
+
+    async def lift_budgets(self, tx: Transaction, space: str) -> None:
+        """Remove all that the space has set for itself."""
+        for who in (await self.all_budgets())[space]:
+            self.set_budget(tx, who, "reset", space)
 
     async def totals(self, days: int) -> dict[str, dict[str, Spent]]:
         """By kind (person, space, persona, model, all), then by name, over the last `days` including today."""

@@ -22,7 +22,11 @@ def new_id() -> str:
 
 
 def is_made(persona: Persona) -> bool:
-    return persona.id.startswith(_ID_PREFIX)
+    return is_made_id(persona.id)
+
+
+def is_made_id(id: str) -> bool:
+    return id.startswith(_ID_PREFIX)
 
 
 def save(tx: Transaction, space: str, persona: Persona) -> None:

@@ -65,7 +65,8 @@ async def _moment(request: Request, span: int, counts: Callable[[Turn], bool]) -
 async def characters_in_play(request: Request, turns: Sequence[Turn]) -> list[Character]:
     """The asker's first, then those of whoever spoke last, those that are spoken of, and the newest."""
     redis, space = request.services.redis, request.chat.space
-    if not (characters := await players.of_space(redis, space)):
+    characters = [one for one in await players.of_space(redis, space) if one.account not in request.rules.muted]
+    if not characters:
         return []
     said = fold("\n".join(turn.text for turn in turns[-SEARCHED_TURNS:]))
     spoke = {turn.author: place for place, turn in enumerate(turns, 1)} | {request.author.id: len(turns) + 1}

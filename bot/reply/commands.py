@@ -53,6 +53,7 @@ class command:  # a decorator, and so in lower case
     speaks: bool = False  # though `private`, it is there to have a persona post, which everyone sees
     takes_file: bool = False
     anyone_may_stop: bool = False
+    despite_mute: bool = False  # it also runs for those who are shut out of the space, and decides what they get
     suggest: Callable[..., Awaitable[Sequence[str]]] | None = None  # given the request: completions for the argument
     form: Callable[..., Awaitable[Form | None]] | None = None  # given it and the argument: a dialog in its place
 

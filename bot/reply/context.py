@@ -93,7 +93,8 @@ async def assemble(
     )
     entries = await lore.choose(count, budget // 5, expand)
     instructions, standing = request.setup.instructions(persona), persona.depth_prompt
-    notes = _in_person(request, await services.transcript.notes(audience))
+    pinned = await services.transcript.notes(audience)
+    notes = _in_person(request, [note for note in pinned if note.author not in request.rules.muted])
     replied_to = await pointed_at(request, audience, request.message.reply_to)
     opening = await pointed_at(request, audience, request.message.opening)
     sighted = sighted and not services.models.quirks(model).blind

@@ -6,6 +6,7 @@ from typing import Any
 
 from greenroom.bot.base.language import tr
 from greenroom.bot.base.messages import Chat, Message, Person, UserError
+from greenroom.bot.chats.moderation import SpaceRules
 from greenroom.bot.chats.state import ChatState
 from greenroom.bot.chats.usage import Payer
 from greenroom.bot.memory.turns import Audience, Turn
@@ -34,6 +35,7 @@ class Request:
     admin: bool
     running: Mapping[str, "Request"]  # by chat: what /stop would end
     overheard: list[Turn]  # the group's buffer; these have no ids yet
+    rules: SpaceRules = field(default_factory=SpaceRules)
     earlier: list[tuple[Message, Intent]] = field(default_factory=list)  # piled up, and answered with this one
     pictures: tuple[str, ...] = ()
     glimpsed: Sequence[str] = ()  # the pictures of a message that it points to, which are shown and not stored
@@ -87,12 +89,25 @@ class Request:
     def helper(self, model: str = "") -> Helper:
         return self.services.helper(self.payer, model)
 
-    async def is_moderator(self) -> bool:
+    async def is_manager(self) -> bool:
+        """Whether the author runs this space, and does not only hold a role that moderates it."""
         return self.admin or self.chat.private or await self.screen.out.from_moderator()
+
+    async def is_moderator(self) -> bool:
+        by_role = self.rules.moderators and not set(await self._roles()).isdisjoint(self.rules.moderators)
+        return bool(by_role) or await self.is_manager()
 
     async def require_moderator(self, what: str) -> None:
         if not await self.is_moderator():
             raise UserError(tr(f"Only a moderator can {what} here."))  # the catalogues hold each whole sentence
+
+    async def is_shut_out(self) -> bool:
+        """Whether the author is muted here, or lacks a role that may talk."""
+        barred = not self.admin and self.rules.bars(self.author.id, self.message.roles)
+        return bool(self.rules.bars(self.author.id, await self._roles()) if barred is None else barred)
+
+    async def _roles(self) -> Sequence[str]:
+        return await self.screen.out.author_roles() if self.message.roles is None else self.message.roles
 
     def is_own(self, account: str) -> bool:
         return account == self.author.id and not self.author.anonymous

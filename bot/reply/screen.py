@@ -9,8 +9,8 @@ from greenroom.bot.reply.stopping import Stopper
 
 CONFIDED = "confided "
 NO_PRIVATE_WAY = translatable(
-    "That is not for everyone here, and I cannot write to you in private. Open a private chat with me, or allow my "
-    "direct messages, and ask again under your own name. On Discord, the slash command answers you alone."
+    "I cannot write to you in private: open a private chat with me, or allow my direct messages, and ask again under "
+    "your own name. On Discord, the slash command answers you alone."
 )
 
 
@@ -38,15 +38,23 @@ class Screen:
     async def notify(self, notice: Notice) -> None:
         await self.finish(self.post(), "", notice)
 
-    async def confide(self, secret: Notice) -> None:
-        """Show a notice to the asker alone. If that takes their private chat, this one is only told so."""
+    async def confide(self, secret: Notice, openly: str = "") -> None:
+        """Show a notice to the asker alone. If that takes their private chat, this one is only told so.
+
+        That comes after `openly`, which is the part of the notice that anyone may read.
+        """
         alone = await self.out.for_author_alone()
         if alone is self.out:
             await self.notify(secret)
-        elif alone and await self._send_elsewhere(alone, secret):
-            await self.notify(Notice(tr("That is not for everyone here, so I sent it to you in private.")))
+            return
+        if not (alone and await self._send_elsewhere(alone, secret)):
+            said = tr("The rest is not for everyone here." if openly else "That is not for everyone here.")
+            said += " " + tr(NO_PRIVATE_WAY)
+        elif openly:
+            said = tr("The rest is not for everyone here, so I sent it to you in private.")
         else:
-            await self.notify(Notice(tr(NO_PRIVATE_WAY)))
+            said = tr("That is not for everyone here, so I sent it to you in private.")
+        await self.notify(Notice(f"{openly}\n\n{said}".lstrip()))
 
     async def _send_elsewhere(self, out: Outbox, secret: Notice) -> bool:
         # Its journal is apart from the public posts', so that no replay can edit one of those into a secret.

@@ -87,6 +87,15 @@ class _Screen:
     async def from_moderator(self) -> bool:
         return True
 
+    async def for_author_alone(self) -> "_Screen":
+        return self
+
+    async def roles(self) -> dict[str, str]:
+        return {}
+
+    async def author_roles(self) -> list[str]:
+        return []
+
     async def close(self) -> None:
         pass
 

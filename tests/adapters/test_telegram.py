@@ -165,3 +165,22 @@ async def test_a_split_paste_and_a_comment_with_its_forward_each_get_one_reply(r
     tg.forward("Herons sleep standing", user=user)
     assert len(await answer(tg, comment)) == 1
     assert "Is this true?" in rig.model.chats[-1].texts[-1] and "Herons sleep" in rig.model.chats[-1].texts[-1]
+
+
+async def test_a_moderator_mutes_by_mention_and_is_shown_secrets_in_private(rig):
+    tg, group, boss, troll = rig.telegram, rig.telegram.group(), someone(), someone()
+    tg.admins.add(boss)
+    await answer(tg, tg.say("Juniper, hello", troll, group))
+    await answer(tg, tg.say(f"/mute @user{troll}", boss, group), "Muted until /unmute")
+    tg.say("Juniper, a wombat", troll, group)
+    await answer(tg, tg.say("Juniper, is anyone there?", boss, group))
+    assert not any("a wombat" in call.prompt for call in rig.model.chats)
+    linked = {"type": "text_mention", "offset": 8, "length": 7, "user": OTHER_BOT | {"id": troll, "is_bot": False}}
+    await answer(tg, tg.say("/unmute 😀 Grum", boss, group, extra={"entities": [linked]}), "No longer muted")
+
+    tg.block(boss)
+    await answer(tg, tg.say("/ci", boss, group), "cannot write to you in private")
+    await answer(tg, tg.say("/start", boss), "/help")
+    await answer(tg, tg.say("/ci", boss, group), "sent it to you in private")
+    await soon(lambda: "instructions (its own)" in tg.screen(boss)[-1].text)
+    assert not any("instructions (its own)" in message.text for message in tg.screen(group))

@@ -148,7 +148,7 @@ async def test_ci_opens_a_form_for_a_moderator_only(greenroom):
     assert await greenroom.core.form(ben.message("/ci", "club")) is None
     assert "Only a moderator" in await ben.says("/ci", "club", fields={"instructions": "reset"})
     await mod.says("/ci", "club", fields={"instructions": "Be brief."})
-    assert "Be brief." in await ben.says("/ci", "club")
+    assert "Be brief." in (await mod.says("/ci", "club")).privately
 
 
 async def test_system_is_for_one_reply_and_is_not_kept(greenroom):

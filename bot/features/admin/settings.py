@@ -7,7 +7,7 @@ from dataclasses import dataclass
 from greenroom.bot.base.language import tr, translatable
 from greenroom.bot.base.messages import Button, Chat, Notice, UserError
 from greenroom.bot.base.text import did_you_mean, listed, shorten, time_zone
-from greenroom.bot.features.admin import languages
+from greenroom.bot.features.admin import languages, roles
 from greenroom.bot.memory.audiences import SHARED
 from greenroom.bot.reply import Request, Services, command, features, reads_when_bare
 from greenroom.bot.store import Transaction, defer, job
@@ -150,6 +150,22 @@ SETTINGS = [
         ("all",),
         lambda chat: bool(chat.channel),
     ),
+    Setting(
+        "roles",
+        translatable("the roles that may talk, in the whole server"),
+        roles.talkers,
+        roles.change_talkers,
+        ("everyone",),
+        roles.in_servers,
+    ),
+    Setting(
+        "moderators",
+        translatable("the roles that moderate, besides Manage Server"),
+        roles.moderators,
+        roles.change_moderators,
+        ("none",),
+        roles.in_servers,
+    ),
 ]
 
 
@@ -169,6 +185,7 @@ async def settings(request: Request, change: str = "") -> Notice:
     `streaming`, `recall` and `tools`, and in groups `record`, `share`, `proxies`
     and `listen`, take `on` or `off`. `answer` takes `named`, `always` or `sometimes`.
     In a thread, `follow all` drops what it has set itself.
+    In a Discord server, `roles` and `moderators` take the roles that may talk, and those that moderate.
     """
     if not change:
         return await _show(request)

@@ -1,81 +1,102 @@
 """What people spend."""
 
-from greenroom.bot.base.messages import Notice, UserError
-from greenroom.bot.base.text import plural
+from collections.abc import Sequence
+from dataclasses import replace
+
+from greenroom.bot.base.language import tr, tr_count
+from greenroom.bot.base.messages import Notice
 from greenroom.bot.chats.inbox import Lane
-from greenroom.bot.chats.usage import BUDGETS, DAYS_KEPT, NAMES, Budget, Spent
-from greenroom.bot.features.admin.access import id_of, require_admin
-from greenroom.bot.reply import Request, command, reads_when_bare
+from greenroom.bot.chats.usage import DAYS_KEPT, Spent
+from greenroom.bot.features.admin import spending
+from greenroom.bot.features.admin.budgets import describe, set_budget
+from greenroom.bot.features.admin.spending import Row, Totals
+from greenroom.bot.reply import Request, command
 
 SHOWN = 10
 
 
 def _usage_lane(argument: str) -> Lane:
-    return reads_when_bare(argument) if argument.lower().startswith("budget") else "quick"
+    return "main" if argument.lower().startswith("budget") else "quick"
 
 
-@command("Running it", lane=_usage_lane, private=True)
+@command("Running it", lane=_usage_lane, menu="moderators", private=True)
 async def usage(request: Request, budget: str = "") -> Notice:
-    """Show your tokens and their cost. In private, admins also see totals by person, persona and model.
+    """Show your tokens and their cost. Moderators also see this server's, by person.
 
-    Admins set daily budgets with `/usage budget person $0.50` or `/usage budget space 2000000`, for everyone or, with
-    an id in place of `person`, for one. `off` lifts a budget, and `reset` goes back to the general one.
+    In private, admins see totals by person, persona and model. Set daily budgets with `/usage budget person $0.50` or
+    `/usage budget space 2000000`, or for one person with a mention or an id in place of `person`. `off` lifts a budget,
+    and `reset` goes back to the general one. A moderator's binds only here, and never above the operator's. An admin's
+    binds everywhere, unless it ends in `here`.
     """
     if budget.lower().startswith("budget"):
-        return await _set_budget(request, budget.split()[1:])
+        return await set_budget(request, " ".join(budget.split(maxsplit=1)[1:]))
     services = request.services
     today, month = await services.usage.totals(1), await services.usage.totals(DAYS_KEPT)
     # A group sees only what was spent in its own space.
     kind, name = ("person", request.author.id) if request.chat.private else ("member", request.payer.member)
-    where = "" if request.chat.private else " here"
-    lines = [f"You{where}, today: {_spent(today[kind][name])}", f"In {DAYS_KEPT} days: {_spent(month[kind][name])}"]
-    for whose, limit in (await services.usage.budgets(request.payer)).items():
-        lines.append(f"{'Your' if whose == 'person' else 'The group’s'} daily budget: {limit}")
-    if request.admin and request.chat.private:
-        lines += [
-            "",
-            f"Everyone, today: {_spent(today['all']['all'])}",
-            f"In {DAYS_KEPT} days: {_spent(month['all']['all'])}",
-        ]
-        for kind in ("person", "persona", "model"):
-            lines += await _ranking(request, kind, month[kind])
+    lines = [
+        tr(
+            "You, today: {spent}" if request.chat.private else "You here, today: {spent}",
+            spent=_spent(today[kind][name]),
+        ),
+        _in_month(month[kind][name]),
+        *map(describe, await services.usage.limits(request.payer)),
+    ]
+    if request.chat.private and request.admin:
+        lines += await _everyones(request, today, month)
+    elif not request.chat.private and await request.is_moderator():
+        lines += await _this_spaces(request, today, month)
     return Notice("\n".join(lines))
 
 
-async def _ranking(request: Request, kind: str, totals: dict[str, Spent]) -> list[str]:
-    ranked = sorted(totals, key=lambda name: (-totals[name].microdollars, -totals[name].tokens))
-    ranked = [name for name in ranked if totals[name].calls][:SHOWN]
-    if not ranked:
-        return []
-    labels = {persona.id: persona.name for persona in request.roster} if kind == "persona" else {}
-    if kind == "person":
-        names = await request.services.redis.hmget(NAMES, ranked)
-        labels = {account: f"{name.decode()} ({account})" for account, name in zip(ranked, names, strict=True) if name}
-    return ["", f"By {kind}:", *(f"• {labels.get(name, name)}: {_spent(totals[name])}" for name in ranked)]
+async def _everyones(request: Request, today: Totals, month: Totals) -> list[str]:
+    people = await spending.by_person(request.services, month)
+    people = [row if row.name == row.id else replace(row, name=f"{row.name} ({row.id})") for row in people]
+    return [
+        "",
+        tr("Everyone, today: {spent}", spent=_spent(today["all"]["all"])),
+        _in_month(month["all"]["all"]),
+        *_ranking(tr("By person:"), people),
+        *_ranking(tr("By persona:"), await spending.by_persona(request.services, month)),
+        *_ranking(tr("By model:"), spending.by_model(month)),
+    ]
+
+
+async def _this_spaces(request: Request, today: Totals, month: Totals) -> list[str]:
+    space = request.chat.space
+    return [
+        "",
+        tr("Everyone here, today: {spent}", spent=_spent(today["space"][space])),
+        _in_month(month["space"][space]),
+        *_ranking(tr("By person:"), await spending.by_person(request.services, month, space)),
+    ]
+
+
+def _ranking(title: str, rows: Sequence[Row]) -> list[str]:
+    more = [tr("… and {count:,} more", count=len(rows) - SHOWN)] if len(rows) > SHOWN else []
+    return ["", title, *(f"• {row.name}: {_spent(row.spent)}" for row in rows[:SHOWN]), *more] if rows else []
+
+
+def _in_month(spent: Spent) -> str:
+    return tr("In {days} days: {spent}", days=DAYS_KEPT, spent=_spent(spent))
 
 
 def _spent(spent: Spent) -> str:
-    tokens = f"{spent.tokens:,} tokens{' (partly estimated)' * bool(spent.estimated)} in {plural(spent.calls, 'call')}"
+    tokens = tr_count(
+        "{tokens:,} tokens (partly estimated) in {count} call"
+        if spent.estimated
+        else "{tokens:,} tokens in {count} call",
+        "{tokens:,} tokens (partly estimated) in {count} calls"
+        if spent.estimated
+        else "{tokens:,} tokens in {count} calls",
+        spent.calls,
+        tokens=spent.tokens,
+    )
     if spent.calls and spent.unpriced == spent.calls:
-        return f"{tokens}, price unknown"
-    unpriced = f", plus {plural(spent.unpriced, 'call')} of unknown price" if spent.unpriced else ""
-    return f"{tokens}, ${spent.dollars:,.{4 if 0 < spent.dollars < 1 else 2}f}{unpriced}"
-
-
-async def _set_budget(request: Request, words: list[str]) -> Notice:
-    require_admin(request)
-    if len(words) < 2:
-        raise UserError("Write it as /usage budget person $0.50, with person, space or an id, and dollars or tokens.")
-    who, amount = words[0].lower(), " ".join(words[1:])
-    who = who if who in ("person", "space") else await id_of(request, who)
-    whom = f"each {who}" if who in ("person", "space") else who
-    if amount.lower() == "reset":
-        request.tx.hdel(BUDGETS, who)
-        return Notice(f"The daily budget for {whom} is the general one again.")
-    try:
-        limit = Budget.parse(amount)
-    except ValueError as error:
-        raise UserError(str(error)) from None
-    request.tx.hset(BUDGETS, who, amount)
-    caveat = " Models of unknown price count only toward token budgets." if limit and limit.measure != "tokens" else ""
-    return Notice(f"The daily budget for {whom} is now {limit or 'unlimited'}.{caveat}")
+        return f"{tokens}, {tr('price unknown')}"
+    parts = [tokens, f"${spent.dollars:,.{4 if 0 < spent.dollars < 1 else 2}f}"]
+    if spent.unpriced:
+        parts.append(
+            tr_count("plus {count} call of unknown price", "plus {count} calls of unknown price", spent.unpriced)
+        )
+    return ", ".join(parts)

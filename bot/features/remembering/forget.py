@@ -3,17 +3,17 @@
 from collections import Counter
 from typing import Any
 
-from greenroom.bot.base.language import tr_count
+from greenroom.bot.base.language import tr, tr_count
 from greenroom.bot.base.messages import Notice, UserError
 from greenroom.bot.base.text import listed, shorten
-from greenroom.bot.features.remembering.commands import SHOWN, dated
+from greenroom.bot.features.remembering.commands import SHOWN, and_more, dated
 from greenroom.bot.memory.audiences import DMS, LINKS
 from greenroom.bot.memory.erase import scrub_disk
 from greenroom.bot.memory.turns import Turn
 from greenroom.bot.reply import Found, Request, Wanted, ask_first, command, in_erasing_order
 
 
-@command("Memory", example="my address", private=True)
+@command("Memory", example="my address", private=True, despite_mute=True)
 async def forget(request: Request, words: str) -> Notice:
     """Erase what you said that holds these words; `/forget me` erases all your data.
 
@@ -21,11 +21,17 @@ async def forget(request: Request, words: str) -> Notice:
     In a group it looks in what that chat may recall; in private, everywhere.
     """
     if request.author.anonymous:
-        raise UserError("I cannot tell whose words these are while you post anonymously. Ask from your own account.")
+        raise UserError(
+            tr("I cannot tell whose words these are while you post anonymously. Ask from your own account.")
+        )
     everything = words.lower() == "me"
+    if not everything and await request.is_shut_out():  # the answer would repeat their words to the group
+        raise UserError(tr("Send that to me in private. Here, only /forget me works for you."))
     if everything and not request.confirmed and not request.chat.private:
         # Even a count would tell the group something of what was said elsewhere.
-        return ask_first(request, "This would erase everything of yours, in every chat: words, notes and files.", "me")
+        return ask_first(
+            request, tr("This would erase everything of yours, in every chat: words, notes and files."), "me"
+        )
     wanted, found = await _wanted(request, "" if everything else words), []
     for data in in_erasing_order():
         found += (held := await data.find(request.services, wanted))
@@ -35,11 +41,15 @@ async def forget(request: Request, words: str) -> Notice:
         # They may have deleted the words just now, and this command has written them to Redis's files again.
         scrub_disk(request.tx)
         request.effects.keep()
-        raise UserError(f"I have nothing of yours here with the words {shorten(words, 60)}. /memories can search.")
+        raise UserError(
+            tr("I have nothing of yours here with the words {words}. /memories can search.", words=shorten(words, 60))
+        )
     if not request.confirmed:
         return ask_first(request, _preview(request, wanted, found), words)
     scrub_disk(request.tx)
-    return Notice("Done. I have forgotten everything of yours." if everything else f"Forgotten: {_count(found)}.")
+    if everything:
+        return Notice(tr("Done. I have forgotten everything of yours."))
+    return Notice(tr("Forgotten: {what}.", what=_count(found)))
 
 
 async def _wanted(request: Request, words: str) -> Wanted:
@@ -53,16 +63,20 @@ async def _wanted(request: Request, words: str) -> Wanted:
 
 def _preview(request: Request, wanted: Wanted, found: list[Found[Any]]) -> str:
     if not wanted.words:
-        also = "".join(f" That includes your linked account, {linked}." for linked in wanted.accounts[1:])
-        what = f"{_count(found)}, and this private chat's settings and personas"
-        return f"This would erase everything of yours, in every chat: {what}.{also}"
+        also = [tr("That includes your linked account, {other}.", other=linked) for linked in wanted.accounts[1:]]
+        said = tr(
+            "This would erase everything of yours, in every chat: {what}, and this private chat's settings and "
+            "personas.",
+            what=_count(found),
+        )
+        return " ".join([said, *also])
     shown = sorted((one for one in found if one.line), key=lambda one: (one.follows, one.at))
-    more = [f"… and {len(shown) - SHOWN:,} more"] if len(shown) > SHOWN else []
-    return "\n".join([f"This would erase {_count(found)}:", *dated(request, shown[:SHOWN]), *more])
+    heading = tr("This would erase {what}:", what=_count(found))
+    return "\n".join([heading, *dated(request, shown[:SHOWN]), *and_more(len(shown))])
 
 
 def _count(found: list[Found[Any]]) -> str:
     # A reply may be found both for a message and for a file.
     distinct = {one.item if isinstance(one.item, Turn) else place: one for place, one in enumerate(found)}
     counts = Counter(one.nouns for one in distinct.values() if one.nouns)
-    return listed([tr_count(*nouns, count) for nouns, count in sorted(counts.items())]) or "no messages"
+    return listed([tr_count(*nouns, count) for nouns, count in sorted(counts.items())]) or tr("no messages")

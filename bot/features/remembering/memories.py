@@ -7,6 +7,7 @@ from datetime import datetime
 
 import regex
 
+from greenroom.bot.base.language import tr
 from greenroom.bot.base.messages import Button, Notice, UserError
 from greenroom.bot.base.text import shorten
 from greenroom.bot.chats.inbox import Lane
@@ -46,7 +47,7 @@ async def memories(request: Request, words: str = "") -> Notice:
     if page := _PAGE.fullmatch(words or "page 1"):
         return await _browse(request, max(int(page[1]), 1))
     if not (found := await search_turns(request, words)):
-        return Notice(f"I remember nothing about {shorten(words, 60)} here.")
+        return Notice(tr("I remember nothing about {words} here.", words=shorten(words, 60)))
     request.tx.delete(_listed(request))
     return Notice("\n".join(_numbered(request, [_whole(turn) for turn in found], 1)))
 
@@ -60,17 +61,19 @@ async def _browse(request: Request, page: int) -> Notice:
     if page == 1:
         request.tx.delete(_listed(request))
     sections = {
-        "Notes": _numbered(request, notes[first_note : page * SHOWN], first_note + 1),
-        "What you have said about yourself": _numbered(request, shown, len(notes) + first + 1),
-        "What else you said, newest first": dated(
+        tr("Notes:"): _numbered(request, notes[first_note : page * SHOWN], first_note + 1),
+        tr("What you have said about yourself:"): _numbered(request, shown, len(notes) + first + 1),
+        tr("What else you said, newest first:"): dated(
             request, [turn for turn in own[first_note : page * SHOWN] if turn.whole_text not in listed]
         ),
     }
-    if not (parts := ["\n".join([f"{title}:", *lines]) for title, lines in sections.items() if lines]):
-        return Notice("There is no such page." if page > 1 else "I remember nothing here yet. /remember pins a note.")
+    if not (parts := ["\n".join([title, *lines]) for title, lines in sections.items() if lines]):
+        return Notice(
+            tr("There is no such page." if page > 1 else "I remember nothing here yet. /remember pins a note.")
+        )
     more = max(len(notes), len(own)) > page * SHOWN or len(statements) > page * STATEMENTS_SHOWN
-    hint = "Search with /memories words. Erase with /memories delete NUMBER, or /forget words."
-    return Notice("\n\n".join([*parts, hint]), buttons=[Button("Older", f"/memories page {page + 1}")] * more)
+    hint = tr("Search with /memories words. Erase with /memories delete NUMBER, or /forget words.")
+    return Notice("\n\n".join([*parts, hint]), buttons=[Button(tr("Older"), f"/memories page {page + 1}")] * more)
 
 
 async def _entries(request: Request, latest: Sequence[Turn] = ()) -> tuple[list[Statement], list[Statement]]:
@@ -100,12 +103,12 @@ async def search_turns(request: Request, words: str) -> list[Turn]:
 
 async def _delete(request: Request, number: str) -> Notice:
     if not number.isdecimal() or len(number) > 6:
-        raise UserError("Give one number from /memories, as in /memories delete 2.")
+        raise UserError(tr("Give one number from /memories, as in /memories delete 2."))
     if seen := await request.services.redis.hget(_listed(request), int(number)):
         return await remove(request, await _entry(request, seen.decode()), seen.decode(), seen=True)
     entries = [entry for kind in await _entries(request) for entry in kind]
     if not 0 < int(number) <= len(entries):
-        raise UserError(f"There is no number {int(number)}. /memories shows the list.")
+        raise UserError(tr("There is no number {number}. /memories shows the list.", number=int(number)))
     return await remove(request, entry := entries[int(number) - 1], _place(entry))
 
 
@@ -125,7 +128,7 @@ async def _entry(request: Request, place: str) -> Statement:
     turn_id, start, end, expected = map(int, place.split())
     turns = await request.services.transcript.get(request.reach, [turn_id])
     if not turns or checksum(turns[0]) != expected:
-        raise UserError("That has changed or gone since it was listed. /memories shows the list as it is now.")
+        raise UserError(tr("That has changed or gone since it was listed. /memories shows the list as it is now."))
     return Statement(0, turns[0], start, end)
 
 

@@ -4,9 +4,10 @@ from collections.abc import Sequence
 from dataclasses import replace
 from itertools import accumulate
 
+from greenroom.bot.base.language import tr, tr_count
 from greenroom.bot.base.messages import Notice, UserError
-from greenroom.bot.base.text import listed, plural
-from greenroom.bot.features.remembering.commands import SHOWN, dated
+from greenroom.bot.base.text import listed
+from greenroom.bot.features.remembering.commands import SHOWN, and_more, dated
 from greenroom.bot.memory.erase import Reach, outdate, replies_to, scrub_disk
 from greenroom.bot.memory.lineage import note_gone
 from greenroom.bot.memory.transcript import owners
@@ -22,22 +23,29 @@ async def remove(request: Request, entry: Statement, place: str, seen: bool = Fa
     services, turn = request.services, entry.turn
     if not _is_theirs(request, turn):
         if turn.role != "note":
-            raise UserError("You can remove only your own words." + " /forget words erases replies." * bool(turn.asker))
+            hint = [tr("/forget words erases replies.")] * bool(turn.asker)
+            raise UserError(" ".join([tr("You can remove only your own words."), *hint]))
         await request.require_moderator("remove someone else's note")
     entries = [entry, *await _repeats(request, entry)]
     rewritten = [new for one in entries if (new := _without(one))]
     kept = {new.id for new in rewritten}
     sources = [replace(one.turn, text=one.text, parts=()) if one.turn.id in kept else one.turn for one in entries]
     reach = Reach(answers=True, embed=services.index.embed, staying=rewritten)
-    replies = await replies_to(services.transcript, sources, reach, request.tx if request.confirmed else None)
+
+    async def echoes(erasing: bool) -> list[Turn]:
+        found = await replies_to(services.transcript, sources, reach, request.tx if erasing else None)
+        # A note is also recalled in its author's private chat, which is no moderator's to touch.
+        return found if _is_theirs(request, turn) else [reply for reply in found if not reply.private]
+
+    replies = await echoes(request.confirmed)
     if not request.confirmed:
         if not seen or replies or len(entries) > 1 or len(sources[0].line) > LINE or sources[0].pictures:
             return ask_first(request, _preview(request, sources, replies), place)
-        replies = await replies_to(services.transcript, sources, reach, request.tx)
+        replies = await echoes(erasing=True)
     await erase_turns(services, request.tx, [*(one.turn for one in entries if one.turn.id not in kept), *replies])
     await _rewrite(request, [one.turn for one in entries if one.turn.id in kept], rewritten)
     scrub_disk(request.tx)
-    return Notice(f"Forgotten: {_count(sources, replies)}.")
+    return Notice(tr("Forgotten: {what}.", what=_count(sources, replies)))
 
 
 def _is_theirs(request: Request, turn: Turn) -> bool:
@@ -82,10 +90,13 @@ async def _rewrite(request: Request, old: Sequence[Turn], new: Sequence[Turn]) -
 
 def _preview(request: Request, sources: Sequence[Turn], replies: Sequence[Turn]) -> str:
     shown = [*sources, *(reply for reply in replies if request.reach.admits(reply))]
-    more = [f"… and {len(shown) - SHOWN:,} more"] if len(shown) > SHOWN else []
-    return "\n".join([f"This would erase {_count(sources, replies)}:", *dated(request, shown[:SHOWN]), *more])
+    heading = tr("This would erase {what}:", what=_count(sources, replies))
+    return "\n".join([heading, *dated(request, shown[:SHOWN]), *and_more(len(shown))])
 
 
 def _count(sources: Sequence[Turn], replies: Sequence[Turn]) -> str:
-    own = plural(len(sources), "note" if sources[0].role == "note" else "statement")
-    return listed([own, *([plural(len(replies), "reply", "replies")] if replies else [])])
+    if sources[0].role == "note":
+        own = tr_count("{count} note", "{count} notes", len(sources))
+    else:
+        own = tr_count("{count} statement", "{count} statements", len(sources))
+    return listed([own, *([tr_count("{count} reply", "{count} replies", len(replies))] if replies else [])])

@@ -6,7 +6,7 @@ from typing import Annotated
 
 from pydantic import Field
 
-from greenroom.bot.base.language import tr
+from greenroom.bot.base.language import tr, translatable
 from greenroom.bot.base.messages import Notice, Source
 from greenroom.bot.base.text import shorten
 from greenroom.bot.features.remembering import commands, forget as forgetting, memories
@@ -17,7 +17,7 @@ TURN_CHARACTERS = 1000
 Words = Annotated[str, Field(min_length=1)]
 
 
-@tool(does="search past conversations", command="/memories", progress="Thinking back…")
+@tool(does="search past conversations", command="/memories", progress=translatable("Thinking back…"))
 async def search_memory(request: Request, query: Words) -> list[Source]:
     """Search earlier conversations for something that was said and is not in view."""
     # A person may read all that the chat may recall; a persona only what it witnessed.
@@ -30,12 +30,12 @@ async def search_memory(request: Request, query: Words) -> list[Source]:
     ]
 
 
-@tool(stores=True, outside=False, does="pin a note", command="/remember", progress="Taking a note…")
+@tool(stores=True, outside=False, does="pin a note", command="/remember", progress=translatable("Taking a note…"))
 async def remember(request: Request, text: Words) -> Notice:
     """Save a lasting note, when the person asks you to remember something."""
     # The note is the model's wording, so it takes none of the message's outside text with it.
     await commands.remember.run(replace(request, message=replace(request.message, parts=(), pieces=())), text)
-    return Notice(f"Noted: {text}")
+    return Notice(tr("Noted: {text}", text=text))
 
 
 async def _forget(request: Request, words: str) -> Notice:

@@ -26,7 +26,7 @@ MODEL_SECONDS, LOCAL_MODEL_SECONDS = 20, 90
 LATE_SECONDS = 300
 
 
-@command(None, name="reminder-due")
+@command(None, name="reminder-due", despite_mute=True)
 async def reminder_due(request: Request) -> None:
     """The cue holds no words, so a reminder that was cancelled or erased while it waited is not said."""
     services, fields = request.services, request.message.fields
@@ -35,7 +35,7 @@ async def reminder_due(request: Request) -> None:
         if not reminder or str(reminder.cued) != fields["due"]:  # a later cue of the same reminder waits behind
             return
         allowed = await services.access.standing(request.author.id, request.chat.space) != "stranger"
-        if allowed and not await _said_by_persona(request, reminder):
+        if allowed and not await request.is_shut_out() and not await _said_by_persona(request, reminder):
             await request.screen.notify(_notice(request, reminder))
         if not (allowed and reminder.timing.due):
             record.remove(request.tx, reminder)

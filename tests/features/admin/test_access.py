@@ -56,7 +56,7 @@ async def test_only_moderators_change_a_group(greenroom):
         assert "Only a moderator" in await ben.says(change, "club"), change
     for change in changes:
         assert "Only a moderator" not in await mod.says(change, "club")
-    for look in ("/ci", "/persona", "/cast", "/memory", "/settings", "/model"):
+    for look in ("/persona", "/cast", "/memory", "/settings", "/model"):
         assert "Only a moderator" not in await ben.says(look, "club")
 
 

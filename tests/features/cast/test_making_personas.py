@@ -138,7 +138,7 @@ async def test_an_imported_card_greets_and_plays_as_written(greenroom, mod):
 
     await ana.says("Mirelle, is that a Kraken?", "tavern")
     assert "sleeps under the reef" in greenroom.model.last_prompt
-    assert "kraken" in await ana.says("/why", "tavern")
+    assert "kraken" in (await mod.says("/why", "tavern")).privately
 
 
 async def test_exports_install_elsewhere_as_the_same_persona(greenroom, mod):

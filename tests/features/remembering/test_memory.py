@@ -134,7 +134,7 @@ async def test_threads_recall_their_channel_and_sharing_can_be_undone(greenroom)
     assert await knows(greenroom, mod, hall)
     assert not await knows(greenroom, mod, "elsewhere")
     await mod.says("/settings share off", lore)
-    assert "florbix" not in await mod.says("/why", hall)
+    assert "florbix" not in (await mod.says("/why", hall)).privately
     assert not await knows(greenroom, mod, hall)
 
 
@@ -179,7 +179,7 @@ async def test_a_note_is_always_in_view_and_why_shows_what_went_in(greenroom):
     await ana.says("Juniper, suggest a snack", "club")
     assert "allergic to peanuts" in greenroom.model.last_prompt
     why = await ana.says("/why", "club")
-    assert all(part in why for part in ("steady friend", "allergic to peanuts", "tokens in", "rig-model"))
+    assert all(part in why for part in ("allergic to peanuts", "tokens in", "rig-model")) and "steady friend" not in why
     assert "Only the person who asked" in await ben.says("/why", "club")
     assert "allergic to peanuts" in await ben.says("/memories peanut", "club")
 
