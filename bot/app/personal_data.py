@@ -46,6 +46,10 @@ async def follow_change(request: Request) -> None:
     if message.kind != "delete_chat":
         for data in in_erasing_order():
             await data.follow(request, request.intent.text if message.kind == "edit" else "")
+        # A thread that has the id of its opening message keeps its own record of that.
+        thread = await services.chats.find(f"{request.chat.platform}:{message.id}")
+        if thread and thread.parent == request.chat.id:
+            services.inbox.put(tx, replace(message, chat=thread))
         return
     await erase_chat(services, tx, request.chat)
     scrub_disk(tx, LAZY_SCRUB)

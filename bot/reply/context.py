@@ -148,7 +148,7 @@ async def assemble(
             *fitted.notes,
             *fitted.recalled,
             *cited,
-            *(one.turn for one in (replied_to, opening) if one and one.turn),
+            *(one.record for one in (replied_to, opening) if one and one.record),
         ],
         voices=_voices(request, persona, material),
         summary_due=view.summary_due or (view.summarised and len(fitted.history) < len(history)),

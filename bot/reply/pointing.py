@@ -12,7 +12,8 @@ from greenroom.bot.reply.request import Request
 @dataclass(frozen=True)
 class Pointed:
     quoted: Quoted
-    turn: Turn | None  # if it is stored
+    turn: Turn | None  # if it is stored, and the persona witnessed it
+    record: Turn | None = None  # what a reply that is shown it draws on
 
     def text(self, evident: Collection[int] = ()) -> str:
         """As the prompt quotes it. Of a turn that is `evident`, only what was selected."""
@@ -47,7 +48,27 @@ async def pointed_at(request: Request, audience: Audience, quoted: Quoted | None
         turn = turn or await transcript.shown_by(request.reach, chat, quoted.id)
         if not turn and await transcript.was_erased(chat, quoted.id):
             return None
-    if turn:
-        return Pointed(quoted, turn if turn.id else None) if audience.admits(turn) else None
+    if turn and turn.witnesses:
+        stored = turn if turn.id else None
+        return Pointed(quoted, stored, stored) if audience.admits(turn) else None
     may_have_been_absent = request.state.narrowed and quoted.at <= request.state.cast_since
-    return None if may_have_been_absent else Pointed(quoted, None)
+    return None if may_have_been_absent else Pointed(quoted, None, turn)
+
+
+async def unrecorded(request: Request) -> list[Turn]:
+    """People's messages that are pointed to and were never stored, as turns with no ids and no witnesses.
+
+    So they are in no history or recall, but when one is deleted or forgotten, the replies that retell it go too.
+    """
+    chat, turns = request.chat, dict[str, Turn]()
+    known = {message.id for message, _ in request.earlier} | {id for line in request.overheard for id in line.messages}
+    for quoted in filter(None, [request.message.opening, request.message.reply_to]):
+        if quoted.ours or quoted.id in known:
+            continue
+        if not (pointed := await pointed_at(request, request.audience, quoted)) or pointed.record:
+            continue
+        if await request.services.access.standing(quoted.author.id, chat.space) != "stranger":
+            author, text, at = quoted.author, in_character(quoted.text), quoted.at or request.message.at
+            turn = Turn(0, chat.id, chat.private, author.id, author.name, text, at, (), messages=(quoted.id,))
+            turns[quoted.id] = replace(turn, parts=quoted.parts)
+    return [turn for turn in turns.values() if turn.whole_text]

@@ -12,6 +12,7 @@ from greenroom.bot.personas.schema import Persona
 from greenroom.bot.reply.commands import Ask, Intent, Result
 from greenroom.bot.reply.context import expander
 from greenroom.bot.reply.feature import features
+from greenroom.bot.reply.pointing import unrecorded
 from greenroom.bot.reply.request import Request
 from greenroom.bot.reply.writing import Reply, persona_turn
 
@@ -73,7 +74,8 @@ async def _store_question(request: Request, ask: Ask, speakers: Sequence[Persona
         return list(request.repeating), await request.effects.reserve(len(speakers))
     services = request.services
     room = services.models.budget(request.setup.model(speakers[0])) // 5
-    overheard = buffer.take(request.tx, request.overheard, speakers, services.models.count, room)
+    overheard = await unrecorded(request)
+    overheard += buffer.take(request.tx, request.overheard, speakers, services.models.count, room)
     said = [person_turn(message, intent, intent.text) for message, intent in request.earlier]
     request.overheard, request.earlier = [], []
     if ask.text or (request.message.parts and not request.intent.command):

@@ -215,3 +215,25 @@ async def test_doubt_does_not_run_through_a_long_talk_on_one_subject(fake_redis)
     await tx.execute()
     found = await replies_to(transcript, turns[:1], Reach(embed=all_alike))
     assert found and max(reply.id for reply in found) - 1 <= turns[0].id + NEAR  # its question is the last that it saw
+
+
+@pytest.mark.parametrize("how", ["delete", "edit", "forget words", "forget me", "delete opening"])
+async def test_a_message_that_was_only_pointed_to_takes_its_retellings_with_it(greenroom, how):
+    ana, ben = greenroom.person("Ana"), greenroom.person("Ben")
+    old = ana.message("My locker word is marmalade", "club")  # from before the bot was there
+    quoted, thread = Quoted(old.id, ana.person, old.text, at=old.at), "opening" in how
+    chat = replace(old.chat, id=f"test:{old.id}", parent=old.chat.id) if thread else old.chat
+    await ben.says("Juniper, good evening", "club")
+    greenroom.model.will_say("Ana says that it is marmalade.", "Four.")
+    await ben.says("Juniper, what does this say?", chat, **{"opening" if thread else "reply_to": quoted})
+    assert greenroom.model.last_prompt.count("marmalade") == 1
+    await ben.says("Juniper, what is two and two?", chat)
+    assert "locker" not in greenroom.model.last_prompt
+
+    if how.startswith("forget"):
+        await forgets(ana, "me" if how == "forget me" else "marmalade", None if how == "forget me" else "club")
+    else:
+        await greenroom.deliver(replace(old, kind=how.split()[0], text="Never mind" * (how == "edit")))
+    assert not await held(greenroom, "marmalade")
+    await ben.says("Juniper, and now?", chat)
+    assert "Four." in greenroom.model.last_prompt

@@ -158,7 +158,11 @@ async def test_a_threads_opening_is_shown_until_it_is_forgotten(greenroom):
     opening = Quoted("x1", ben.person, "My oven trips the fuse")
     await ana.says("Juniper, any idea?", thread, opening=opening)
     assert "Ben: My oven trips the fuse" in outside_and_own(greenroom.model)[0]
+    await ben.says("/forget me")
+    await ben.says("/confirm")
+    await ana.says("Juniper, still there?", thread, opening=opening)
     assert not await scan.holding(greenroom.services.redis, "trips the fuse")
+    assert "fuse" not in greenroom.model.last_prompt
 
     said = (await ben.says("Juniper, my kettle leaks", "club")).sent
     await ben.says("/forget kettle", "club")
