@@ -39,8 +39,9 @@ SOON = 5.0  # what `finish_jobs` counts as due
 BUSY_ROUNDS = 12
 PATIENCE = 15.0
 LONGEST_DELAY = 3600
-# A job that kills its worker looks like one that was killed with it. So the pause never grows, and replies go first.
+# A job that kills its worker looks like one that was killed with it. So the pause is short, and replies go first.
 MOST_DEATHS, PAUSE_AFTER_DEATH, REPLIES_FIRST_FOR = 3, 10, 60
+HOPELESS_DEATHS = 20
 
 _runners: dict[int, Runner] = {}
 _mentioned: TTLCache[str, bool] = TTLCache(1, ttl=60)
@@ -178,14 +179,19 @@ class Runner:
         self._ended.set()
 
     async def _attempt(self, ticket: Ticket) -> None:
-        starts, cut_off = await self.tickets.begin(ticket)
+        starts, deaths, cut_off = await self.tickets.begin(ticket)
         if not starts:
             return
-        if cut_off and starts > MOST_DEATHS:
-            log.error("Workers keep dying in the job %s. It runs again in %d s.", ticket.name, PAUSE_AFTER_DEATH)
-            return await self.tickets.end(ticket, PAUSE_AFTER_DEATH, MOST_DEATHS)
+        hopeless = deaths >= HOPELESS_DEATHS
+        give_up = hopeless and ticket.name in all_jobs() and all_jobs()[ticket.name].gives_up
+        if cut_off and starts > MOST_DEATHS and not give_up:
+            pause = LONGEST_DELAY if hopeless else PAUSE_AFTER_DEATH
+            log.error("Workers keep dying in the job %s. It runs again in %d s.", ticket.name, pause)
+            return await self.tickets.end(ticket, pause, MOST_DEATHS, died=True)
+        if give_up:
+            log.error("Workers died %d times running in the job %s, so it is given up.", deaths, ticket.name)
         self._done_here.append(ticket.id)
-        job = self._active[ticket.id] = asyncio.ensure_future(self._call(ticket, starts > MOST_DEATHS))
+        job = self._active[ticket.id] = asyncio.ensure_future(self._call(ticket, starts > MOST_DEATHS, give_up))
         if self._closing:
             job.cancel()
         try:
@@ -205,12 +211,12 @@ class Runner:
         else:
             await self.tickets.end(ticket)
 
-    async def _call(self, ticket: Ticket, suspect: bool) -> None:
+    async def _call(self, ticket: Ticket, suspect: bool, give_up: bool) -> None:
         name, *arguments = orjson.loads(ticket.request)
         replies, began = set(self.services.answering if suspect else ()), monotonic()
         while (replies := replies.intersection(self.services.answering)) and monotonic() - began < REPLIES_FIRST_FOR:
             await asyncio.sleep(RELAY_EVERY)
-        await all_jobs()[name].run(self.services, *arguments)
+        await all_jobs()[name].run(self.services, *arguments, **({"hopeless": True} if give_up else {}))
         log.debug("The job %s took %.2f s.", name, monotonic() - began)
 
 

@@ -31,13 +31,16 @@ end
 return issued
 """
 _BEGIN = """
-if redis.call('HGET', KEYS[2], ARGV[1]) ~= ARGV[2] then return {0, 0} end
-return {redis.call('HINCRBY', KEYS[3], ARGV[1], 1), redis.call('HINCRBY', KEYS[3], ARGV[2], 1)}
+if redis.call('HGET', KEYS[2], ARGV[1]) ~= ARGV[2] then return {0, 0, 0} end
+local cut_off = math.min(redis.call('HINCRBY', KEYS[3], ARGV[2], 1) - 1, 1)
+local deaths = redis.call('HINCRBY', KEYS[3], 'deaths ' .. ARGV[1], cut_off)
+return {redis.call('HINCRBY', KEYS[3], ARGV[1], 1), deaths, cut_off}
 """
 _END = """
 if redis.call('HGET', KEYS[2], ARGV[1]) ~= ARGV[2] then return end
 redis.call('HDEL', KEYS[2], ARGV[1])
 redis.call('HDEL', KEYS[3], ARGV[1], ARGV[2])
+if ARGV[5] == '0' then redis.call('HDEL', KEYS[3], 'deaths ' .. ARGV[1]) end
 if ARGV[3] ~= '' then redis.call('ZADD', KEYS[1], 'LT', ARGV[3], ARGV[1]) end
 if ARGV[4] ~= '0' then redis.call('HSET', KEYS[3], ARGV[1], ARGV[4]) end
 """
@@ -63,13 +66,17 @@ class Tickets:
         found = await self._issue(KEYS, [time() + ahead, token_hex(8)])
         return [Ticket(request, ticket.decode()) for request, ticket in found]
 
-    async def begin(self, ticket: Ticket) -> tuple[int, bool]:
-        """The request's starts since it last succeeded (0 if this job is over), and whether the last was cut off."""
-        starts, with_this_ticket = await self._begin(KEYS, [ticket.request, ticket.id])
-        return starts, with_this_ticket > 1
+    async def begin(self, ticket: Ticket) -> tuple[int, int, bool]:
+        """The request's starts since it last succeeded, which are 0 if this job is over.
 
-    async def end(self, ticket: Ticket, again_in: float | None = None, starts: int = 0) -> None:
-        await self._end(KEYS, [ticket.request, ticket.id, "" if again_in is None else time() + again_in, starts])
+        Then how many runs in a row were cut off, and whether the last of those had this ticket.
+        """
+        starts, deaths, cut_off = await self._begin(KEYS, [ticket.request, ticket.id])
+        return starts, deaths, bool(cut_off)
+
+    async def end(self, ticket: Ticket, again_in: float | None = None, starts: int = 0, died: bool = False) -> None:
+        due = "" if again_in is None else time() + again_in
+        await self._end(KEYS, [ticket.request, ticket.id, due, starts, int(died)])
 
     async def out(self) -> list[Ticket]:
         return [Ticket(request, ticket.decode()) for request, ticket in (await self._redis.hgetall(OUT)).items()]

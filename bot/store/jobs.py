@@ -15,6 +15,7 @@ DUE = Key("jobs:due")
 # Each lane has its own slots, so none can starve another. With Edge only its holder works `index`, and only a process
 # that has a model works `model`.
 JobLane = Literal["index", "model", "jobs"]
+Work = Callable[..., Awaitable[object]]
 
 
 def defer(tx: Transaction, name: str, *arguments: str | int, delay: float = 0) -> None:
@@ -29,12 +30,14 @@ def defer(tx: Transaction, name: str, *arguments: str | int, delay: float = 0) -
 class Job:
     name: str
     lane: JobLane
-    run: Callable[..., Awaitable[object]]
+    run: Work
+    gives_up: bool = False
 
 
-def job(name: str, lane: JobLane = "jobs") -> Callable[[Callable[..., Awaitable[object]]], Job]:
+def job(name: str, lane: JobLane = "jobs", gives_up: bool = False) -> Callable[[Work], Job]:
     """Declare `async def work(services, *ids)` as a job. It may run more than once, so it must be idempotent.
 
     Its name, lane and arguments wait in Redis, so a later release must go on taking them.
+    One that `gives_up` is called with `hopeless=True` if it keeps bringing its process down, to tell whoever waits.
     """
-    return partial(Job, name, lane)
+    return partial(Job, name, lane, gives_up=gives_up)

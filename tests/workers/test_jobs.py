@@ -202,3 +202,19 @@ async def test_a_process_without_a_model_leaves_summaries_to_the_bot(services):
     await request(services, "summarise", 1, "sage", "test:1")
     await finish_jobs(services)
     assert "summarise" in await tickets.Tickets(services.redis).unfinished(0)
+
+
+@pytest.mark.logs_errors("so it is given up")
+async def test_a_file_that_brings_every_worker_down_is_given_up_and_its_sender_is_told(greenroom, monkeypatch):
+    begin = tickets.Tickets.begin
+
+    async def after_many_deaths(self, ticket):
+        for _ in range(runner.HOPELESS_DEATHS * (ticket.name == "ingest")):
+            await begin(self, ticket)
+        return await begin(self, ticket)
+
+    monkeypatch.setattr(tickets.Tickets, "begin", after_many_deaths)
+    ana = greenroom.person("Ana")
+    answer = await ana.says(files=[("plan.txt", b"The ferry leaves at nine.")], jobs=True)
+    assert "could not read plan.txt" in answer and "plan.txt" not in await ana.says("/docs")
+    assert not await greenroom.services.redis.exists(tickets.STARTS)

@@ -88,8 +88,8 @@ class MemberReport(Report):
         self.services.inbox.release(tx, self.ticket)
 
 
-@job("ingest")
-async def ingest_document(services: Services, document_id: str) -> None:
+@job("ingest", gives_up=True)
+async def ingest_document(services: Services, document_id: str, hopeless: bool = False) -> None:
     """Raises IndexDown, so that the job is tried again."""
     redis = services.redis
     document = next(iter(await library.get(redis, [document_id])), None)
@@ -100,7 +100,11 @@ async def ingest_document(services: Services, document_id: str) -> None:
     sent_in = await redis.get(library.SENT_IN(document.id))
     report = Report(services, document, unpack(Message, sent_in) if sent_in else None)
     with speaking(report.message.locale if report.message else ""):
-        await _ingest(services, document, report)
+        if hopeless:
+            reason = tr("I could not read {name}: it kept bringing me down.", name=document.name)
+            await _refuse(services, document, report, reason)
+        else:
+            await _ingest(services, document, report)
 
 
 async def _ingest(services: Services, document: Document, report: Report) -> None:

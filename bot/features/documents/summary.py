@@ -87,9 +87,17 @@ async def _material(request: Request, document: Document, pages: Sequence[int], 
     return None
 
 
-@job("take_notes")
+@job("take_notes", gives_up=True)
 async def take_notes(
-    services: Services, document: str, ticket: str, first: int, last: int, room: int, persona: str, *skipped: int
+    services: Services,
+    document: str,
+    ticket: str,
+    first: int,
+    last: int,
+    room: int,
+    persona: str,
+    *skipped: int,
+    hopeless: bool = False,
 ) -> None:
     """Each note is kept for a day, so that a crash, or the same request again, pays for none twice."""
     if not (message := await services.inbox.first_parked(ticket)):
@@ -97,6 +105,8 @@ async def take_notes(
     writer = _Writer(services, document, ticket, message, persona)
     with speaking(message.locale):
         try:
+            if hopeless:
+                raise UserError(tr("That file kept bringing me down, so I have given up on it."))
             parts = await _read(services.redis, document, set(range(first, last + 1)) - {0, *skipped})
             outcome = {f"done {ticket}": await condense(parts, room, writer.helper, writer)}
         except UserError as error:

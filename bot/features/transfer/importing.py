@@ -30,11 +30,11 @@ HOW_TO_CHOOSE = translatable("If one is the persona, send the file again with /i
 WENT_WRONG = translatable("Sorry, that import failed on my side. Sending the file again adds whatever is missing.")
 
 
-@job("import_upload")
-async def import_upload(services: Services, import_id: str) -> None:
+@job("import_upload", gives_up=True)
+async def import_upload(services: Services, import_id: str, hopeless: bool = False) -> None:
     if pending := await uploads.find(services.redis, import_id):
         with suppress(Cancelled), speaking(pending.message.locale):
-            await Import(services, pending).run()
+            await Import(services, pending).run(hopeless)
 
 
 @dataclass
@@ -43,8 +43,10 @@ class Import:
     pending: Pending
     shown: float = field(default_factory=monotonic)
 
-    async def run(self) -> None:
+    async def run(self, hopeless: bool) -> None:
         try:
+            if hopeless:
+                raise UserError(tr("That file kept bringing me down, so I have given up on it."))
             if not self.pending.receipt:
                 await self._store()
             shortfall = await until_searchable(self.services.index, self.pending.turns, self._progress)
