@@ -3,6 +3,7 @@
 import re
 from typing import Any
 
+from greenroom.bot.base.language import tr
 from greenroom.bot.base.messages import UserError
 from greenroom.bot.base.text import well_formed
 
@@ -19,7 +20,7 @@ def plain(document: Any) -> Any:
         nonlocal values, chars
         values += 1
         if depth > MAX_DEPTH or values > MAX_VALUES or chars > MAX_CHARS:
-            raise UserError("That file is too large or too deeply nested to be a persona.")
+            raise UserError(tr("That file is too large or too deeply nested to be a persona."))
         if isinstance(value, dict):
             return {copy(str(name), depth): copy(item, depth + 1) for name, item in value.items()}
         if isinstance(value, list | tuple):

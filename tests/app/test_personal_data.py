@@ -40,6 +40,7 @@ async def use_every_feature(greenroom, ana):
         *(f"I like {WORD}", f"/remember {WORD} on toast", f"/ci Speak of {WORD}.", "/ci save jam", "/memory summary"),
         *(f"/wiki {WORD}", f"/midjourney a jar of {WORD}", "/math 2+2", "/checkin daily 9:00", "/voice on", "/link"),
         *("/export", "/usage", "/why", f"/create Jammy: You sell {WORD}.", f"/scene Juniper, {WORD} spills."),
+        *(f"/iam {WORD} maker: sells {WORD}", f"/note More {WORD}.", f"/lore add jar: It holds {WORD}."),
         *(f"/remind in 2 days: buy {WORD}", f"/roll d20 for {WORD}"),
     ]
     for text in said:
@@ -52,6 +53,7 @@ async def use_every_feature(greenroom, ana):
     await ana.says(f"Juniper, see the {WORD}", files=[("jar.txt", f"The {WORD} is in the jar.".encode())], jobs=True)
     for text in (f"/qa where is the {WORD}?", f"Juniper, more {WORD}", f"just {WORD}, to nobody", f"/forget {WORD}"):
         await ana.says(text, "kitchen", jobs=True)
+    await ana.says(f"/iam Cook: stirs {WORD}", "kitchen")
     await ana.says(f"/remind every day 9am: stir the {WORD}", "kitchen")
     await ana.says(f"/chain story hero={WORD}", "stage", jobs=True)
 

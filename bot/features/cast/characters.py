@@ -1,17 +1,20 @@
 """Making, importing, editing, exporting and deleting a space's own personas."""
 
 import re
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from secrets import token_hex
 
+from greenroom.bot.base.language import tr, translatable
 from greenroom.bot.base.messages import Attachment, Button, Form, FormField, Notice, UserError
-from greenroom.bot.base.text import listed, plural, shorten
+from greenroom.bot.base.text import listed, shorten
 from greenroom.bot.chats.inbox import Lane
 from greenroom.bot.features.cast.cards import containers, editing, install
-from greenroom.bot.features.cast.cards.reading import MAX_FILE, NotACard, looks_like_card
+from greenroom.bot.features.cast.cards.reading import MAX_FILE, Found, NotACard, looks_like_card
+from greenroom.bot.features.cast.cards.receipt import lore_entries
 from greenroom.bot.features.cast.cards.writing import Shape
 from greenroom.bot.personas import made
 from greenroom.bot.personas.roster import choose, find
+from greenroom.bot.personas.safety import safety_rules
 from greenroom.bot.personas.schema import Persona
 from greenroom.bot.reply import Request, ask_first, command
 from greenroom.bot.store import HOUR, Key, pack, unpack
@@ -19,11 +22,11 @@ from greenroom.bot.store import HOUR, Key, pack, unpack
 OFFER = Key("chat:{chat}:offer:{code}", seconds=HOUR, holds_words=True)  # with the file's name
 FORM_CHARACTERS = 4000
 FORM_LABELS = {
-    "name": "Name",
-    "instructions": "Instructions: who they are, how they talk",
-    "greeting": "Greeting",
-    "avatar": "Avatar: a picture's https address",
-    "voice": "Voice",
+    "name": translatable("Name"),
+    "instructions": translatable("Instructions: who they are, how they talk"),
+    "greeting": translatable("Greeting"),
+    "avatar": translatable("Avatar: a picture's https address"),
+    "voice": translatable("Voice"),
 }
 SHAPES: dict[str, Shape] = {"yaml": "yaml", "yml": "yaml", "json": "json", "v2": "json", "card": "json", "png": "png"}
 ACTION = re.compile(r"(?:(edit|delete|remove|install|import|lore|export)(?:\s+|$))?(.*)", re.I | re.S)
@@ -35,7 +38,7 @@ def _form(title: str, submits: str, values: Mapping[str, str]) -> Form:
     """A text that is too long for a dialog is left out of it, and so stays as it is."""
     fields = [
         FormField(
-            name, label, value, long=name in ("instructions", "greeting"), required=name in ("name", "instructions")
+            name, tr(label), value, long=name in ("instructions", "greeting"), required=name in ("name", "instructions")
         )
         for name, label in FORM_LABELS.items()
         if len(value := values.get(name, "")) <= FORM_CHARACTERS
@@ -47,7 +50,7 @@ async def _create_form(request: Request, text: str) -> Form | None:
     name, instructions = [*COLON.split(text, 1), ""][:2]
     if instructions.strip() or not await request.is_moderator():
         return None
-    return _form("A new persona", "/create", {"name": name.strip()})
+    return _form(tr("A new persona"), "/create", {"name": name.strip()})
 
 
 @command("Personas", example="Mirelle: You keep a lighthouse, and trust nobody.", takes_file=True, form=_create_form)
@@ -60,12 +63,14 @@ async def create(request: Request, description: str = "") -> None:
     given = _form_answers(request) or dict(zip(("name", "instructions"), COLON.split(description, 1), strict=False))
     if not (given.get("name", "").strip() and given.get("instructions", "").strip()):
         raise UserError(
-            "Write it as /create name: instructions, such as /create Mirelle: You keep a lighthouse. "
-            "To import a character card, send it with /card."
+            tr(
+                "Write it as /create name: instructions, such as /create Mirelle: You keep a lighthouse. To "
+                "import a character card, send it with /card."
+            )
         )
     persona = editing.edited(Persona(id=made.new_id(), name="?", instructions="?"), given)
     persona = await install.save(request, persona, await _uploaded_avatar(request))
-    await install.introduce(request, persona, [f"Made {persona.name}. /card edit {persona.name} changes them."])
+    await install.introduce(request, persona, [tr("Made {name}. /card edit {name} changes them.", name=persona.name)])
 
 
 def _form_answers(request: Request) -> dict[str, str]:
@@ -100,11 +105,21 @@ async def _edit_form(request: Request, text: str) -> Form | None:
         return None
     persona = _named(request, name)
     return _form(
-        f"Edit {persona.name}", f"/card edit {persona.id}", {key: getattr(persona, key) for key in FORM_LABELS}
+        tr("Edit {name}", name=persona.name),
+        f"/card edit {persona.id}",
+        {key: getattr(persona, key) for key in FORM_LABELS},
     )
 
 
-@command("Personas", lane=_lane, example="Juniper yaml", takes_file=True, suggest=_card_choices, form=_edit_form)
+@command(
+    "Personas",
+    lane=_lane,
+    example="Juniper yaml",
+    private=True,
+    takes_file=True,
+    suggest=_card_choices,
+    form=_edit_form,
+)
 async def card(request: Request, what: str = "") -> Notice | None:
     """Import, export, edit or delete a persona.
 
@@ -124,7 +139,7 @@ async def card(request: Request, what: str = "") -> Notice | None:
     elif action in ("install", "import", "lore"):
         await _accept_offer(request, rest)
     else:
-        return await _export(request, rest)
+        await request.screen.confide(await _export(request, rest))
     return None
 
 
@@ -148,9 +163,17 @@ async def _export(request: Request, text: str) -> Notice:
     persona = _named(request, name)
     shapes: list[Shape] = [shape] if shape else ["yaml", "png" if persona.picture else "json"]
     presets = persona.presets | request.state.presets.get(persona.id, {})
-    here = persona.model_copy(update={"instructions": request.setup.instructions(persona), "presets": presets})
-    kinds = listed(["YAML" if shape == "yaml" else f"a V2 card ({shape.upper()})" for shape in shapes])
-    about = f"{persona.name}, as {kinds}. Send a file back with /card to install it, here or elsewhere."
+    instructions = request.setup.instructions(persona)
+    changed = {"instructions": instructions, "presets": presets, "safety": safety_rules(persona, instructions)}
+    here = persona.model_copy(update=changed)
+    kinds = listed(
+        ["YAML" if shape == "yaml" else tr("a V2 card ({format})", format=shape.upper()) for shape in shapes]
+    )
+    about = tr(
+        "{name}, as {formats}. Send a file back with /card to install it, here or elsewhere.",
+        name=persona.name,
+        formats=kinds,
+    )
     return Notice(about, files=await install.exported(request, here, shapes))
 
 
@@ -182,18 +205,27 @@ async def _edit(request: Request, text: str) -> Notice:
     if picture:
         changes["avatar"] = ""
     if not changes and request.message.fields:
-        return Notice(f"{persona.name} is unchanged.")
+        return Notice(tr("{name} is unchanged.", name=persona.name))
     if not changes:
         return Notice(
-            f"Write /card edit {persona.name} field: text, or “field: none” to clear one. The fields are "
-            f"{listed(editing.EDITABLE)}. For an avatar, send /card edit {persona.name} with a picture."
+            tr(
+                "Write /card edit {name} field: text, or “field: none” to clear one. The fields are {fields}. For"
+                " an avatar, send /card edit {name} with a picture.",
+                name=persona.name,
+                fields=listed(editing.EDITABLE),
+            )
         )
     changed = editing.edited(persona, changes)
     changed = changed.model_copy(update={"picture": ""} if "avatar" in changes else {})
     changed = await install.save(request, changed, picture)
-    lines = [f"Changed {changed.name}'s {listed(list(changes))}.", *install.cautions(request, changed)]
+    lines = [
+        tr("Changed {name}'s {fields}.", name=changed.name, fields=listed(list(changes))),
+        *install.cautions(request, changed),
+    ]
     if not made.is_made(persona):
-        lines.append(f"The operator's version stays as it is, and /card delete {changed.name} brings it back here.")
+        lines.append(
+            tr("The operator's version stays as it is, and /card delete {name} brings it back here.", name=changed.name)
+        )
     return Notice("\n".join(lines))
 
 
@@ -210,26 +242,35 @@ def _requested_edit(request: Request, text: str) -> tuple[Persona, dict[str, str
 
 async def _delete(request: Request, name: str) -> Notice:
     if not name:
-        raise UserError("Say which one: /card delete NAME.")
+        raise UserError(tr("Say which one: /card delete NAME."))
     if request.confirmed and not find(name, request.roster):
-        return Notice("That persona is gone already.")
+        return Notice(tr("That persona is gone already."))
     persona, space = choose(name, request.roster), request.chat.space
     if not await request.services.redis.hexists(made.MADE(space), persona.id):
         raise UserError(
-            f"{persona.name} is the operator's, and cannot be deleted. /cast keeps a persona out of a group."
+            tr(
+                "{name} is the operator's, and cannot be deleted. /cast keeps a persona out of a group.",
+                name=persona.name,
+            )
         )
     own = made.is_made(persona)
     if request.confirmed:
         made.remove(request.tx, space, persona)
-        return Notice(f"Deleted {persona.name}." if own else f"{persona.name} is back to the operator's version.")
-    lore = f", with {plural(len(persona.lore.entries), 'lore entry', 'lore entries')}" if persona.lore else ""
-    preview = (
-        f"This deletes {persona.name}{lore}, in every chat here. What was said stays in the history, but a new "
-        "persona of that name will remember none of it."
-        if own
-        else f"This drops the changes made here to {persona.name}, and brings back the operator's version."
-    )
-    return ask_first(request, f"{preview} /card {persona.name} saves a copy first.", f"delete {persona.id}")
+        return Notice(tr("Deleted {name}." if own else "{name} is back to the operator's version.", name=persona.name))
+    return ask_first(request, " ".join(_what_deleting_does(persona)), f"delete {persona.id}")
+
+
+def _what_deleting_does(persona: Persona) -> Iterator[str]:
+    name, entries = persona.name, lore_entries(len(persona.lore.entries))
+    if made.is_made(persona):
+        if persona.lore:
+            yield tr("This deletes {name}, with {entries}, in every chat here.", name=name, entries=entries)
+        else:
+            yield tr("This deletes {name}, in every chat here.", name=name)
+        yield tr("What was said stays in the history, but a new persona of that name will remember none of it.")
+    else:
+        yield tr("This drops the changes made here to {name}, and brings back the operator's version.", name=name)
+    yield tr("/card {name} saves a copy first.", name=name)
 
 
 async def offer_cards(request: Request, files: Sequence[Attachment]) -> list[Attachment]:
@@ -247,7 +288,7 @@ async def _offer(request: Request, attachment: Attachment) -> Notice | None:
     """Offer to install an upload that came with no command, or return None if it is no card."""
     if attachment.size > MAX_FILE or not attachment.name.lower().endswith(CARD_SUFFIXES):
         if attachment.name.lower().endswith(".charx"):
-            return Notice(f"That card is over {MAX_FILE >> 20} MB, which is the limit.")
+            return Notice(tr("That card is over {megabytes} MB, which is the limit.", megabytes=MAX_FILE >> 20))
         return None
     data = await request.screen.download(attachment, MAX_FILE)
     if not (looks_like_card(data, attachment.name) or attachment.name.lower().endswith(".charx")):
@@ -257,28 +298,40 @@ async def _offer(request: Request, attachment: Attachment) -> Notice | None:
     except NotACard:
         return None
     except UserError as error:
-        return Notice(f"{shorten(attachment.name, 60)} looks like a character card. {error}")
-    if not found.persona:
-        what = f"a world file. Add its lore to {request.persona.name}?"
-    elif install.namesake(request, found.persona.name):
-        what = f"a {found.kind} for {found.persona.name}. Replace the {found.persona.name} that is here?"
-    else:
-        what = f"a {found.kind} for {found.persona.name}. Install them?"
+        return Notice(tr("{file} looks like a character card.", file=shorten(attachment.name, 60)) + " " + str(error))
     # Only the platform's reference to the file is kept, so that nobody can fill the store with offers.
     code = token_hex(3)
     for name in (code, "last"):
         offer: dict[str, str | bytes] = {"file": pack(attachment), "for": "" if found.persona else request.persona.id}
         request.tx.hset(OFFER(request.chat.id, name), mapping=offer).expire(OFFER(request.chat.id, name), OFFER.seconds)
     ask_first(request, "", f"install {code}", command="card")
-    who = "Press" if await request.is_moderator() else "A moderator can press"
-    return Notice(
-        f"That is {what} {who} Install, or send /card install.", buttons=[Button("Install", f"/card install {code}")]
+    moderator = await request.is_moderator()
+    how = tr(
+        "Press Install, or send /card install."
+        if moderator
+        else "A moderator can press Install, or send /card install."
     )
+    return Notice(
+        " ".join([*_what_it_is(request, found), how]), buttons=[Button(tr("Install"), f"/card install {code}")]
+    )
+
+
+def _what_it_is(request: Request, found: Found) -> Iterator[str]:
+    if not found.persona:
+        yield tr("That is a world file. Sent with /lore, it is shared by every persona.")
+        yield tr("Add its lore to {name}?", name=request.persona.name)
+        return
+    name = found.persona.name
+    if found.kind == "persona file":
+        yield tr("That is a persona file for {name}.", name=name)
+    else:
+        yield tr("That is a {format} card for {name}.", format=found.format, name=name)
+    yield tr("Replace the {name} that is here?", name=name) if install.namesake(request, name) else tr("Install them?")
 
 
 async def _accept_offer(request: Request, code: str) -> None:
     offer = await request.services.redis.hgetall(OFFER(request.chat.id, code or "last"))
     if not offer:
-        raise UserError("No card is waiting here. Send the file with /card as its caption.")
+        raise UserError(tr("No card is waiting here. Send the file with /card as its caption."))
     await _import(request, unpack(Attachment, offer[b"file"]), offer[b"for"].decode())
     request.tx.delete(OFFER(request.chat.id, code or "last"))

@@ -4,6 +4,7 @@ from greenroom.bot.features.cast import scene
 from greenroom.bot.features.cast.characters import OFFER, card, create, offer_cards
 from greenroom.bot.features.cast.choosing import cast, persona
 from greenroom.bot.features.cast.instructing import ci, system
+from greenroom.bot.features.cast.lore import Worlds, lore
 from greenroom.bot.personas import made
 from greenroom.bot.personas.schema import Persona
 from greenroom.bot.reply import Feature, Found, PersonalData, Services, Wanted, WholeKeys
@@ -23,8 +24,8 @@ class PrivatePersonas(PersonalData[tuple[str, Persona]]):
 
 
 feature = Feature(
-    commands=[create, card, persona, ci, system, cast, scene.scene, scene.scene_turn],
-    data=[PrivatePersonas(), WholeKeys(lambda wanted: [OFFER(chat, "*") for chat in wanted.private_chats])],
+    commands=[create, card, lore, persona, ci, system, cast, scene.scene, scene.scene_turn],
+    data=[PrivatePersonas(), Worlds(), WholeKeys(lambda wanted: [OFFER(chat, "*") for chat in wanted.private_chats])],
     take_files=offer_cards,
     stop=scene.stop,
     leave_conversation=scene.leave,

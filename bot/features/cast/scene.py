@@ -2,6 +2,7 @@
 
 from dataclasses import replace
 
+from greenroom.bot.base.language import tr
 from greenroom.bot.base.messages import Notice, UserError
 from greenroom.bot.personas.names import named, opening
 from greenroom.bot.personas.schema import Persona
@@ -29,8 +30,8 @@ async def scene(request: Request, premise: str) -> None:
     if len(players) < 2:
         players += [persona for persona in request.cast if persona not in players]
     if len(players) < 2:
-        how = "Open the premise with their names." if request.chat.private else "Add some with /cast."
-        raise UserError(f"A scene needs at least two personas. {how}")
+        how = tr("Open the premise with their names." if request.chat.private else "Add some with /cast.")
+        raise UserError(tr("A scene needs at least two personas.") + " " + how)
     request.tx.set(SCENE(request.chat.id), request.message.id, ex=SCENE.seconds)
     await _play(request, Ask(premise, instruction=DIRECTION), players, request.message.id, 0)
 
@@ -54,7 +55,7 @@ async def _play(request: Request, ask: Ask, players: list[Persona], scene_id: st
     await respond(request, ask, [players[turn % len(players)]])
     if turn + 1 >= request.services.settings.scene_turns:
         request.tx.delete(SCENE(request.chat.id))
-        await request.screen.notify(Notice("The scene pauses here. Carry on by talking, or with another /scene."))
+        await request.screen.notify(Notice(tr("The scene pauses here. Carry on by talking, or with another /scene.")))
         return
     fields = {"scene": scene_id, "turn": str(turn + 1), "cast": "\n".join(request.witnesses)}
     request.effects.cue(
@@ -64,7 +65,7 @@ async def _play(request: Request, ask: Ask, players: list[Persona], scene_id: st
 
 async def stop(request: Request) -> Notice | None:
     # Not in the transaction: the scene's next turn may be starting.
-    return Notice("Stopped.") if await request.services.redis.delete(SCENE(request.chat.id)) else None
+    return Notice(tr("Stopped.")) if await request.services.redis.delete(SCENE(request.chat.id)) else None
 
 
 def leave(request: Request) -> None:

@@ -134,9 +134,11 @@ def test_the_receipt_says_what_was_used_kept_and_dropped():
     entries = [{"keys": ["/(/", "reef"], "content": "@@depth 4\nSharp."}, {"keys": ["x"], "content": " "}]
     found = read_file(as_json(card(3, character_book={"entries": entries}, first_mes="{{getvar::hp}}")), "m.json")
     used, kept, dropped = found.receipt.lines()
-    assert all(word in used for word in ("description", "greeting", "2 examples", "1 lore entry"))
-    assert all(word in kept for word in ("creator notes", "alternate greetings", "{{getvar}}"))
-    assert all(word in dropped for word in ("@@depth", "/(/", "1 lore entry with no text"))
+    assert all(
+        word in used for word in ("description", "greeting", "2 examples", "1 lore entry", "1 alternate greeting")
+    )
+    assert all(word in kept for word in ("creator notes", "{{getvar}}")) and "greeting" not in kept
+    assert all(word in dropped for word in ("@@depth", "keys of lore entry 1", "1 lore entry with no text"))
     assert [(entry.keys, entry.content) for entry in found.lore.entries] == [(["reef"], "Sharp.")]
 
 

@@ -150,7 +150,7 @@ async def test_exports_install_elsewhere_as_the_same_persona(greenroom, mod):
     assert json.loads(v2["mirelle.json"])["data"]["personality"] == V1["personality"]
     for name, data in (first | v2).items():
         await mod.says("/card", name, files=[(name, data)])
-        assert (await mod.says("/card Mirelle", name)).files == first
+        assert (await mod.says("/card Mirelle", name)).privately.files == first
 
 
 async def test_an_export_has_what_the_chat_changed(greenroom, mod):
@@ -180,7 +180,7 @@ async def test_a_file_cannot_claim_what_is_not_its_own(greenroom, mod):
     answer = await mod.says("/card", "tavern", files=[("juniper.yaml", text.encode())])
     assert all(word in answer.split("Dropped")[1] for word in ("costly", "a/b.png", "Juni"))
     assert "Juniper" in await mod.says("/persona", "tavern")
-    exported = (await mod.says("/card Eve yaml", "tavern")).files["eve.yaml"]
+    exported = (await mod.says("/card Eve yaml", "tavern")).privately.files["eve.yaml"]
     assert yaml.safe_load(exported) == {"name": "Eve", "instructions": "Eve's own.", "aliases": ["Evie"]}
 
 
@@ -246,7 +246,7 @@ async def test_a_newcomer_does_not_join_a_narrowed_cast_unasked(greenroom, mod):
 async def test_a_name_that_looks_like_a_format_can_be_exported(greenroom, mod):
     await mod.says("/create Card Shark: You cheat.", "tavern")
     for words in ("Card Shark yaml", "yaml Card Shark", "export card shark as YAML"):
-        assert list((await mod.says(f"/card {words}", "tavern")).files) == ["card-shark.yaml"]
+        assert list((await mod.says(f"/card {words}", "tavern")).privately.files) == ["card-shark.yaml"]
 
 
 async def test_a_large_book_is_exported_whole(greenroom, mod):

@@ -3,9 +3,9 @@
 import re
 from typing import Any
 
+from greenroom.bot.base.language import tr
 from greenroom.bot.base.messages import UserError
-from greenroom.bot.base.text import plural
-from greenroom.bot.features.cast.cards.receipt import Receipt
+from greenroom.bot.features.cast.cards.receipt import Receipt, lore_entries
 from greenroom.bot.personas.card_keys import AT_DEPTH, ROLES, TIMERS
 from greenroom.bot.personas.loose import as_count, as_flag, as_mapping, as_number, as_text, filled
 from greenroom.bot.personas.lore import MAX_ENTRIES, Entry, Logic, Lore
@@ -40,13 +40,21 @@ def read_book(document: Any, receipt: Receipt) -> Lore:
         book = as_mapping(book.get("data"))
     found = _listed(book.pop("entries", None))
     if len(found) > MAX_ENTRIES:
-        raise UserError(f"That lore has {len(found):,} entries, and the limit is {MAX_ENTRIES:,}.")
-    entries = [entry for item in found if (entry := _read_entry(_in_card_form(as_mapping(item)), receipt))]
+        raise UserError(
+            tr("That lore has {entries:,} entries, and the limit is {most:,}.", entries=len(found), most=MAX_ENTRIES)
+        )
+    entries = [
+        entry
+        for at, item in enumerate(found, 1)
+        if (entry := _read_entry(_in_card_form(as_mapping(item)), at, receipt))
+    ]
     if entries:
         off = sum(not entry.enabled for entry in entries)
-        receipt.used.append(plural(len(entries), "lore entry", "lore entries") + f" ({off} switched off)" * bool(off))
+        counted = lore_entries(len(entries))
+        receipt.used.append(tr("{entries} ({off} switched off)", entries=counted, off=off) if off else counted)
+        _note_extras(entries, receipt)
     if empty := len(found) - len(entries):
-        receipt.dropped.append(plural(empty, "lore entry", "lore entries") + " with no text")
+        receipt.dropped.append(tr("{entries} with no text", entries=lore_entries(empty)))
     book.pop("originalData", None)  # SillyTavern's second copy of the same entries
     depth = as_count(book.pop("scan_depth", None))
     return Lore(
@@ -69,14 +77,13 @@ def _in_card_form(item: dict[str, Any]) -> dict[str, Any]:
     return entry | {"extensions": extensions | filled({_WORLD_EXTENSIONS.get(name, name): item[name] for name in item})}
 
 
-def _read_entry(item: dict[str, Any], receipt: Receipt) -> Entry | None:
+def _read_entry(item: dict[str, Any], number: int, receipt: Receipt) -> Entry | None:
     text = as_text(item.pop("content", None))
     if not (content := _DECORATORS.sub("", text).strip()):
         return None
     decorators = re.findall(r"@@+(\w+)", text[: len(text) - len(content)])
-    receipt.dropped += [f"the lore decorator @@{name}" for name in decorators if name not in _SWITCHES]
+    receipt.dropped += [tr("the lore decorator @@{name}", name=name) for name in decorators if name not in _SWITCHES]
     extensions = as_mapping(item.pop("extensions", None))
-    _note_unused(extensions, receipt)
     comment = as_text(item.pop("comment", None))
     name = as_text(item.pop("name", None)) or comment
     order = as_number(item.pop("insertion_order", None))
@@ -85,8 +92,8 @@ def _read_entry(item: dict[str, Any], receipt: Receipt) -> Entry | None:
     return Entry(
         name=name,
         content=content,
-        keys=_read_keys(item.pop("keys", None), receipt),
-        secondary_keys=_read_keys(item.pop("secondary_keys", None), receipt)
+        keys=_read_keys(item.pop("keys", None), number, receipt),
+        secondary_keys=_read_keys(item.pop("secondary_keys", None), number, receipt)
         if as_flag(item.pop("selective", None), default=True)
         else [],
         logic=_LOGICS.get(as_number(extensions.pop("selectiveLogic", None)), "any"),
@@ -101,23 +108,29 @@ def _read_entry(item: dict[str, Any], receipt: Receipt) -> Entry | None:
     )
 
 
-def _read_keys(value: Any, receipt: Receipt) -> list[str]:
+def _read_keys(value: Any, number: int, receipt: Receipt) -> list[str]:
     keys = []
     for key in filter(None, map(as_text, split_keys(value))):
         try:
             keys.append(check_key(key))
-        except ValueError as error:
-            receipt.dropped.append(f"a lore key, as {error}")
+        except ValueError:
+            receipt.dropped.append(
+                tr("a broken or too large pattern among the keys of lore entry {number}", number=number)
+            )
     return keys
 
 
-def _note_unused(extensions: dict[str, Any], receipt: Receipt) -> None:
-    if as_number(extensions.get("probability")) not in (None, 100) and as_flag(extensions.get("useProbability"), True):
-        receipt.kept.append("lore probabilities")
-    if any(as_flag(extensions.get(name)) for name in ("sticky", "cooldown", "delay", "group")):
-        receipt.kept.append("lore timers and groups")
-    if as_number(extensions.get("position")) not in (None, 0, 1):
-        receipt.kept.append("lore positions")
+def _note_extras(entries: list[Entry], receipt: Receipt) -> None:
+    extras = {
+        tr("lore probabilities"): any(entry.probability < 100 for entry in entries),
+        tr("lore groups"): any(entry.groups for entry in entries),
+        tr("lore timers"): any(entry.timed or entry.delay for entry in entries),
+        tr("lore depths"): any(entry.depth is not None for entry in entries),
+    }
+    receipt.used += [extra for extra, used in extras.items() if used]
+    positions = {as_number(as_mapping(entry.card.get("extensions")).get("position")) for entry in entries}
+    if positions - {None, 0, 1}:
+        receipt.kept.append(tr("lore positions beside the author's note or the examples"))
 
 
 def write_book(lore: Lore) -> dict[str, Any]:

@@ -9,6 +9,7 @@ from collections.abc import Iterator
 from io import BytesIO
 from zipfile import BadZipFile, ZipFile
 
+from greenroom.bot.base.language import tr
 from greenroom.bot.base.messages import UserError
 from greenroom.bot.base.text import mime_type
 
@@ -82,12 +83,12 @@ class Archive:
         try:
             self._zip = ZipFile(BytesIO(data))
         except (BadZipFile, ValueError, NotImplementedError, OSError):
-            raise UserError("That archive is damaged or cut short. Download it again.") from None
+            raise UserError(tr("That archive is damaged or cut short. Download it again.")) from None
         self.names = [name for name in self._zip.namelist() if not name.endswith("/") and "__MACOSX" not in name]
         # Zipping an unpacked card again tends to put it inside a folder.
         cards = [name for name in self.names if name.rpartition("/")[2] == "card.json"]
         if not cards:
-            raise UserError("That archive has no card.json in it, so it is not a CHARX card.")
+            raise UserError(tr("That archive has no card.json in it, so it is not a CHARX card."))
         self._folder = min(cards, key=len).removesuffix("card.json")
 
     def read(self, path: str) -> bytes | None:
@@ -95,16 +96,23 @@ class Archive:
             return None
         member = self._zip.getinfo(name)
         if member.file_size > MAX_UNPACKED:
-            raise UserError(f"A file in that archive unpacks to more than {MAX_UNPACKED >> 20} MB, which is the limit.")
+            raise UserError(
+                tr(
+                    "A file in that archive unpacks to more than {megabytes} MB, which is the limit.",
+                    megabytes=MAX_UNPACKED >> 20,
+                )
+            )
         if member.flag_bits & 1:
-            raise UserError("That archive has a password. Send it without one.")
+            raise UserError(tr("That archive has a password. Send it without one."))
         try:
             if member.compress_type not in (0, 8):  # other methods unpack with no limit, whatever size they declare
                 raise NotImplementedError
             with self._zip.open(member) as file:
                 return file.read(MAX_UNPACKED)
         except (BadZipFile, zlib.error, EOFError, NotImplementedError, ValueError, OSError):
-            raise UserError("That archive is damaged, or packed in an unusual way. Export the card again.") from None
+            raise UserError(
+                tr("That archive is damaged, or packed in an unusual way. Export the card again.")
+            ) from None
 
 
 def avatar(data: bytes) -> bytes:
@@ -120,9 +128,9 @@ def avatar(data: bytes) -> bytes:
                 raise Image.DecompressionBombError
             picture = ImageOps.exif_transpose(picture).convert("RGBA" if picture.has_transparency_data else "RGB")
     except Image.DecompressionBombError:
-        raise UserError(f"The picture has more than {MAX_PIXELS // 10**6} million pixels.") from None
+        raise UserError(tr("The picture has more than {most} million pixels.", most=MAX_PIXELS // 10**6)) from None
     except (OSError, ValueError, SyntaxError, EOFError, struct.error):
-        raise UserError("The picture is damaged, or is not a PNG, JPEG, WebP, GIF or AVIF.") from None
+        raise UserError(tr("The picture is damaged, or is not a PNG, JPEG, WebP, GIF or AVIF.")) from None
     picture.thumbnail((AVATAR_SIDE, AVATAR_SIDE))
     picture.info.clear()
     picture.save(out := BytesIO(), "PNG")

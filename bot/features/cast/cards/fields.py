@@ -5,8 +5,9 @@ from typing import Any
 
 from pydantic import ValidationError
 
+from greenroom.bot.base.language import tr, tr_count, translatable
 from greenroom.bot.base.messages import UserError
-from greenroom.bot.base.text import plural, shorten
+from greenroom.bot.base.text import shorten
 from greenroom.bot.features.cast.cards.books import read_book, write_book
 from greenroom.bot.features.cast.cards.receipt import Receipt
 from greenroom.bot.personas import macros
@@ -16,6 +17,12 @@ from greenroom.bot.personas.schema import Persona
 MAX_NAME = 80
 # The fields that make up the instructions, in order, each with the words that introduce it.
 _PARTS = {"system_prompt": "", "description": "", "personality": "Personality: ", "scenario": "Scenario: "}
+_PART_NAMES = {
+    "system_prompt": translatable("system prompt"),
+    "description": translatable("description"),
+    "personality": translatable("personality"),
+    "scenario": translatable("scenario"),
+}
 _OLDER_NAMES = {
     "char_name": "name",
     "char_persona": "description",
@@ -70,21 +77,20 @@ def read_card(fields: dict[str, Any], fallback_name: str, receipt: Receipt) -> P
     examples = [example.strip() for example in examples if example.strip()]
     reminder = as_text(rest.pop("post_history_instructions", None))
     if not (name or parts or greeting):
-        raise UserError("That card is empty: it has no name, description or greeting.")
-    receipt.used += ["name" if name else "the file's name, as the card has none"]
-    receipt.used += [part.replace("_", " ") for part in parts] + ["greeting"] * bool(greeting)
-    receipt.used += [plural(len(examples), "example")] * bool(examples) + ["post-history instructions"] * bool(reminder)
+        raise UserError(tr("That card is empty: it has no name, description or greeting."))
+    receipt.used += [tr("name" if name else "the file's name, as the card has none")]
+    receipt.used += [tr(_PART_NAMES[part]) for part in parts] + [tr("greeting")] * bool(greeting)
+    receipt.used += [tr_count("{count} example", "{count} examples", len(examples))] * bool(examples)
+    receipt.used += [tr("post-history instructions")] * bool(reminder)
     lore = read_book(rest.pop("character_book", None), receipt)
     extensions = as_mapping(rest.pop("extensions", None))
     ours = as_mapping(extensions.pop("greenroom", None))
     nickname = shorten(as_text(rest.pop("nickname", None)), MAX_NAME)
-    receipt.used += ["nickname"] * bool(nickname)
-    receipt.kept += [name.replace("_", " ") for name in filled(rest)]
-    receipt.kept += [f"the extension {name}" for name, value in extensions.items() if value]
+    receipt.used += [tr("nickname")] * bool(nickname)
     # With the parts' lengths an export can take the instructions apart again, without a second copy of the text.
     lengths = {} if parts.keys() <= {"description"} else {part: len(text) for part, text in parts.items()}
     persona = Persona(
-        name=name or shorten(fallback_name, MAX_NAME) or "Unnamed",
+        name=name or shorten(fallback_name, MAX_NAME) or tr("Unnamed"),
         instructions=_join(parts) or _BARE,
         aliases=[nickname] if nickname and nickname != name else [],
         greeting=greeting,
@@ -93,9 +99,26 @@ def read_card(fields: dict[str, Any], fallback_name: str, receipt: Receipt) -> P
         lore=lore,
         card=filled(rest | {"nickname": nickname, "extensions": extensions, "lengths": lengths}),
     )
-    texts = [persona.instructions, greeting, reminder, *examples, *(entry.content for entry in lore.entries)]
-    receipt.kept += [f"the macro {{{{{name}}}}} (it stays as text)" for name in macros.unsupported("\n".join(texts))]
+    _note_the_rest(persona, receipt)
     return _with_ours(persona, ours, receipt)
+
+
+def _note_the_rest(persona: Persona, receipt: Receipt) -> None:
+    """Whatever plays has left `card` by now."""
+    if (others := len(persona.all_greetings) - 1) > 0:
+        receipt.used.append(tr_count("{count} alternate greeting", "{count} alternate greetings", others))
+    receipt.used += [tr("depth prompt")] * bool(persona.depth_prompt)
+    receipt.kept += [
+        name.replace("_", " ") for name in persona.card if name not in ("nickname", "extensions", "lengths")
+    ]
+    extensions = as_mapping(persona.card.get("extensions"))
+    # Editors write an empty depth prompt into every card.
+    unused = [name for name, value in extensions.items() if value and name != "depth_prompt"]
+    receipt.kept += [tr("the extension {name}", name=name) for name in unused]
+    texts = [persona.instructions, *persona.all_greetings, persona.reminder, *persona.examples]
+    texts += [persona.depth_prompt.prompt] if persona.depth_prompt else []
+    for name in macros.unsupported("\n".join([*texts, *(entry.content for entry in persona.lore.entries)])):
+        receipt.kept.append(tr("the macro {macro} (it stays as text)", macro="{{" + name + "}}"))
 
 
 def _with_ours(persona: Persona, ours: dict[str, Any], receipt: Receipt) -> Persona:
@@ -106,7 +129,7 @@ def _with_ours(persona: Persona, ours: dict[str, Any], receipt: Receipt) -> Pers
             persona = Persona.model_validate(dict(persona) | {name: value})
             receipt.used.append(name)
         except (KeyError, ValidationError):
-            receipt.dropped.append(f"the setting {name}, which is not valid")
+            receipt.dropped.append(tr("the setting {name}, which is not valid", name=name))
     return persona
 
 

@@ -8,12 +8,14 @@ from typing import Any, TypeVar
 from greenroom.bot.base.language import tr
 from greenroom.bot.base.messages import Attachment, File, Notice, UserError
 from greenroom.bot.base.pool import Crashed
-from greenroom.bot.base.text import fold, listed, plural
+from greenroom.bot.base.text import fold, listed
 from greenroom.bot.features.cast.cards import editing
 from greenroom.bot.features.cast.cards.reading import MAX_FILE, Found, read_file
+from greenroom.bot.features.cast.cards.receipt import lore_entries
 from greenroom.bot.features.cast.cards.writing import Shape, write_file
 from greenroom.bot.personas import made
 from greenroom.bot.personas.names import short_name
+from greenroom.bot.personas.safety import safety_rules
 from greenroom.bot.personas.schema import Persona
 from greenroom.bot.reply import Request
 from greenroom.bot.reply.context import expander
@@ -29,7 +31,7 @@ async def in_pool(request: Request, function: Callable[..., T], *arguments: Any)
     try:
         return await request.services.pool.run(function, *arguments, timeout=READ_SECONDS)
     except (TimeoutError, Crashed, MemoryError):
-        raise UserError("That file is too large or too tangled to handle, so nothing was changed.") from None
+        raise UserError(tr("That file is too large or too tangled to handle, so nothing was changed.")) from None
 
 
 async def read_upload(request: Request, attachment: Attachment) -> Found:
@@ -55,7 +57,9 @@ async def save(request: Request, persona: Persona, picture: bytes | None = None)
     before = next((one for one in request.roster if one.id == persona.id), None)
     others = [one for one in request.roster if one is not before]
     for name, reason in editing.forbidden(persona, before, services.models.choices).items():
-        raise UserError(f"That will not do for {name}: {reason}.")
+        raise UserError(tr("That will not do for {name}: {reason}.", name=name, reason=reason))
+    if before and not persona.safety:
+        persona = persona.model_copy(update={"safety": safety_rules(before, persona.instructions)})
     sizes = services.redis.pipeline(transaction=False)
     for other in others:
         sizes.hstrlen(made.MADE(space), other.id)
@@ -81,23 +85,38 @@ async def install(request: Request, found: Found, name: str = "") -> None:
     previous = await exported(request, before, ["yaml"]) if before else []
     identity = {"id": before.id if before else made.new_id(), "picture": picture}
     persona = await save(request, persona.model_copy(update=identity), found.picture)
-    lines = [f"{'Updated' if before else 'Installed'} {persona.name} from a {found.kind}.", *found.receipt.lines()]
-    if before:
-        lines.append(
-            f"{persona.name} keeps its memories, and the earlier version is attached. "
-            "To have both, send one of them with /card and another name."
+    if found.kind == "persona file":
+        news = tr(
+            "Updated {name} from a persona file." if before else "Installed {name} from a persona file.",
+            name=persona.name,
         )
-        await request.screen.notify(Notice("\n".join([*lines, *cautions(request, persona)]), files=previous))
+    else:
+        news = tr(
+            "Updated {name} from a {format} card." if before else "Installed {name} from a {format} card.",
+            name=persona.name,
+            format=found.format,
+        )
+    lines = [news, *found.receipt.lines()]
+    if before:
+        await request.screen.notify(Notice("\n".join([*lines, *cautions(request, persona)])))
+        kept = tr(
+            "{name} keeps its memories, and the earlier version is attached. "
+            "To have both, send one of them with /card and another name.",
+            name=persona.name,
+        )
+        await request.screen.confide(Notice(kept, files=previous))
     else:
         await introduce(request, persona, lines)
 
 
 async def attach_lore(request: Request, found: Found, persona: Persona) -> Notice:
     entries = (await save(request, editing.with_lore(persona, found.lore))).lore.entries
-    total = plural(len(entries), "lore entry", "lore entries")
+    total = lore_entries(len(entries))
     replaced = len(persona.lore.entries) + len(found.lore.entries) - len(entries)
-    news = f"{persona.name} now has {total}" + f" ({replaced} replaced by the file's versions)" * bool(replaced)
-    return Notice("\n".join([f"{news}. /why shows which of them fire.", *found.receipt.lines()]))
+    if replaced:
+        total = tr("{entries} ({replaced} replaced by the file's versions)", entries=total, replaced=replaced)
+    news = tr("{name} now has {entries}. /why shows which of them fire.", name=persona.name, entries=total)
+    return Notice("\n".join([news, *found.receipt.lines()]))
 
 
 async def introduce(request: Request, persona: Persona, lines: list[str]) -> None:
@@ -105,13 +124,13 @@ async def introduce(request: Request, persona: Persona, lines: list[str]) -> Non
     cast = [persona] if request.chat.private else present(request.message, request.roster, request.state)[1]
     if request.chat.private:
         request.effects.change(persona=persona.id)
-        how = f"You are now talking to {persona.name}. /persona switches back."
+        how = tr("You are now talking to {name}. /persona switches back.", name=persona.name)
     elif persona in cast:
         how = tr("Say “{name}” in a message to talk to them.", name=short_name(persona, cast))
         if left := listed([one.name for one in request.cast if one not in cast]):
             how += " " + tr("The bundled personas step back: {names}. /cast add brings one in again.", names=left)
     else:
-        how = f"They are not in this chat's cast yet: /cast add {persona.name} brings them in."
+        how = tr("They are not in this chat's cast yet: /cast add {name} brings them in.", name=persona.name)
     await request.screen.notify(Notice("\n".join([*lines, how, *cautions(request, persona)])))
     if persona in cast:
         request.intent = replace(request.intent, persona=persona, cast=cast)
@@ -123,7 +142,7 @@ def cautions(request: Request, persona: Persona) -> list[str]:
     """Why the persona might not behave as its text says."""
     models, lines = request.services.models, []
     if persona.id in request.state.instructions:
-        lines.append("In this chat, /ci still replaces its instructions; /ci reset ends that.")
+        lines.append(tr("In this chat, /ci still replaces its instructions; /ci reset ends that."))
     elif models.count(persona.instructions) > models.budget(request.setup.model(persona)) * 0.55:
-        lines.append("Its instructions are long for this model's window, so their end may be cut.")
+        lines.append(tr("Its instructions are long for this model's window, so their end may be cut."))
     return lines
