@@ -12,13 +12,13 @@ import yarl
 from discord.gateway import DiscordWebSocket
 from discord.http import Route
 
-from greenroom.adapters.discord import components
 from greenroom.adapters.discord.gateway import Gateway
 from greenroom.adapters.discord.interactions import Interactions
 from greenroom.adapters.discord.outbox import DiscordOutbox
 from greenroom.adapters.discord.proxies import Proxies
 from greenroom.adapters.discord.rest import WRONG_TOKEN, Json, Rejected, Rest, WrongToken, bot_token, connect
 from greenroom.adapters.discord.session import Session
+from greenroom.adapters.discord.slash import outline, slash_command
 from greenroom.adapters.discord.webhooks import Webhooks
 from greenroom.adapters.streaming.failures import retry_briefly, retry_until_answered
 from greenroom.adapters.task_queues import TaskQueues
@@ -122,9 +122,10 @@ class DiscordAdapter:
         self._application = str(self._gateway.application_id)
 
     async def _publish_commands(self) -> None:
-        path, wanted = f"applications/{self._application}/commands", [*map(components.slash_command, menu())]
+        path = f"applications/{self._application}/commands"
+        wanted = await asyncio.to_thread(lambda: [*map(slash_command, menu())])  # it reads every catalogue
         try:
-            if components.outline(await self._rest.call("GET", path)) != components.outline(wanted):
+            if outline(await self._rest.call("GET", f"{path}?with_localizations=true")) != outline(wanted):
                 await self._rest.call("PUT", path, wanted)
         except Rejected as error:
             log.warning("Discord refused the slash commands, so only typed ones work: %s", error)

@@ -1,50 +1,17 @@
-"""Commands, buttons and forms in Discord's JSON."""
+"""Buttons and forms in Discord's JSON."""
 
 from collections.abc import Iterator, Sequence
-from typing import Any
 
 from greenroom.adapters.buttons import pack_command
 from greenroom.adapters.discord.rest import Json
 from greenroom.bot.base.messages import Button, Form
 from greenroom.bot.base.text import shorten
-from greenroom.bot.reply.commands import Command
 from greenroom.bot.store import Store
 
 ROW, BUTTON, TEXT_INPUT = 1, 2, 4
 STRING_OPTION, FILE_OPTION = 3, 11
-# Servers and the bot's own DM, and no install by a user: in a group DM the bot cannot tell who reads along.
-PLACES = {"contexts": [0, 1], "integration_types": [0]}
 LONGEST_ID = 100
 LONGEST_INPUT = 4000
-
-
-def slash_command(command: Command) -> Json:
-    options = []
-    if command.argument:
-        hint = f"For example: {command.example}" if command.example else command.argument.capitalize()
-        # With a form or a file, the bare command makes sense too.
-        required = command.required and not (command.form or command.takes_file)
-        # Two options of one name would make Discord refuse every command.
-        name = "name" if command.takes_file and command.argument == "file" else command.argument
-        option = {"type": STRING_OPTION, "name": name, "description": shorten(hint, 100)}
-        options.append(option | {"required": required, "autocomplete": bool(command.suggest)})
-    if command.takes_file:
-        options.append({"type": FILE_OPTION, "name": "file", "description": "A file to use"})
-    about = {"name": command.name, "description": shorten(command.summary or command.name, 100), "options": options}
-    return about | PLACES
-
-
-def outline(commands: Sequence[Json]) -> dict[str, Any]:
-    """What matters in a list of commands. Discord adds fields of its own, and leaves out false ones."""
-    fields = ("type", "name", "description", "required", "autocomplete")
-    return {
-        command["name"]: [
-            command["description"],
-            *(sorted(command.get(field) or ()) for field in PLACES),
-            *([option.get(field) or False for field in fields] for option in command.get("options") or ()),
-        ]
-        for command in commands
-    }
 
 
 async def button_rows(redis: Store, *groups: Sequence[Button]) -> list[Json]:

@@ -8,9 +8,9 @@ from functools import partial
 from typing import Self
 
 from greenroom.adapters.buttons import EXPIRED, unpack_command
-from greenroom.adapters.streaming.failures import Refused, retry_briefly, retry_until_answered
+from greenroom.adapters.streaming.failures import Refused, retry_briefly
 from greenroom.adapters.task_queues import TaskQueues
-from greenroom.adapters.telegram import incoming, receivers
+from greenroom.adapters.telegram import incoming, menus, receivers
 from greenroom.adapters.telegram.api import connect, translated
 from greenroom.adapters.telegram.outbox import TelegramOutbox
 from greenroom.adapters.telegram.words import Json
@@ -18,8 +18,6 @@ from greenroom.bot.app.core import Core
 from greenroom.bot.base.language import speaking, tr
 from greenroom.bot.base.messages import Chat, Message, UserError
 from greenroom.bot.base.settings import Settings
-from greenroom.bot.base.text import shorten
-from greenroom.bot.reply import menu
 
 PRIVACY_MODE = (
     "Telegram's privacy mode hides group messages that name a persona: make the bot a group administrator, "
@@ -54,7 +52,7 @@ class TelegramAdapter:
         if not self._api.me.can_read_all_group_messages:
             log.warning(PRIVACY_MODE)
         self._core.attach(self)
-        self._tasks.add("menu", partial(retry_until_answered, self._publish_menu))
+        self._tasks.add("menu", self._publish_menus)
         if self._settings.telegram_webhook_url:
             await receivers.listen(self._api.bot, self._store, self._settings)
         else:
@@ -92,7 +90,7 @@ class TelegramAdapter:
         if old != new:
             return f"telegram:{here}", partial(self._core.moved, f"telegram:{old}", f"telegram:{new}")
         message = incoming.from_message(seen, self._me, "say" if "message" in update else "edit")
-        return (message.chat.space, partial(self._core.receive, message)) if message else None
+        return (message.chat.space, partial(self._receive, message)) if message else None
 
     async def _pressed(self, press: Json, message: Message | None) -> None:
         with speaking(press.get("from", {}).get("language_code", "")):
@@ -106,8 +104,16 @@ class TelegramAdapter:
         with suppress(Refused, UserError):  # it only stops the button's spinner
             await retry_briefly(lambda: translated(self._api.bot.answer_callback_query(press, toast)))
 
-    async def _publish_menu(self) -> None:
-        await translated(self._api.bot.set_my_commands([(entry.name, shorten(entry.summary, 256)) for entry in menu()]))
+    async def _receive(self, message: Message) -> None:
+        await self._core.receive(message)
+        # An admin's own menu needs them to be one, and to have opened the chat.
+        if message.chat.private and message.text.lower().startswith(("/claim", "/start")):
+            self._tasks.add("menu", partial(self._publish_menus, message.chat))
+
+    async def _publish_menus(self, after: Chat | None = None) -> None:
+        if after:
+            await self._core.settled(after)
+        await menus.publish(self._api.bot, self._api.me.id, self._core.services)
 
 
 async def check(settings: Settings) -> list[tuple[bool, str]]:

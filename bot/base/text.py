@@ -1,6 +1,7 @@
 """Small helpers for words that people type and read."""
 
 from collections.abc import Iterable, Sequence
+from datetime import date, datetime, timedelta
 from difflib import get_close_matches
 from functools import cache
 from unicodedata import normalize
@@ -14,6 +15,7 @@ from greenroom.bot.base.messages import UserError
 
 # For a `regex` character class. These scripts have no spaces or join particles to words, so pairs stand in for words.
 PAIRED = r"\p{Han}\p{Hiragana}\p{Katakana}ー\p{Hangul}\p{Thai}\p{Lao}\p{Khmer}\p{Myanmar}"
+OFFSET = regex.compile(r"(?i)(?:(?:utc|gmt) ?)?(?P<sign>[-+−–]) ?(?P<hours>[0-9][0-9]?)(?::?(?P<minutes>[0-5][0-9]))?")
 UNSPACED = regex.compile(rf"[{PAIRED}]+")
 
 
@@ -49,9 +51,12 @@ def listed(items: Sequence[str], last: str = "and") -> str:
 
 def did_you_mean(word: str, known: Iterable[str], cutoff: float = 0.6) -> str:
     """A suggestion with a leading space, or nothing."""
+    return " " + tr("Did you mean {name}?", name=name) if (name := nearest(word, known, cutoff)) else ""
+
+
+def nearest(word: str, known: Iterable[str], cutoff: float) -> str:
     spelled = {fold(name): name for name in known}
-    near = get_close_matches(fold(word), spelled, 1, cutoff)
-    return " " + tr("Did you mean {name}?", name=spelled[near[0]]) if near else ""
+    return "".join(spelled[near] for near in get_close_matches(fold(word), spelled, 1, cutoff))
 
 
 class NotText(UserError):
@@ -84,15 +89,43 @@ def _zone_names() -> dict[str, str]:
     return {fold(name.rpartition("/")[2]): name for name in names} | {fold(name): name for name in names}
 
 
+class _Offset(ZoneInfo):
+    """The zone database calls UTC+9 `Etc/GMT-9`, which people and models both misread."""
+
+    def __str__(self) -> str:
+        return f"UTC{-int(self.key.removeprefix('Etc/GMT')):+}"
+
+
+def _zone_at(sign: str, hours: int, minutes: int) -> str | None:
+    """The database has a fixed zone for each whole hour. For the rest, a place whose clocks never change serves."""
+    east = 1 if sign == "+" else -1
+    if not minutes:
+        return _zone_names().get(f"etc/gmt{-east * hours:+}") if hours else "UTC"
+    offset, year = east * timedelta(hours=hours, minutes=minutes), date.today().year + 1
+
+    def months_at_it(zone: str) -> int:
+        return sum(ZoneInfo(zone).utcoffset(datetime(year, month, 15)) == offset for month in (1, 7))
+
+    places = sorted(zone for zone in available_timezones() if "/" in zone)
+    best = max(places, key=lambda zone: (months_at_it(zone), not zone.startswith("Indian"), zone))
+    return best if months_at_it(best) else None
+
+
 @cache
 def time_zone(name: str) -> ZoneInfo:
-    """The zone with this name or city, in any case; the host's for an empty name. Raises ValueError."""
+    """The zone with this name, last part or offset, in any case; the host's for an empty name. Raises ValueError."""
     if not name:
         try:
             return ZoneInfo(get_localzone_name() or "UTC")
         except (LookupError, ValueError):
             return ZoneInfo("UTC")
-    if key := _zone_names().get(fold(name.strip().replace(" ", "_"))):
-        return ZoneInfo(key)
-    hint = did_you_mean(name, _zone_names().values()) or " Use a name such as Europe/Paris."
-    raise ValueError(f"There is no time zone called {shorten(name, 40)}.{hint}")
+    if offset := OFFSET.fullmatch(name.strip()):
+        key = _zone_at(offset["sign"], int(offset["hours"]), int(offset["minutes"] or 0))
+    else:
+        key = _zone_names().get(fold(name.strip().replace(" ", "_")))
+    if key:
+        return _Offset(key) if regex.fullmatch(r"Etc/GMT[+-][1-9]\d?", key) else ZoneInfo(key)
+    spelled = {zone if "/" in name else zone.rpartition("/")[2] for zone in _zone_names().values()}
+    hint = "" if offset else did_you_mean(name, spelled, 0.85)
+    advice = hint or " " + tr("Use a name such as Europe/Paris.")
+    raise ValueError(tr("There is no time zone called {name}.", name=shorten(name, 40)) + advice)

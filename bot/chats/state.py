@@ -35,6 +35,7 @@ class ChatState(BaseModel):
     memory: Strategy | None = None
     model: str = ""
     timezone: str = ""
+    asked_where: bool = False  # so the next message may be the name of a place
     language: str = ""  # of notices; if empty, each person's own
     streaming: bool | None = None
     recall: bool = True

@@ -8,7 +8,7 @@ import pytest
 from PIL import Image
 from PIL.PngImagePlugin import PngInfo
 
-from greenroom.adapters.discord.components import outline, slash_command
+from greenroom.adapters.discord.slash import outline, slash_command
 from greenroom.bot.reply.feature import menu
 from rig.base import ADMIN
 from tests.adapters.support import answer, prompt_with, someone, soon

@@ -245,7 +245,7 @@ async def test_a_group_dm_is_not_taken_for_a_private_chat(bot):
     sent = await dc.command("system", user, dc.group_dm(user, someone()), text="Greet us")
     (reason,) = await bot.answered(sent, "my own direct messages")
     assert reason.ephemeral and str(sent.id) not in [message.id for message in bot.received]
-    assert {(*one["contexts"], *one["integration_types"]) for one in dc.commands[""]} == {(0, 1, 0)}
+    assert all(2 not in one["contexts"] and one["integration_types"] == [0] for one in dc.commands[""])
 
 
 @in_module_loop

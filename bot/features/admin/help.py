@@ -2,6 +2,7 @@
 
 from itertools import groupby
 
+from greenroom.bot.base.language import tr
 from greenroom.bot.base.messages import Notice, UserError
 from greenroom.bot.base.text import did_you_mean, listed, shorten
 from greenroom.bot.reply import Request, command, menu
@@ -19,23 +20,32 @@ async def help_(request: Request, topic: str = "") -> Notice:
     commands = {found.name: found for found in menu()}
     if name := topic.lower().lstrip("/"):
         if name not in commands:
-            raise UserError(f"There is no command /{shorten(name, 32)}.{did_you_mean(name, commands)}")
+            raise UserError(tr("There is no command /{name}.", name=shorten(name, 32)) + did_you_mean(name, commands))
         found = commands[name]
-        example = f"For example: /{name} {found.example}" if found.example else ""
-        details = " ".join(found.details.replace("`", "").split())
-        return Notice("\n".join(filter(None, [found.usage, found.summary.replace("`", ""), details, example])))
+        example = found.example and tr("For example: {example}", example=f"/{name} {tr(found.example)}")
+        return Notice("\n".join(filter(None, [found.usage, _plain(found.summary), _plain(found.details), example])))
     sections = [
-        "\n".join([f"{group}", *(f"{found.usage} – {found.summary.replace('`', '')}" for found in members)])
+        "\n".join([tr(group or ""), *(f"{found.usage} – {_plain(found.summary)}" for found in members)])
         for group, members in groupby(commands.values(), lambda found: found.group)
     ]
     shortcuts = listed([f"{name}:" for name in prefixes(request.services.settings)])
-    closing = f"{shortcuts} at the start of a message do the same as their commands. /help NAME explains one."
+    closing = tr(
+        "{prefixes} at the start of a message do the same as their commands. /help NAME explains one.",
+        prefixes=shortcuts,
+    )
     return Notice("\n\n".join([*sections, closing]))
 
 
-@command("Running it")
+def _plain(documentation: str) -> str:
+    return tr(documentation).replace("`", "")
+
+
+@command("Running it", menu="help")
 async def start(request: Request) -> None:
     """Meet the persona, and see how to begin."""
-    how = "Just write to me." if request.chat.private else "Say a persona's name, or reply to one, to talk to it."
-    advice = "/persona shows who else is here, /help what they can do, and /forget me erases all your data."
-    await greet(request, request.persona, Notice(f"This is {request.persona.name}. {how} {advice}"))
+    sentences = [
+        tr("This is {name}.", name=request.persona.name),
+        tr("Just write to me." if request.chat.private else "Say a persona's name, or reply to one, to talk to it."),
+        tr("/persona shows who else is here, /help what they can do, and /forget me erases all your data."),
+    ]
+    await greet(request, request.persona, Notice(" ".join(sentences)))

@@ -4,9 +4,10 @@ import re
 from collections.abc import Awaitable, Callable, Sequence
 from dataclasses import dataclass
 
+from greenroom.bot.base.cities import zone_of
 from greenroom.bot.base.language import tr, translatable
 from greenroom.bot.base.messages import Button, Chat, Notice, UserError
-from greenroom.bot.base.text import did_you_mean, listed, shorten, time_zone
+from greenroom.bot.base.text import did_you_mean, listed, shorten
 from greenroom.bot.features.admin import languages, roles
 from greenroom.bot.memory.audiences import SHARED
 from greenroom.bot.reply import Request, Services, command, features, reads_when_bare
@@ -61,22 +62,16 @@ def _switch(name: str, about: str, where: Callable[[Chat], bool] = lambda _: Tru
 
 
 async def _zone(request: Request) -> str:
-    return request.setup.zone.key
+    return str(request.setup.zone)
 
 
-async def _change_zone(request: Request, name: str) -> Notice:
-    return set_zone(request, name)
-
-
-def set_zone(request: Request, name: str) -> Notice:
+async def set_zone(request: Request, name: str) -> Notice:
     if not name:
         raise UserError(tr("Name a zone, as in /settings timezone Asia/Seoul."))
-    try:
-        request.effects.change(timezone="" if name.lower() == "reset" else time_zone(name).key)
-    except ValueError as error:
-        raise UserError(str(error)) from None
+    zone = "" if name.lower() == "reset" else (await zone_of(name, "/settings timezone")).key
+    request.effects.change(timezone=zone)
     _tell_of_zone(request.tx, request.chat)
-    return Notice(tr("This chat's time zone is now {zone}.", zone=request.setup.zone.key))
+    return Notice(tr("This chat's time zone is now {zone}.", zone=request.setup.zone))
 
 
 def _tell_of_zone(tx: Transaction, chat: Chat) -> None:
@@ -123,7 +118,7 @@ async def _follow_channel(request: Request, typed: str) -> Notice:
 
 
 SETTINGS = [
-    Setting("timezone", translatable("the zone of reminders and of the time that personas see"), _zone, _change_zone),
+    Setting("timezone", translatable("the zone of reminders and of the time that personas see"), _zone, set_zone),
     Setting(
         "language", translatable("the language of my notices"), languages.value, languages.change, languages.CHOICES
     ),
@@ -181,7 +176,7 @@ async def _setting_choices(request: Request) -> list[str]:
 async def settings(request: Request, change: str = "") -> Notice:
     """Show or change this chat's settings.
 
-    `timezone` takes a zone or a city, and `language` a code such as `es`, or `auto`.
+    `timezone` takes a city, a zone or an offset, and `language` a code such as `es`, or `auto`.
     `streaming`, `recall` and `tools`, and in groups `record`, `share`, `proxies`
     and `listen`, take `on` or `off`. `answer` takes `named`, `always` or `sometimes`.
     In a thread, `follow all` drops what it has set itself.

@@ -16,4 +16,4 @@ async def _may_set(request: Request, zone: str) -> str:
 async def set_timezone(request: Request, zone: Annotated[str, "such as Asia/Seoul"]) -> Notice:
     """Set this chat's time zone, when the person asks for that."""
     await _may_set(request, zone)
-    return set_zone(request, zone)
+    return await set_zone(request, zone)

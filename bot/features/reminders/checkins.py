@@ -32,6 +32,7 @@ class Sent:
     after: str = ""  # the id of the person's last message before the last check-in
     unanswered: int = 0  # in a row, counting that one
     stopped: bool = False  # the plan stays only so that `/checkin on` can bring it back
+    asked_where: bool = False  # it is stopped until the chat has a time zone
 
 
 async def load(redis: Store, chat: str) -> tuple[Plan | None, Sent]:

@@ -5,15 +5,16 @@ from dataclasses import replace
 from datetime import datetime
 from time import time
 
+from greenroom.bot.base.cities import NoSuchPlace
 from greenroom.bot.base.language import day_and_time, tr, translatable
 from greenroom.bot.base.messages import Button, Message, Notice, Source, UserError
-from greenroom.bot.base.text import time_zone
 from greenroom.bot.chats.state import LAST_SEEN
 from greenroom.bot.features.reminders import checkins
 from greenroom.bot.features.reminders.checkins import MOST_UNANSWERED, Plan, Sent
 from greenroom.bot.features.reminders.schedule import HOW, clock, names_times, parse
-from greenroom.bot.features.reminders.waking import look_again, wake_by
-from greenroom.bot.reply import Ask, Request, command, reads_when_bare
+from greenroom.bot.features.reminders.waking import wake_by
+from greenroom.bot.features.reminders.whereabouts import MOST_WORDS, ask_where, move_to, take_zone, zone_is_known
+from greenroom.bot.reply import Ask, Request, Result, command, reads_when_bare
 from greenroom.bot.reply.respond import respond
 from greenroom.bot.store import pack
 
@@ -36,7 +37,7 @@ async def _choices(_: Request) -> list[str]:
 async def checkin(request: Request, when: str = "") -> Notice:
     """Let the current persona write to you first, on a schedule.
 
-    Only in a private chat. For example `daily 9:00`, `weekdays 6pm Asia/Seoul`, `every 6 hours`, `quiet 23:00-7:00`
+    Only in a private chat. For example `daily 9:00`, `weekdays 6pm Seoul`, `every 6 hours`, `quiet 23:00-7:00`
     or `off`. Check-ins stop after two go unanswered.
     """
     if not request.chat.private:
@@ -49,34 +50,38 @@ async def checkin(request: Request, when: str = "") -> Notice:
         return (
             _describe(request, plan) if plan and not sent.stopped else Notice(tr("Check-ins are off.") + " " + tr(HOW))
         )
-    words = _take_zone(request, when)
+    words = await take_zone(request, when)
     adjusting = not names_times(words)
     if not plan and adjusting:
         raise UserError(tr("Say when, too, as in /checkin daily 9:00 {when}.", when=when))
+    ask = not zone_is_known(request) and (not plan or sent.asked_where)
     schedule = parse("" if words.lower() == "on" else words, plan.schedule if plan else None)
     message, now = request.message, time()
     origin = Message(message.id, message.chat, message.author, route=message.route)
     persona = plan.persona if plan and adjusting else request.persona.id
     plan = Plan(origin, persona, schedule, request.setup.zone.key, schedule.first_after(now, request.setup.zone))
-    request.tx.delete(checkins.SENT(request.chat.id))
     checkins.store(request.tx, plan)
+    if ask:
+        request.tx.set(checkins.SENT(request.chat.id), pack(Sent(stopped=True, asked_where=True)))
+        return ask_where(request)
+    request.tx.delete(checkins.SENT(request.chat.id))
     wake_by(request.tx, request.chat.id, plan.due, now)
     return _describe(request, plan)
 
 
-def _take_zone(request: Request, when: str) -> str:
-    """A time zone among the words becomes the chat's. Return the other words."""
-    words = []
-    for word in when.split():
-        if "/" in word or word.upper() in ("UTC", "GMT"):
-            try:
-                request.effects.change(timezone=time_zone(word.strip(",")).key)
-            except ValueError as error:
-                raise UserError(str(error)) from None
-            look_again(request.tx, request.chat.id)
-        else:
-            words.append(word)
-    return " ".join(words)
+async def take_place(request: Request, text: str) -> Result:
+    """The message after the question of where they are is its answer, if it names a place. Else it is plain talk."""
+    if not request.state.asked_where:
+        return None
+    request.effects.change(asked_where=False)
+    _, sent = await checkins.load(request.services.redis, request.chat.id)
+    if not sent.asked_where or len(text.split()) > MOST_WORDS:
+        return None
+    try:
+        await move_to(request, text, "on")
+    except NoSuchPlace:
+        return None
+    return await checkin.run(request, "on")
 
 
 def _describe(request: Request, plan: Plan) -> Notice:
@@ -96,7 +101,7 @@ def _describe(request: Request, plan: Plan) -> Notice:
                     name=name,
                     schedule=plan.schedule,
                     due=day_and_time(due, year=False),
-                    zone=request.setup.zone.key,
+                    zone=request.setup.zone,
                 ),
                 quiet,
                 tr("They stop after two go unanswered."),

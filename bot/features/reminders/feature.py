@@ -1,6 +1,6 @@
 from greenroom.bot.features.reminders import checkins
 from greenroom.bot.features.reminders.checkins import PLAN, SENT
-from greenroom.bot.features.reminders.commands import checkin, checkin_due
+from greenroom.bot.features.reminders.commands import checkin, checkin_due, take_place
 from greenroom.bot.features.reminders.delivering import reminder_due
 from greenroom.bot.features.reminders.erasing import Reminders
 from greenroom.bot.features.reminders.record import CHATS_WITH, LAST_NUMBER, REMINDERS
@@ -25,6 +25,7 @@ feature = Feature(
     tools=[set_reminder, list_reminders, cancel_reminder],
     jobs=[wake],
     data=[Reminders(), WholeKeys(_own_keys)],
+    answer_talk=take_place,
     chat_closed=_close,
     zone_changed=look_again,
 )

@@ -47,7 +47,7 @@ _KINDS = [
         ("weekday", rf"(?P<next>next )?(?P<first>{_WEEKDAY})\.?"),
         ("part", r"morning|afternoon|evening|night"),
         ("repeats", r"every|each"),
-        ("zone", r"utc|gmt|[a-z_]{4,}/[a-z_/-]+"),
+        ("zone", r"(?:utc|gmt)(?:[+-]\d\d?(?::\d\d)?)?|[a-z_]{4,}/[a-z_/-]+"),
         ("filler", r"on|at|in(?! \d)|the|this|and|coming"),
     )
 ]

@@ -5,11 +5,10 @@ from dataclasses import replace
 from datetime import datetime
 from time import time
 from typing import Annotated
-from zoneinfo import ZoneInfo
 
 from greenroom.bot.base.language import day_and_time, tr, translatable
 from greenroom.bot.base.messages import Button, Message, Notice, UserError
-from greenroom.bot.base.text import shorten
+from greenroom.bot.base.text import shorten, time_zone
 from greenroom.bot.features.reminders import record
 from greenroom.bot.features.reminders.phrases import HOW, split
 from greenroom.bot.features.reminders.record import CHATS_WITH, LAST_NUMBER, LONGEST_TEXT, Reminder
@@ -92,12 +91,12 @@ def _receipt(request: Request, reminder: Reminder) -> Notice:
         )
     ]
     if reminder.zone_assumed:
-        lines.append(tr(ASSUMED if request.chat.private else ASSUMED_IN_GROUP, zone=reminder.timing.zone))
+        lines.append(tr(ASSUMED if request.chat.private else ASSUMED_IN_GROUP, zone=time_zone(reminder.timing.zone)))
     return Notice("\n".join(lines), buttons=[Button(tr("Cancel it"), f"/reminders cancel {reminder.number}")])
 
 
 def local_time(moment: float, zone: str) -> str:
-    return f"{day_and_time(datetime.fromtimestamp(moment, ZoneInfo(zone)))} ({zone})"
+    return f"{day_and_time(datetime.fromtimestamp(moment, time_zone(zone)))} ({time_zone(zone)})"
 
 
 def _when(reminder: Reminder) -> str:

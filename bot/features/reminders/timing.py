@@ -84,7 +84,7 @@ def read(words: str, now: float, zone: ZoneInfo) -> Timing:
         raise UserError(tr("There is no such time as “{words}”.", words=shorten(words, 60))) from None
     if timing.due <= now:
         raise UserError(
-            tr("That time has passed: it is now {now} ({zone}).", now=f"{local:%Y-%m-%d %H:%M}", zone=timing.zone)
+            tr("That time has passed: it is now {now} ({zone}).", now=f"{local:%Y-%m-%d %H:%M}", zone=own or zone)
         )
     if timing.due > now + MOST_YEARS * 366 * 86400:
         raise UserError(tr("A reminder can be up to {most} years ahead.", most=MOST_YEARS))

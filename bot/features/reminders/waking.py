@@ -11,7 +11,7 @@ from greenroom.bot.features.reminders import checkins, record
 from greenroom.bot.features.reminders.checkins import Plan
 from greenroom.bot.features.reminders.record import Reminder
 from greenroom.bot.reply import Services
-from greenroom.bot.store import Store, Transaction, atomically, defer, job
+from greenroom.bot.store import Store, Transaction, atomically, defer, job, pack
 
 LOOK_SECONDS = 3600  # the timer looks at least this often, since the operator's time zone may change
 
@@ -28,17 +28,20 @@ def look_again(tx: Transaction, chat: str) -> None:
 @job("check_in")
 async def wake(services: Services, chat: str, _moment: int = 0) -> None:
     """A cue is queued in the transaction that moves its time on, so however often this runs there is one."""
-    zone = time_zone((await services.chats.state(chat)).timezone or services.settings.timezone)
+    zone = time_zone(chosen := (await services.chats.state(chat)).timezone or services.settings.timezone)
 
     async def advance(redis: Store, tx: Transaction) -> None:
         (plan, sent), reminders, now = await checkins.load(redis, chat), await record.in_chat(redis, chat), time()
         times = [_advance_reminder(services.inbox, tx, one, now, zone) for one in reminders]
         if plan and not sent.stopped:
             times.append(_advance_plan(services.inbox, tx, plan, now, zone))
+        if plan and sent.asked_where and chosen:
+            tx.set(checkins.SENT(chat), pack(replace(sent, asked_where=False)))
+            services.inbox.put(tx, cue_from(plan.origin, "/checkin on"))
         if due := min(filter(None, times), default=0):
             wake_by(tx, chat, due, now)
 
-    await atomically(services.redis, [checkins.PLAN(chat), record.REMINDERS(chat)], advance)
+    await atomically(services.redis, [checkins.PLAN(chat), checkins.SENT(chat), record.REMINDERS(chat)], advance)
 
 
 def _advance_reminder(inbox: Inbox, tx: Transaction, stored: Reminder, now: float, zone: ZoneInfo) -> float:
