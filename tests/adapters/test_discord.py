@@ -12,6 +12,7 @@ from greenroom.adapters.discord.slash import outline, slash_command
 from greenroom.bot.reply.feature import menu
 from rig.base import ADMIN
 from tests.adapters.support import answer, prompt_with, someone, soon
+from tests.language.test_speaking import said
 
 pytestmark = pytest.mark.asyncio(loop_scope="module")
 
@@ -27,6 +28,17 @@ def bot_posts(dc, chat):
 async def test_discord_takes_every_command_and_a_restart_would_change_none(rig):
     published = await soon(lambda: rig.discord.commands.get(""))
     assert outline(published) == outline([*map(slash_command, menu())])
+    by_name = {command["name"]: command for command in published}
+    assert by_name["help"]["description_localizations"]["ru"] == said("ru", by_name["help"]["description"])
+    assert [by_name[name]["default_member_permissions"] for name in ("help", "forget", "export")] == [None, None, "32"]
+    assert by_name["checkin"]["contexts"] == [1]
+
+
+async def test_a_slash_command_tells_the_language_and_typed_ones_keep_it(rig, monkeypatch):
+    dc, user, summary = rig.discord, someone(), said("ru", "List the commands, or explain one.")
+    monkeypatch.setattr(dc, "locale", "ru")
+    await answer(dc, await dc.command("help", user, topic="help"), summary)
+    await answer(dc, dc.say("/help help", user), summary)
 
 
 async def test_personas_share_one_webhook_in_a_channel_and_its_threads(rig):

@@ -4,6 +4,7 @@ import pytest
 
 from rig.base import ADMIN
 from tests.adapters.support import answer, picture, prompt_with, someone, soon, tone
+from tests.language.test_speaking import NOTHING, said
 
 pytestmark = pytest.mark.asyncio(loop_scope="module")
 
@@ -11,9 +12,21 @@ OTHER_BOT = {"id": 77, "is_bot": True, "first_name": "Other"}
 ANONYMOUS_ADMIN = {"id": 1087968824, "is_bot": True, "first_name": "Group", "username": "GroupAnonymousBot"}
 
 
-async def test_the_menu_lists_the_commands(rig):
-    commands = await soon(lambda: rig.telegram.commands.get("default"))
-    assert {"help", "persona", "wiki"} <= {command["command"] for command in commands}
+async def test_each_kind_of_person_has_a_menu_in_their_language(rig):
+    await soon(lambda: f"chat {ADMIN} zh" in rig.telegram.commands)  # the last
+    menus = {
+        name: {entry["command"]: entry["description"] for entry in menu} for name, menu in rig.telegram.commands.items()
+    }
+    members, moderators, private = (menus[name] for name in ("default", "all_chat_administrators", "all_private_chats"))
+    assert {"help", "persona", "wiki", "forget"} <= members.keys() and "checkin" not in members
+    assert "checkin" in private and "allow" not in moderators | private and "allow" in menus[f"chat {ADMIN}"]
+    assert members.keys() < moderators.keys() and "export" in moderators.keys() - members.keys()
+    assert menus["default ru"]["help"] == said("ru", members["help"])
+
+
+async def test_a_notice_is_in_the_language_of_the_app(rig):
+    user = {"id": someone(), "is_bot": False, "first_name": "Min", "language_code": "ko"}
+    await answer(rig.telegram, rig.telegram.say("/undo", user["id"], extra={"from": user}), said("ko", NOTHING))
 
 
 async def test_in_a_group_a_persona_is_labelled_and_answers_replies_to_it(rig):

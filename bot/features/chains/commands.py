@@ -24,7 +24,7 @@ async def _names(request: Request) -> list[str]:
     return sorted(await asyncio.to_thread(installed, request.services.settings))
 
 
-@command("Tools", lane=reads_when_bare, example="story hero=Mira", suggest=_names)
+@command("Tools", menu="help", lane=reads_when_bare, example="story hero=Mira", suggest=_names)
 async def chain(request: Request, name: str = "") -> Notice:
     """Run a prompt chain, such as a story, as the current persona.
 

@@ -67,7 +67,7 @@ async def _names(request: Request) -> list[str]:
     return list(dict.fromkeys(document.name for document in reversed(await uploads.visible(request))))
 
 
-@command("Tools", example="notes.pdf 3-10 in three bullets", takes_file=True, suggest=_names)
+@command("Tools", menu="help", example="notes.pdf 3-10 in three bullets", takes_file=True, suggest=_names)
 async def summarize(request: Request, file: str = "") -> Result:
     """Summarise a file, or some of its pages.
 
@@ -115,7 +115,7 @@ async def _deletions(request: Request) -> list[str]:
     return [f"delete {name}" for name in await _names(request)]
 
 
-@command("Tools", lane=_docs_lane, example="delete notes.pdf", suggest=_deletions)
+@command("Tools", menu="help", lane=_docs_lane, example="delete notes.pdf", suggest=_deletions)
 async def docs(request: Request, action: str = "") -> Notice:
     """List the files that this chat can ask about, or delete one.
 

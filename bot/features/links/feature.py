@@ -28,7 +28,7 @@ async def read_link(request: Request, url: str) -> ToolResult:
     return ToolResult(sources=reading.sources, receipt=None if reading.whole else Notice(tr(IN_PART)))
 
 
-@command("Tools", example="https://example.com/terms How do I cancel?")
+@command("Tools", menu="help", example="https://example.com/terms How do I cancel?")
 async def read(request: Request, link_and_question: str = "") -> Ask:
     """Read a web page or a PDF, and sum it up or answer a question from it.
 

@@ -52,7 +52,7 @@ async def wiki(request: Request, question: str) -> Ask:
     return Ask(question, research.sources, instruction, conclude=linked, work=research.work)
 
 
-@command("Tools", prefix=True, example="15% of 1,250.5")
+@command("Tools", menu="help", prefix=True, example="15% of 1,250.5")
 async def math(request: Request, problem: str) -> Ask:
     """Work out an expression, an equation or a word problem.
 
@@ -66,7 +66,7 @@ async def math(request: Request, problem: str) -> Ask:
     return Ask(problem, [source], CALCULATED, conclude=lambda words, _: (words, under), work=source.text)
 
 
-@command("Tools", prefix=True, example="Who won the last World Cup?")
+@command("Tools", menu="help", prefix=True, example="Who won the last World Cup?")
 async def google(request: Request, question: str) -> Ask:
     """Search the web.
 
@@ -79,7 +79,7 @@ async def google(request: Request, question: str) -> Ask:
     return Ask(question, searched.sources, instruction, conclude=linked, work=searched.work)
 
 
-@command("Tools", prefix=True, example="a lighthouse in a storm --ar 16:9")
+@command("Tools", menu="help", prefix=True, example="a lighthouse in a storm --ar 16:9")
 async def midjourney(request: Request, idea: str) -> Ask:
     """Turn an idea into an image prompt that you can copy.
 

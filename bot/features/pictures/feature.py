@@ -25,7 +25,7 @@ async def make_picture(request: Request, prompt: str) -> Notice:
     return Notice(tr("Picture made: {prompt}", prompt=shorten(prompt, 200)), files=[picture])
 
 
-@command("Tools", example="a lighthouse in a storm, in watercolour")
+@command("Tools", menu="help", example="a lighthouse in a storm, in watercolour")
 async def imagine(request: Request, prompt: str) -> Notice | None:
     """Make a picture.
 

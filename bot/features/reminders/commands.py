@@ -33,7 +33,7 @@ async def _choices(_: Request) -> list[str]:
     return ["daily 9:00", "weekdays 18:00", "every 6 hours", "quiet 22:00-8:00", "off"]
 
 
-@command("Running it", lane=reads_when_bare, example="daily 9:00", suggest=_choices)
+@command("Running it", only_in="private", lane=reads_when_bare, example="daily 9:00", suggest=_choices)
 async def checkin(request: Request, when: str = "") -> Notice:
     """Let the current persona write to you first, on a schedule.
 

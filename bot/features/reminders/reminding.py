@@ -105,7 +105,7 @@ def _when(reminder: Reminder) -> str:
     return tr("{first}, and {repeats}", first=first, repeats=timing.repeats) if timing.repeats else first
 
 
-@command("Tools", lane=reads_when_bare, example="cancel 2")
+@command("Tools", menu="help", lane=reads_when_bare, example="cancel 2")
 async def reminders(request: Request, action: str = "") -> Notice:
     """List your reminders in this chat; `cancel N` cancels one.
 

@@ -24,7 +24,7 @@ async def _export_words(_: Request) -> tuple[str, ...]:
     return EXPORT_WORDS
 
 
-@command("Conversation", lane="slow", example="markdown current", suggest=_export_words)
+@command("Conversation", menu="moderators", lane="slow", example="markdown current", suggest=_export_words)
 async def export(request: Request, what: str = "") -> Notice:
     """Download this chat's conversations as JSON and Markdown.
 
@@ -72,7 +72,7 @@ async def _chosen(request: Request, words: list[str]) -> list[Conversation]:
     return [found for place, found in numbered.items() if place in words or found.number == current]
 
 
-@command("Conversation", name="import", takes_file=True)
+@command("Conversation", menu="moderators", name="import", takes_file=True)
 async def import_(request: Request, persona_is: str = "") -> Notice:
     """Bring in an attached export as past conversations.
 

@@ -34,7 +34,7 @@ async def _modes(request: Request) -> list[str]:
     return list(MODES)
 
 
-@command("Voice", lane=reads_when_bare, example="on", suggest=_modes)
+@command("Voice", menu="moderators", lane=reads_when_bare, example="on", suggest=_modes)
 async def voice(request: Request, mode: str = "") -> Notice:
     """Choose when replies are spoken: on, off or auto.
 
@@ -55,7 +55,7 @@ async def voice(request: Request, mode: str = "") -> Notice:
     return Notice(tr(MODES[mode]))
 
 
-@command("Voice")
+@command("Voice", menu="help")
 async def speak(request: Request) -> None:
     """Read out the last reply, or the message that you reply to."""
     services, quoted = request.services, request.message.reply_to

@@ -113,3 +113,25 @@ async def test_a_spent_budget_a_denial_or_a_deleted_persona_means_silence(greenr
     for person in (ana, ben, cy):
         assert not await clock.reaches("2027-05-03 09:00", person.dm)
     assert len(greenroom.model.chats) == 1
+
+
+async def test_a_first_one_asks_where_the_person_is_until_it_knows(greenroom, clock, ana):
+    await greenroom.restart(timezone="")
+    assert "Where are you?" in await ana.says("/checkin daily 9:00")
+    assert not await clock.reaches("2027-05-03 09:00", ana.dm)
+    assert "Tuesday 4 May at 09:00 (Asia/Seoul" in await ana.says("서울")
+    assert not greenroom.model.chats
+    assert await clock.reaches("2027-05-04 00:00", ana.dm)
+    await ana.says("/checkin off")
+    assert "at 10:00 (Asia/Seoul" in await ana.says("/checkin 10:00")
+
+    ben, cy, di = map(greenroom.person, ("Ben", "Cy", "Di"))
+    question = await ben.says("/checkin weekdays 8:30")
+    london = next(label for label in question.buttons if "London" in label)
+    assert "Fridays at 08:30" in await ben.presses(question, london)
+
+    await cy.says("/checkin 7:15")
+    assert (await cy.says("Why do you ask me such a thing?")).posts[-1].speaker == "Juniper"
+    assert "every day at 07:15" in await cy.says("/settings timezone Lima", jobs=True)
+
+    assert "(Europe/Berlin" in await di.says("/checkin daily 9:00 in München")
