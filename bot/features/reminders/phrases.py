@@ -1,4 +1,4 @@
-"""The English words for a time: finding them in a request, and sorting them by kind."""
+"""The words for a time: finding them in a request, and sorting them by kind."""
 
 import re
 from collections import defaultdict
@@ -7,6 +7,7 @@ from typing import TypeAlias
 from greenroom.bot.base.language import tr, translatable
 from greenroom.bot.base.messages import UserError
 from greenroom.bot.base.text import fold, shorten
+from greenroom.bot.features.reminders.foreign import in_english
 
 Said: TypeAlias = defaultdict[str, list[re.Match[str]]]  # by kind
 
@@ -94,21 +95,28 @@ _COLON = re.compile(r"(?:(?<!\d)[:：]|[:：](?!\d\d))(?!//)")
 # It would otherwise pass for the beginning of the text, and the reminder would come at the wrong time.
 _MORE_TIME = re.compile(
     r"(?:[ECMP][SD]?T|[CEW]ES?T|[BIJK]ST|A[ECW][SD]T|(?i:(?:utc|gmt)[+-]\S+|[ecmp][sd]t|cest?|cet|next|before|after|until"
-    r"|every|starting|from \d+|\w+ time))(?!\w)"
+    r"|every|starting|from \d+|\w+ time|menos|antes|después|hasta|vor|nach|bis|до|после|전에?|부터|까지))(?!\w)"
+    r"|[以之]?前|到|至|个"
 )
 # Likewise in a text that comes first: it ends in a word that changes the time, or holds a day of its own.
 _TIME_BEFORE = re.compile(
-    r"(?i)\b(?:before|after|until|till|from|except|but|or|past|last|first|second|third|fourth|\d+(?:st|nd|rd|th))$"
+    r"(?i)\b(?:before|after|until|till|from|except|but|or|past|antes de|después de|hasta|vor|nach|bis|до|после"
+    r"|last|first|second|third|fourth|\d+(?:st|nd|rd|th))$"
     r"|\b(?:every|each|daily|weekly|monthly|tomorrow|tonight|next|(?:mon|tues|wednes|thurs|fri|satur|sun)days?)\b"
 )
 UNSURE = translatable("I am not sure which of those words are the time.")
-_INTRODUCTION = re.compile(r"(?i)^(?:to|that|about)\s+")
+_INTRODUCTION = re.compile(r"(?i)^(?:(?:to|that|about|que|dass|что)\s+|提醒我)")
+_WORD = re.compile(r"[\u4e00-\u9fff]|[^\s\u4e00-\u9fff]+")  # Chinese may end its time at any character
 _DAYS = {"date", "ahead", "weekday", "every", "repeats"}
 
 
 def sort(words: str) -> Said | None:
     """None unless all the words are about a time."""
     text = " ".join(re.sub(r"(?<=\d),(?=\d\d?(?!\d) ?[a-z])", ".", fold(words)).replace(",", " ").split())
+    return _sort_english(text) or next(filter(None, map(_sort_english, in_english(text))), None)
+
+
+def _sort_english(text: str) -> Said | None:
     text = _NUMBER.sub(lambda found: str(_NUMBERS.get(found[1], 0) + _NUMBERS[found[2]]), text).rstrip("!?")
     for pattern, meaning in _SAME:
         text = pattern.sub(meaning, text)
@@ -126,16 +134,16 @@ def sort(words: str) -> Said | None:
 
 def split(request: str) -> tuple[str, str]:
     """The time and the text, from `WHEN: TEXT`, or from a sentence that begins or ends with the time."""
-    request = re.sub(r"(?i)^(?:please )?(?:me|us)\b[ ,]*", "", request.strip())
+    request = re.sub(r"(?i)^(?:please )?(?:me|us|mich|мне)\b[ ,]*|^提醒我", "", request.strip())
     when, *rest = _COLON.split(request, maxsplit=1)
     if rest and (when.lower().startswith("cron ") or (len(when.split()) <= MOST_WORDS and sort(when))):
         return when.strip(), rest[0].strip()
-    words = list(re.finditer(r"\S+", request))
+    words = list(_WORD.finditer(request))
     first = next((word.end() for word in words[:MOST_WORDS][::-1] if _stands_out(request[: word.end()])), 0)
     later = [word.start() for word in words[-MOST_WORDS:] if word.start() > first]
     last = next((start for start in later if _stands_out(request[start:], at_end=True)), 0)
     if first:
-        when, text = request[:first], request[first:].lstrip(" \n,-–—")
+        when, text = request[:first], request[first:].lstrip(" \n,，-–—")
         said = set(sort(when) or ())
         whole = "span" in said or "stamp" in said or (_DAYS & said and {"clock", "part"} & said)
         # Words between a time and a colon are most likely more of the time, unless they are introduced as the text.

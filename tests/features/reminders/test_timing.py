@@ -151,3 +151,34 @@ def test_any_mix_of_time_words_gives_a_time_to_come_or_a_question():
             continue
         assert timing.due > NOW
         assert not timing.repeats or timing.following(timing.due) > timing.due
+
+
+@pytest.mark.parametrize(
+    ("due", "sentences"),
+    [
+        (
+            "05-05 16:30",
+            ["dentro de una hora y media X", "in 90 Minuten X", "через полтора часа X", "1시간 30분 후에 X"],
+        ),
+        ("05-05 16:30", ["一个半小时后X"]),
+        (
+            "05-06 07:30",
+            ["mañana a las 7 y media de la mañana X", "morgen früh um halb acht X", "X завтра в 7:30 утра"],
+        ),
+        ("05-06 07:30", ["내일 오전 일곱 시 반에 X", "明天早上七点半提醒我X"]),
+        ("05-10 18:00", ["todos los lunes a las 18:00: X", "montags um 18 Uhr X", "по понедельникам в 6 вечера X"]),
+        ("05-10 18:00", ["매주 월요일 저녁 6시 X", "每周一下午6点：X"]),
+        ("06-03 09:00", ["el 3 de junio X", "am 3. Juni X", "3 июня X", "6월 3일 X", "六月三号X"]),
+    ],
+)
+def test_the_usual_phrasings_of_the_other_languages(due, sentences):
+    for sentence in sentences:
+        when, text = split(sentence)
+        assert (shown(read(when, NOW, BERLIN).due), text) == (due, "X"), sentence
+
+
+def test_languages_are_not_mixed_and_half_a_time_is_not_taken():
+    assert split("tomorrow 9am Domingo calls") == ("tomorrow 9am", "Domingo calls")
+    for sentence in ("mañana a las 9 menos diez llamar", "내일 9시 10분 전에 전화", "明天9点前交报告"):
+        with pytest.raises(UserError, match="not sure"):
+            split(sentence)
