@@ -14,7 +14,7 @@ from greenroom.bot.reply import Feature, Request, Result, WholeKeys, all_command
 from greenroom.bot.reply.confirming import CONFIRMATION
 
 
-@command("Running it", private=True, despite_mute=True)
+@command("Running it", menu="help", private=True, despite_mute=True)
 async def confirm(request: Request, code: str = "") -> Result:
     """Go ahead with what you were just shown. `/confirm no` calls it off."""
     key = CONFIRMATION(request.chat.id, request.author.id)

@@ -14,7 +14,7 @@ def require_admin(request: Request) -> None:
         raise UserError(tr("Only an admin of this bot can do that."))
 
 
-@command("Running it", private=True)
+@command("Running it", menu="help", only_in="private", private=True)
 async def claim(request: Request, code: str) -> Notice:
     """Become the first admin, with the code that the console printed."""
     if not request.chat.private:
@@ -24,7 +24,7 @@ async def claim(request: Request, code: str) -> Notice:
     raise UserError(tr("That is not the code, or it has been used."))
 
 
-@command("Running it", example="telegram:1001", private=True)
+@command("Running it", menu="admins", example="telegram:1001", private=True)
 async def allow(request: Request, who: str = "") -> Notice:
     """Let a person or a whole server or group talk to the bot. For admins.
 
@@ -37,7 +37,7 @@ async def allow(request: Request, who: str = "") -> Notice:
     return await _rule(request, who, "allow")
 
 
-@command("Running it", example="telegram:1001", private=True)
+@command("Running it", menu="admins", example="telegram:1001", private=True)
 async def deny(request: Request, who: str = "") -> Notice:
     """Shut a person, server or group out, whatever else allows them. For admins."""
     require_admin(request)

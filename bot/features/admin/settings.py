@@ -172,7 +172,7 @@ async def _setting_choices(request: Request) -> list[str]:
     return [f"{name} {choice}".strip() for name, one in _offered(request).items() for choice in one.choices or [""]]
 
 
-@command("Running it", lane=reads_when_bare, example="timezone Asia/Seoul", suggest=_setting_choices)
+@command("Running it", menu="moderators", lane=reads_when_bare, example="timezone Asia/Seoul", suggest=_setting_choices)
 async def settings(request: Request, change: str = "") -> Notice:
     """Show or change this chat's settings.
 
@@ -213,7 +213,7 @@ async def _model_choices(request: Request) -> list[str]:
     return request.services.models.choices
 
 
-@command("Running it", lane=reads_when_bare, suggest=_model_choices)
+@command("Running it", menu="moderators", lane=reads_when_bare, suggest=_model_choices)
 async def model(request: Request, name: str = "") -> Notice:
     """Show the chat's model, or switch to another that the operator offers."""
     choices = request.services.models.choices

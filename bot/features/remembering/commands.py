@@ -39,7 +39,7 @@ async def _strategies(_: Request) -> Sequence[str]:
     return STRATEGIES
 
 
-@command("Memory", lane=reads_when_bare, example="window", suggest=_strategies)
+@command("Memory", menu="moderators", lane=reads_when_bare, example="window", suggest=_strategies)
 async def memory(request: Request, strategy: str = "") -> Notice:
     """Show or choose how much of the conversation a persona keeps in view.
 
@@ -85,7 +85,7 @@ async def _describe_memory(request: Request) -> Notice:
     return Notice("\n".join(lines), buttons=[Button(name, f"/memory {name}") for name in STRATEGIES])
 
 
-@command("Memory", example="I am allergic to peanuts.")
+@command("Memory", menu="help", example="I am allergic to peanuts.")
 async def remember(request: Request, text: str) -> Notice:
     """Pin a note, which the personas now present will always have in view here."""
     transcript = request.services.transcript
@@ -101,7 +101,7 @@ async def remember(request: Request, text: str) -> Notice:
     return Notice(tr("Noted. {names} will remember that.", names=listed([persona.name for persona in request.cast])))
 
 
-@command("Memory", private=True)
+@command("Memory", menu="help", only_in="private", private=True)
 async def link(request: Request, code: str = "") -> Notice:
     """Join your private chats on two platforms, so that each recalls the other.
 

@@ -10,7 +10,7 @@ from greenroom.bot.memory.turns import Turn
 from greenroom.bot.reply import Request, command
 
 
-@command("Memory", lane="quick", private=True)
+@command("Memory", menu="help", lane="quick", private=True)
 async def why(request: Request, part: str = "") -> Notice | None:
     """Show what went into the last reply: memories, sources and tokens.
 
