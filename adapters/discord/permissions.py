@@ -4,6 +4,7 @@ from typing import Any
 
 import discord
 
+from greenroom.bot.base.language import tr
 from greenroom.bot.base.messages import MANAGER
 
 
@@ -19,13 +20,13 @@ def needed_to_write(channel: Any, in_its_thread: bool = False) -> str:
     """The name of the permission that the bot lacks to write there, if any."""
     may = granted(channel)
     if not may.view_channel:
-        return "View Channel"
+        return tr("View Channel")
     thread = isinstance(channel, discord.Thread)
     if not (thread or in_its_thread):
-        return "" if may.send_messages else "Send Messages"
+        return "" if may.send_messages else tr("Send Messages")
     if not may.send_messages_in_threads:
-        return "Send Messages in Threads"
-    return "Manage Threads" if thread and channel.locked and not may.manage_threads else ""
+        return tr("Send Messages in Threads")
+    return tr("Manage Threads") if thread and channel.locked and not may.manage_threads else ""
 
 
 def roles_of(user: discord.User | discord.Member) -> tuple[str, ...] | None:

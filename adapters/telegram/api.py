@@ -131,7 +131,7 @@ async def connect(settings: Settings) -> AsyncIterator[Api]:
     url, overall = settings.telegram_api_url or "https://api.telegram.org", Window(OVERALL)
     token = settings.telegram_token.get_secret_value()
     if not token.partition(":")[0].isdecimal():
-        raise UserError(WRONG_TOKEN)
+        raise UserError(WRONG_TOKEN)  # for the operator
     proxy = proxy_for(url)
     async with aiohttp.ClientSession(timeout=TIMEOUT, connector=aiohttp.TCPConnector(limit=0), proxy=proxy) as session:
         transport = Transport(session, overall)
@@ -139,5 +139,5 @@ async def connect(settings: Settings) -> AsyncIterator[Api]:
         try:
             me = await retry_briefly(lambda: translated(bot.get_me()))
         except (InvalidToken, Refused, Undeliverable):
-            raise UserError(WRONG_TOKEN) from None
+            raise UserError(WRONG_TOKEN) from None  # for the operator
         yield Api(bot, me, session, overall)

@@ -15,7 +15,7 @@ from greenroom.adapters.terminal.files import Player, split_attachments
 from greenroom.adapters.terminal.outbox import TerminalOutbox
 from greenroom.adapters.terminal.screen import PlainScreen, RichScreen
 from greenroom.bot.app.core import Core
-from greenroom.bot.base.language import language_of_environment
+from greenroom.bot.base.language import language_of_environment, speaking, tr, translatable
 from greenroom.bot.base.messages import Attachment, Chat, Message, Notice, Person, UserError
 from greenroom.bot.base.text import NotText, decode_text
 from greenroom.bot.chats.access import OPERATOR
@@ -25,7 +25,7 @@ CHAT = Chat("terminal", OPERATOR, private=True)
 LEAVE = ("/quit", "/exit")
 ERASING = ("/confirm", "/forget", "/undo")
 HISTORY_TURNS = 200
-HINT = "/help lists the commands, and /attach sends a file. Alt-Enter adds a line; Ctrl-D leaves."
+HINT = translatable("/help lists the commands, and /attach sends a file. Alt-Enter adds a line; Ctrl-D leaves.")
 
 
 class TerminalAdapter:
@@ -56,10 +56,14 @@ class TerminalAdapter:
 
     async def run(self) -> None:
         """Returns when the person leaves, or the input ends."""
+        with speaking(language_of_environment()):
+            await self._run()
+
+    async def _run(self) -> None:
         self._core.attach(self)
         if isinstance(self.screen, RichScreen):
             await self._talk(self.screen)
-            with self.screen.waiting("Finishing up. Ctrl-C leaves the rest for next time"):
+            with self.screen.waiting(tr("Finishing up. Ctrl-C leaves the rest for next time")):
                 await _unless_interrupted(self._finish())
         else:
             await self._answer_lines()
@@ -91,7 +95,7 @@ class TerminalAdapter:
                 line = (await keyboard.read()).strip()
             except InterruptedError:
                 self._player.cancel()
-                screen.show(None, "Ctrl-D leaves.")
+                screen.show(None, tr("Ctrl-D leaves."))
                 continue
             except EOFError:
                 return
@@ -106,13 +110,13 @@ class TerminalAdapter:
     async def _welcome(self, screen: RichScreen) -> None:
         services = self._core.services
         screen.console.print(f"Greenroom, on {services.models.default}", style="bold")
-        screen.show(None, HINT)
+        screen.show(None, tr(HINT))
         if not await services.transcript.conversations(CHAT.id):
             await self._converse(screen, "/start")
 
     async def _converse(self, screen: RichScreen, line: str) -> None:
         """Send a line and show its answer. Ctrl-C stops the reply; a second one stops waiting for it."""
-        with screen.waiting("Ctrl-C stops"):
+        with screen.waiting(tr("Ctrl-C stops")):
             if not await _unless_interrupted(self._exchange(line)):
                 await _unless_interrupted(self._exchange("/stop"))
 

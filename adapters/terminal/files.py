@@ -13,6 +13,7 @@ from pathlib import Path
 
 from greenroom.adapters.files import check_size, kind_of
 from greenroom.adapters.task_queues import TaskQueues
+from greenroom.bot.base.language import tr
 from greenroom.bot.base.messages import Attachment, File, UserError
 from greenroom.bot.base.text import shorten
 from greenroom.bot.reply import menu
@@ -39,12 +40,23 @@ def split_attachments(line: str) -> tuple[str, tuple[Attachment, ...]]:
         return ("", files) if files and not rest else (line, ())
     files, rest = _leading_files(argument, any_name=command == ATTACH)
     if command == ATTACH and not argument:
-        raise UserError("Name a file, and ask about it if you like: /attach report.pdf What does it conclude?")
+        raise UserError(tr("Name a file, and ask about it if you like: /attach report.pdf What does it conclude?"))
     one_file_name = command in ("/import", "/card") and re.fullmatch(r"\S+\.\w{3,5}", argument)
     if not files and (command == ATTACH or one_file_name or EXPLICIT_PATH.match(argument)):
         if os.path.isdir(os.path.expanduser(argument)):
-            raise UserError(f"{argument} is a folder. Name a file, or use `greenroom ingest` for all that it holds.")
-        raise UserError(f"There is no file at {shorten(argument, 200)}. Paths start from {Path.cwd()}.")
+            raise UserError(
+                tr(
+                    "{argument} is a folder. Name a file, or use `greenroom ingest` for all that it holds.",
+                    argument=argument,
+                )
+            )
+        raise UserError(
+            tr(
+                "There is no file at {argument}. Paths start from {Path}.",
+                argument=shorten(argument, 200),
+                Path=Path.cwd(),
+            )
+        )
     return rest if command == ATTACH else f"{first} {rest}".strip(), files
 
 
@@ -75,7 +87,9 @@ def read(attachment: Attachment, limit: int) -> bytes:
             check_size(attachment, os.fstat(file.fileno()).st_size, limit)
             return file.read(limit)
     except OSError as error:
-        raise UserError(f"{attachment.name} cannot be read: {error.strerror}.") from None
+        raise UserError(
+            tr("{name} cannot be read: {strerror}.", name=attachment.name, strerror=error.strerror)
+        ) from None
 
 
 def save(folder: Path, file: File) -> Path:

@@ -19,6 +19,7 @@ from rich.spinner import Spinner
 from rich.text import Text
 
 from greenroom.adapters.streaming.formulas import UNHIDE, readable, without_half_formula
+from greenroom.bot.base.language import tr
 from greenroom.bot.base.messages import Notice, Speaker
 
 # Control characters could move the cursor, retitle the window or set the clipboard; the rest reorder or break text.
@@ -58,7 +59,7 @@ def _notice_lines(notice: Notice | None, saved: Sequence[Path]) -> list[tuple[st
     widest = max((len(button.command) for button in notice.buttons), default=0)
     lines = [(notice.text, ""), (notice.block, "cyan")]
     lines += [(f"  {button.command:<{widest}}  {button.label}", "bold") for button in notice.buttons]
-    lines += [(f"Saved {shlex.quote(str(path))}", "dim") for path in saved]
+    lines += [(tr("Saved {shlex}", shlex=shlex.quote(str(path))), "dim") for path in saved]
     return [(harmless(text), style) for text, style in lines if text]
 
 

@@ -112,7 +112,7 @@ class Models:
         if self.default:
             return
         if not (listed := await (await self.server()).models()):
-            raise UserError(
+            raise UserError(  # for the operator
                 "The server at OPENAI_BASE_URL lists no models. Check that it runs, that the address ends in /v1 "
                 f"and that OPENAI_API_KEY is right, or set GREENROOM_MODEL. {self._advice()}".strip()
             )

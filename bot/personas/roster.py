@@ -10,6 +10,7 @@ from typing import NamedTuple
 from cachetools import LRUCache
 
 from greenroom.bot.base.bundled import bundled
+from greenroom.bot.base.language import tr
 from greenroom.bot.base.messages import UserError
 from greenroom.bot.base.settings import Settings
 from greenroom.bot.base.text import did_you_mean, fold, listed, shorten
@@ -53,14 +54,14 @@ class Personas:
     def require_some(self) -> None:
         """Raise UserError if the bot could not answer with these settings."""
         if not self.folder.is_dir():
-            raise UserError(f"GREENROOM_PERSONAS_DIR names {self.folder}, which is not a folder.")
+            raise UserError(f"GREENROOM_PERSONAS_DIR names {self.folder}, which is not a folder.")  # for the operator
         if not self.all():
             raise UserError(next(iter(self.problems.values()), f"{self.folder} holds no persona files (*.yaml)."))
         if self._default:
             try:
                 choose(self._default, self.all())
             except UserError as error:
-                raise UserError(f"Mend GREENROOM_DEFAULT_PERSONA. {error}") from None
+                raise UserError(f"Mend GREENROOM_DEFAULT_PERSONA. {error}") from None  # for the operator
 
     def all(self) -> list[Persona]:
         """The operator's personas, the default first."""
@@ -132,7 +133,9 @@ class Personas:
                 persona = persona.model_copy(update={"picture": f"file/{persona.id}/{picture.stat().st_mtime_ns}"})
             for other, loaded in self._loaded.items():
                 if other != path and (loaded.id == persona.id or fold(loaded.name) == fold(persona.name)):
-                    raise UserError(f"{path.name}, line 1, name: {other.name} has the same name or id.")
+                    raise UserError(
+                        f"{path.name}, line 1, name: {other.name} has the same name or id."
+                    )  # for the operator
         except (UserError, OSError) as error:
             self.problems[path] = str(error)
             log.error("%s%s", error, " Its last good version stays in use." if path in self._loaded else "")
@@ -170,8 +173,8 @@ def choose(name: str, personas: Sequence[Persona]) -> Persona:
     if found := find(name, personas) or (begun[0] if len(begun) == 1 else None):
         return found
     names = [persona.name for persona in personas]
-    hint = did_you_mean(name, names) or f" Choose from {listed(names, 'or')}."
-    raise UserError(f"There is no persona called {shorten(name, 60)}.{hint}")
+    hint = did_you_mean(name, names) or " " + tr("Choose from {choices}.", choices=listed(names, "or"))
+    raise UserError(tr("There is no persona called {name}.", name=shorten(name, 60)) + hint)
 
 
 def installed_personas(settings: Settings) -> list[Persona]:

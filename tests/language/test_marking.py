@@ -24,7 +24,7 @@ FOR_THE_OPERATOR = (
     "bot/store/",
 )
 # Anything else that no person in a chat reads says so at the end of its line.
-EXCUSES = ("# for the model", "# for the operator")
+EXCUSES = ("# for the model", "# for the operator", "# the catalogues hold each whole sentence")
 NEVER_SHOWN = {"BadQuery", "IndexDown"}
 # The place of the words among the arguments, and their keyword.
 SHOWING = {
@@ -130,12 +130,12 @@ def faults(path, tree, lines):
         if name in MARKING and call.args:
             found += filter(None, [misuse(call, scope)])
             values = (words for one in call.keywords for words in english(one.value, path, tree, scope or call))
-            found += [f"is given the fragment {words!r}" for words in values if re.search(r"[a-z] [a-z]", words)]
+            found += [f"is given the fragment {words!r}" for words in values if re.match(r"[^/`]*[a-z] [a-z]", words)]
         elif name in SHOWING or origin(path, tree, name) in errors():
             place, keyword = SHOWING.get(name, (0, ""))
             shown = [*call.args[place : place + 1], *(one.value for one in call.keywords if one.arg == keyword)]
-            # A status line of a file is translated by its report, with the file's name.
-            shown = [one for one in shown if not ast.unparse(call.func).startswith("report.")]
+            if name == "progress" and (call.args[1:] or call.keywords):
+                continue  # a job's own, which words the line itself
             found += [f"shows {words!r}" for one in shown for words in english(one, path, tree, scope or call)]
         elif name == "tool":
             marked = (one.value for one in call.keywords if one.arg == "progress")

@@ -12,7 +12,7 @@ from greenroom.bot.base.language import language_of, language_of_environment, sp
 from greenroom.bot.chats.locales import LAST_LANGUAGE
 from greenroom.bot.reply import menu
 
-NOTHING = "There is nothing to undo."
+NOTHING = "There is nothing to undo in this conversation."
 
 
 def said(code, text, **values):

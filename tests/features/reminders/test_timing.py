@@ -132,7 +132,7 @@ def test_the_time_is_told_from_the_text():
     }
     assert {request: split(request) for request in requests} == requests
     for unsure in (
-        *("run for 20 minutes", "tomorrow book a table at 8pm", "at 9am PST call", "morgen um 9: Tee", "call Mum"),
+        *("run for 20 minutes", "tomorrow book a table at 8pm", "at 9am PST call", "demain à 9h: thé", "call Mum"),
         *("tomorrow around lunch: call Mum", "at 5pm on the third Friday: pay", "every day until Friday pills"),
         *("in 5: tea", "leave 10 minutes before 3pm", "pay on the third Friday", "call tomorrow about it at 5pm"),
     ):
