@@ -46,15 +46,15 @@ def split_attachments(line: str) -> tuple[str, tuple[Attachment, ...]]:
         if os.path.isdir(os.path.expanduser(argument)):
             raise UserError(
                 tr(
-                    "{argument} is a folder. Name a file, or use `greenroom ingest` for all that it holds.",
-                    argument=argument,
+                    "{path} is a folder. Name a file, or use `greenroom ingest` for all that it holds.",
+                    path=argument,
                 )
             )
         raise UserError(
             tr(
-                "There is no file at {argument}. Paths start from {Path}.",
-                argument=shorten(argument, 200),
-                Path=Path.cwd(),
+                "There is no file at {path}. Paths start from {folder}.",
+                path=shorten(argument, 200),
+                folder=Path.cwd(),
             )
         )
     return rest if command == ATTACH else f"{first} {rest}".strip(), files

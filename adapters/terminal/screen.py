@@ -59,7 +59,7 @@ def _notice_lines(notice: Notice | None, saved: Sequence[Path]) -> list[tuple[st
     widest = max((len(button.command) for button in notice.buttons), default=0)
     lines = [(notice.text, ""), (notice.block, "cyan")]
     lines += [(f"  {button.command:<{widest}}  {button.label}", "bold") for button in notice.buttons]
-    lines += [(tr("Saved {shlex}", shlex=shlex.quote(str(path))), "dim") for path in saved]
+    lines += [(tr("Saved {path}", path=shlex.quote(str(path))), "dim") for path in saved]
     return [(harmless(text), style) for text, style in lines if text]
 
 

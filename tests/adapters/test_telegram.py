@@ -26,7 +26,7 @@ async def test_each_kind_of_person_has_a_menu_in_their_language(rig):
 
 async def test_a_notice_is_in_the_language_of_the_app(rig):
     user = {"id": someone(), "is_bot": False, "first_name": "Min", "language_code": "ko"}
-    await answer(rig.telegram, rig.telegram.say("/undo", user["id"], extra={"from": user}), said("ko", NOTHING))
+    await answer(rig.telegram, rig.telegram.say("/confirm", user["id"], extra={"from": user}), said("ko", NOTHING))
 
 
 async def test_in_a_group_a_persona_is_labelled_and_answers_replies_to_it(rig):
