@@ -10,6 +10,7 @@ from greenroom.bot.store import HOUR, Key
 CHIMES = Key("chimes:{space}", seconds=HOUR)  # `chat message`, by the time of the line that was answered
 FEWEST_LINES, MOST_LINES = 4, 12
 MOST_IN_CHAT, MOST_IN_SPACE = 12, 40  # an hour
+BUDGET_SHARE = 0.5  # the rest is kept for replies that people ask for
 DIRECTION = "Nobody has addressed you. Join in the talk with one short remark, as someone who has been listening."
 
 
@@ -46,7 +47,7 @@ async def _has_room(request: Request) -> bool:
     if here >= MOST_IN_CHAT or len(recent) >= MOST_IN_SPACE:
         return False
     try:
-        await request.services.usage.check(request.payer)
+        await request.services.usage.check(request.payer, BUDGET_SHARE)
     except OverBudget:
         return False
     return True

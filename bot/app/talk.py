@@ -71,6 +71,8 @@ async def run(request: Request, command: Command | None, text: str) -> Result:
 async def deliver(request: Request, result: Result) -> None:
     if isinstance(result, Notice):
         await request.screen.notify(result)
+    elif result and not request.cast and result.conclude and (found := result.conclude("", result.sources)[1]):
+        await request.screen.notify(replace(found, buttons=()))  # a sum or a list of links needs no persona
     elif result:
         await respond(request, result, [request.persona] if request.intent.command else request.intent.speakers)
 

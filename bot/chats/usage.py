@@ -151,13 +151,13 @@ class Usage:
             if text and (budget := Budget.parse(text.decode()))
         ]
 
-    async def check(self, payer: Payer) -> None:
-        """Raise OverBudget if the person or the space has used up today's budget."""
+    async def check(self, payer: Payer, share: float = 1) -> None:
+        """Raise OverBudget if the person or the space has used up today's budget, or that share of it."""
         if not (limits := await self.limits(payer)):
             return
         spent = await self._redis.hmget(self._day(), [limit.counts(payer) for limit in limits])
         for limit, amount in zip(limits, spent, strict=True):
-            if int(amount or 0) >= limit.budget.amount:
+            if int(amount or 0) >= limit.budget.amount * share:
                 again = tr("It starts again at midnight ({zone}).", zone=self._settings.zone.key)
                 raise OverBudget(f"{limit.used_up()} {again}")
 

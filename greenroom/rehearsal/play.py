@@ -10,7 +10,8 @@ from greenroom.bot.chats.usage import Payer, Spent
 from greenroom.bot.models.client import Models
 from greenroom.bot.models.helper import Helper
 from greenroom.bot.personas.names import opening
-from greenroom.bot.reply.reading import PREFIX, SLASH, in_character, prefixes
+from greenroom.bot.reply.asides import in_character
+from greenroom.bot.reply.reading import PREFIX, SLASH, prefixes
 from greenroom.rehearsal.actors import improvise, judge
 from greenroom.rehearsal.matching import mentions
 from greenroom.rehearsal.results import Performance, Round, Verdict

@@ -51,6 +51,18 @@ async def test_personas_share_one_webhook_in_a_channel_and_its_threads(rig):
     assert not dc.refused
 
 
+async def test_where_everything_is_answered_bots_webhooks_and_personas_are_not(rig):
+    dc, channel = rig.discord, rig.discord.group()
+    await answer(dc, dc.say("/settings answer always", chat=channel), "every message")
+    robot = {"id": "900000000000000077", "username": "Levels", "discriminator": "0", "avatar": None, "bot": True}
+    dc.say("Someone reached level nine", someone(), channel, author=robot)
+    dc.post_by_webhook(channel, "News", "The ferry is late")
+    for line in ("I look around", "I look again"):
+        await answer(dc, dc.say(line, someone(), channel))
+    assert not any(words in prompt_with(rig, "I look again") for words in ("level nine", "ferry is late"))
+    assert [text for speaker, text in bot_posts(dc, channel) if speaker == "Juniper"] == ["Well met."] * 2
+
+
 async def test_a_deleted_webhook_is_replaced(rig):
     dc, channel = rig.discord, rig.discord.group()
     (first,) = await answer(dc, dc.say("Juniper, hello", chat=channel))

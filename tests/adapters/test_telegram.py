@@ -46,11 +46,12 @@ async def test_other_bots_and_their_commands_trigger_nothing(rig):
     assert len(tg.answers(first)) == 1
 
 
-async def test_each_topic_is_a_chat_of_its_own(rig):
+async def test_each_topic_has_its_own_history_and_its_groups_settings(rig):
     tg, group = rig.telegram, rig.telegram.group()
     harbour, garden = tg.topic(group), tg.topic(group)
     await answer(tg, tg.say("Juniper, my boat is crimson", chat=group, topic=harbour))
-    (reply,) = await answer(tg, tg.say("Juniper, what colour is my boat?", chat=group, topic=garden))
+    await answer(tg, tg.say("/settings answer always", chat=group), "every message")
+    (reply,) = await answer(tg, tg.say("So what colour is my boat?", chat=group, topic=garden))
     assert reply.topic == garden
     assert "crimson" not in prompt_with(rig, "what colour is my boat?")
 

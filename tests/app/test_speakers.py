@@ -9,6 +9,7 @@ import pytest
 from greenroom.bot.app import chiming, upkeep
 from greenroom.bot.base.bundled import bundled
 from greenroom.bot.chats.state import CHAT_STATE
+from greenroom.bot.chats.usage import Payer
 from greenroom.bot.memory import buffer
 from greenroom.bot.store import DAY, HOUR
 
@@ -54,6 +55,8 @@ async def test_with_no_cast_nobody_answers_or_hears_and_commands_work(greenroom,
     for way in ({}, {"mentioned": True}, {"reply_to": reply}):
         assert await mod.says("Juniper, the word is gannet", "club", **way) == ""
     assert "Nobody is in this chat's cast" in await mod.says("/system Speak.", "club")
+    assert "Nobody is in this chat's cast" in await mod.says("/remember The word is gannet.", "club")
+    assert "42" in await mod.says("/math 6*7", "club")
     assert len(greenroom.model.chats) == 1
     assert "Present: Tobiah." in await mod.says("/cast add Tobiah", "club")
     await mod.says("/cast all", "club", jobs=True)
@@ -120,6 +123,15 @@ async def test_personas_chime_in_within_bounds_and_alike_on_a_replay(greenroom, 
     await redis.hdel(CHAT_STATE(club.id), "unanswered")
     await redis.delete(*[name async for name in redis.scan_iter("gr:seen:*", 1000)])
     assert await answered("a", began + HOUR + 1) == first
+
+
+async def test_remarks_leave_half_of_a_budget_to_those_who_ask(greenroom, mod):
+    ana = greenroom.person("Ana")
+    await greenroom.restart(person_budget="100000")
+    await mod.says("/settings answer sometimes", "club")
+    await greenroom.services.usage.add(Payer(ana.id), "any", tokens=50_000)
+    assert not any([await ana.says(f"line {n}", "club") for n in range(chiming.MOST_LINES)])
+    assert (await ana.says("Tobiah, hello", "club")).speakers == ["Tobiah"]
 
 
 async def test_a_post_waits_for_the_next_reply_for_over_a_day(greenroom):

@@ -88,6 +88,8 @@ async def _describe_memory(request: Request) -> Notice:
 @command("Memory", menu="help", example="I am allergic to peanuts.")
 async def remember(request: Request, text: str) -> Notice:
     """Pin a note, which the personas now present will always have in view here."""
+    if not request.cast:
+        raise UserError(tr("Nobody is in this chat's cast. A moderator can choose one with /cast."))
     transcript = request.services.transcript
     if len(text) > NOTE_CHARACTERS:
         raise UserError(
