@@ -1,4 +1,4 @@
-FROM python:3.11.14-slim-bookworm AS build
+FROM python:3.14-slim-bookworm AS build
 RUN pip install --no-cache-dir uv==0.13.15
 ENV UV_PROJECT_ENVIRONMENT=/opt/greenroom UV_PYTHON_DOWNLOADS=never UV_NO_CACHE=1
 # Optional parts, such as "--extra ocr --extra whisper".
@@ -10,7 +10,7 @@ RUN uv sync --frozen --no-dev --no-install-project $EXTRAS
 COPY . .
 RUN uv sync --frozen --no-dev --no-editable $EXTRAS
 
-FROM python:3.11.14-slim-bookworm
+FROM python:3.14-slim-bookworm
 # llama.cpp needs OpenMP. Redis is for a container that runs without REDIS_URL.
 RUN apt-get update \
     && apt-get install --yes --no-install-recommends libgomp1 redis-server \
