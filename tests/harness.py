@@ -68,6 +68,7 @@ class Shown:
     audio: bytes = b""
     finished: bool = False
     deleted: bool = False
+    controls: dict[str, str] = field(default_factory=dict)  # the speaker's own buttons
 
     @property
     def text(self):
@@ -104,6 +105,7 @@ class _Post:
             self.stage.screens[self.chat].append(shown := Shown(f"bot{next(_ids)}"))
             self.shown = shown
         self.shown.speaker = self.speaker.name if self.speaker else ""
+        self.shown.controls = {button.label: button.command for button in self.speaker.buttons} if self.speaker else {}
         return self.shown
 
     def preview(self, text):
@@ -114,6 +116,8 @@ class _Post:
             raise Undeliverable
         shown = self._on_screen()
         shown.words, shown.notice, shown.finished = words, notice or Notice(), True
+        for post in self.stage.screens[self.chat]:
+            post.deleted |= post.id in self.journal.ids and post is not shown
         await self.journal.record([shown.id])
         return [shown.id]
 

@@ -80,6 +80,8 @@ async def _queue_what_stays(
 
 
 def _drew_on(reply: Turn, erasure: Erasure) -> bool:
+    if reply.id in erasure.turns:  # it is a further take of a reply that has been erased
+        return True
     return not set(reply.documents).isdisjoint(erasure.documents) or any(
         first <= turn <= last for first, last in reply.drew_on for turn in erasure.turns
     )

@@ -149,7 +149,9 @@ class Turns(PersonalData[Turn]):
             if not owners(turn).isdisjoint(wanted.accounts) and _matches(turn, wanted)
         }
         # With the words in none of their own turns, they may mean what a persona said to them.
-        return {turn.id: turn for turn in own.values() if turn.role != "persona" or turn.importer} or own
+        return {
+            turn.id: turn for turn in own.values() if turn.role != "persona" or turn.importer or turn.editors
+        } or own
 
     async def erase(self, services: Services, tx: Transaction, items: Sequence[Turn]) -> None:
         await erase_turns(services, tx, items)

@@ -15,6 +15,7 @@ from greenroom.bot.chats.inbox import QueueFront
 from greenroom.bot.reply import Services
 from greenroom.bot.reply.reading import read_message
 from greenroom.bot.reply.respond import person_turn
+from greenroom.bot.reply.screen import OVER
 from greenroom.bot.reply.services import before_model_call
 from greenroom.bot.store import Transaction
 
@@ -71,7 +72,7 @@ async def set_aside(services: Services, platform: Platform, front: QueueFront) -
     try:
         if front.count("farewells") <= MOST_FAULTS:
             apologising = message.kind in ("say", "cue")
-            for name in set(front.posts) - ({"1"} if apologising else set()):
+            for name in {name for name in front.posts if not name.startswith(OVER)} - ({"1"} if apologising else set()):
                 await out.post(front.journal(name)).discard()
             if apologising:
                 await out.post(front.journal("1")).finish("", Notice(tr(GAVE_UP)))

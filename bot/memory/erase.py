@@ -4,7 +4,7 @@ import asyncio
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, replace
 
-from greenroom.bot.memory import erasures, photos, sieves, summaries, traces
+from greenroom.bot.memory import erasures, photos, sieves, summaries, takes, traces
 from greenroom.bot.memory.echoes import NEAR, Echoes, Embed
 from greenroom.bot.memory.erasures import Erasure
 from greenroom.bot.memory.lineage import GONE_ANSWERS, GONE_REPLIES, gone, note_gone, passing_on
@@ -25,13 +25,14 @@ def note_readers(tx: Transaction, reply: Turn, borrowed: Iterable[Turn]) -> None
 
 
 async def erase(transcript: Transcript, tx: Transaction, turns: Sequence[Turn]) -> None:
-    """The transcript, summaries, traces and pictures follow at once, and the index by a job."""
+    """The transcript, summaries, traces, takes and pictures follow at once, and the index by a job."""
     transcript.remove(tx, turns)
     photos.forget(tx, [picture for turn in turns for picture in turn.pictures])
     for turn in turns:
         if turn.role != "persona" and turn.messages:
             tx.sadd(ERASED(turn.chat), *turn.messages)
     note_gone(tx, turns)
+    takes.drop_all(tx, turns)
     await outdate(transcript.redis, tx, turns)
 
 
@@ -41,12 +42,28 @@ async def outdate(redis: Store, tx: Transaction, turns: Sequence[Turn]) -> None:
         return
     erasures.record(tx, Erasure(tuple(turn.id for turn in turns)))
     traces.forget(tx, turns)
+    await drop_takes(redis, tx, turns)
     earliest = {turn.conversation: turn.id for turn in sorted(turns, key=lambda turn: -turn.id)}
     for number, turn in earliest.items():
         await summaries.outdate(redis, tx, number, turn)
         # An imported title is made of the conversation's words.
         if (raw := await redis.hget(CONVERSATIONS, number)) and (found := unpack(Conversation, raw)).title:
             tx.hset(CONVERSATIONS, number, pack(replace(found, title="")))
+
+
+async def drop_takes(redis: Store, tx: Transaction, turns: Sequence[Turn]) -> None:
+    """Those that drew on the turns, or on a reply that did and has gone or changed since."""
+    chats, between = await _scope(redis, turns)
+    await takes.drop_drawn_from(redis, tx, chats, [*turns, *between])
+
+
+async def drop_takes_from_documents(redis: Store, tx: Transaction, documents: Iterable[str]) -> None:
+    """A take that left the screen counts among its documents' gone answers."""
+    if answers := await gone(redis, map(GONE_ANSWERS, documents)):
+        replies = {answer.id for answer in answers}
+        kept = await takes.kept_in(redis, {answer.chat for answer in answers})
+        takes.drop(tx, [one for one in kept if one.reply in replies and one.is_off_screen])
+        await drop_takes(redis, tx, answers)
 
 
 def scrub_disk(tx: Transaction, delay: float = 0) -> None:

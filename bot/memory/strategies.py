@@ -69,14 +69,15 @@ async def short_term(
     budget: int,
     count: Count,
     skip: Collection[int] = (),
+    before: int = 0,
 ) -> View:
-    """What the persona keeps in view. The prompt may still cut it to fit."""
+    """What the persona keeps in view, now or `before` a turn. The prompt may still cut it to fit."""
     rule = RULES[strategy]
     summary = await summaries.read(transcript.redis, audience, conversation) if rule.summarised else None
-    if summary and any(turn <= summary.through for turn in skip):
+    if summary and any(turn <= summary.through for turn in (*skip, *filter(None, [before]))):
         summary = None  # it tells of a reply that is being replaced
     limit = budget // SMALLEST_TURN if rule.summarised or strategy == "buffer" else 200
-    stored = await transcript.latest(audience, conversation, limit, summary.through if summary else 0)
+    stored = await transcript.latest(audience, conversation, limit, summary.through if summary else 0, before)
     turns = [turn for turn in stored if turn.id not in skip]
     verbatim = rule.verbatim(turns, budget, count)
     if not rule.summarised:

@@ -78,19 +78,21 @@ class Transcript:
         """Those of the turns that still exist and that the audience may read, in the order given."""
         return [turn for turn in await self.for_upkeep(ids) if audience.admits(turn)]
 
-    async def latest(self, audience: Audience, conversation: int, limit: int, after: int = 0) -> list[Turn]:
-        """The conversation's last `limit` turns with ids above `after`, oldest first."""
+    async def latest(
+        self, audience: Audience, conversation: int, limit: int, after: int = 0, before: int = 0
+    ) -> list[Turn]:
+        """The conversation's last `limit` turns with ids above `after`, and below any `before`, oldest first."""
         found: list[Turn] = []
-        before, listings = "+inf", await self._witnessed(conversation, audience.persona)
+        top, listings = f"({before}" if before else "+inf", await self._witnessed(conversation, audience.persona)
         while listings and len(found) < limit:
             read = self.redis.pipeline(transaction=False)
             for listing in listings:
-                read.zrevrangebyscore(listing, before, f"({after}", 0, limit)
+                read.zrevrangebyscore(listing, top, f"({after}", 0, limit)
             ids = sorted((int(turn) for listed in await read.execute() for turn in listed), reverse=True)[:limit]
             found += await self.get(audience, ids)
             if len(ids) < limit:
                 break
-            before = f"({ids[-1]}"
+            top = f"({ids[-1]}"
         return found[:limit][::-1]
 
     async def _witnessed(self, conversation: int, persona: str | None) -> list[str]:
@@ -193,7 +195,7 @@ class Transcript:
 
 def owners(turn: Turn) -> set[str]:
     """The accounts whose `/forget me` erases the turn."""
-    return {turn.asker if turn.role == "persona" else turn.author, turn.importer} - {""}
+    return {turn.asker if turn.role == "persona" else turn.author, turn.importer, *turn.editors} - {""}
 
 
 def list_turns(tx: Transaction, turns: Sequence[Turn]) -> None:

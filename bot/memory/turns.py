@@ -47,6 +47,8 @@ class Turn:
     documents: tuple[str, ...] = ()
     lore: tuple[str, ...] = ()  # the marks of the entries whose timers it began
     cut: bool = False  # it ended early: by length, a filter or /stop
+    take: int = 0  # which of the reply's takes this is
+    editors: tuple[str, ...] = ()  # the accounts that steered it, or wrote it
 
     @property
     def conversation(self) -> int:

@@ -9,6 +9,7 @@ from typing import Any
 import orjson
 from redis.exceptions import RedisError
 
+from greenroom.bot.base.language import tr
 from greenroom.bot.base.messages import Notice, Undeliverable, UserError
 from greenroom.bot.base.text import shorten
 from greenroom.bot.reply.confirming import ask_first
@@ -46,7 +47,8 @@ class Outcome:
     @property
     def line(self) -> str:
         """For /why."""
-        end = f"failed: {shorten(self.error, 200)}" if self.error else "waited for Confirm" if self.waits else "done"
+        end = tr("waited for Confirm") if self.waits else tr("done")
+        end = tr("failed: {reason}", reason=shorten(self.error, 200)) if self.error else end
         return "\n".join(
             filter(None, [f"• {shorten(written(self.name, self.arguments), 300)}: {end}", self.result.work])
         )
@@ -65,7 +67,7 @@ async def run(request: Request, tool: Tool, arguments: Mapping[str, Any]) -> Out
         key = signature(tool, arguments)
         if key in request.acted:
             return ToolResult.of(request.acted[key])
-        request.screen.progress(tool.progress or f"Using {tool.name}…")
+        request.screen.progress(tr(tool.progress) or tr("Using {name}…", name=tool.name))
         if tool.acts_at_once:
             result = await once(request, tool, arguments)
         else:
@@ -84,9 +86,9 @@ async def hold(request: Request, tool: Tool, arguments: Mapping[str, Any]) -> Ou
     async def attempt() -> ToolResult:
         shown, queued = written(tool.name, arguments), len(request.tx.command_stack)
         if request.author.anonymous:
-            raise UserError("This needs Confirm, which nobody can press while they post anonymously.")
+            raise UserError(tr("This needs Confirm, which nobody can press while they post anonymously."))
         if len(shown) > MOST_SHOWN or len(request.held) >= MOST_WAITING:
-            raise UserError("This needs Confirm, and is more than can be shown to the person at once.")
+            raise UserError(tr("This needs Confirm, and is more than can be shown to the person at once."))
         preview = await tool.apply(tool.preview, request, arguments) if tool.preview else ""
         del request.tx.command_stack[queued:]
         call = (request.persona.id, tool.name, dict(arguments))
@@ -100,7 +102,7 @@ async def hold(request: Request, tool: Tool, arguments: Mapping[str, Any]) -> Ou
 def confirmation(request: Request) -> Notice:
     """One button for all that waits."""
     calls, shown = zip(*request.held.values(), strict=True)
-    return ask_first(request, "\n".join(["Not done yet:", *shown]), orjson.dumps(calls).decode(), CONFIRMED)
+    return ask_first(request, "\n".join([tr("Not done yet:"), *shown]), orjson.dumps(calls).decode(), CONFIRMED)
 
 
 async def _guarded(request: Request, tool: Tool, arguments: Mapping[str, Any], attempt: Callable[[], Any]) -> Outcome:
@@ -112,12 +114,13 @@ async def _guarded(request: Request, tool: Tool, arguments: Mapping[str, Any], a
     except UserError as error:
         reason = str(error)
     except TimeoutError:
-        reason = "It took too long, and was stopped." + " It may have been done all the same." * tool.acts_at_once
+        reason = tr("It took too long, and was stopped.")
+        reason += f" {tr('It may have been done all the same.')}" * tool.acts_at_once
     except (RedisError, Undeliverable):
         raise
     except Exception:
         log.exception("The tool %s failed", tool.name)
-        reason = "The tool failed. The bot's log has the details."
+        reason = tr("The tool failed. The bot's log has the details.")
     finally:
         if tool.has_effects and not done:
             del request.tx.command_stack[queued:], request.effects.turns[turns:]

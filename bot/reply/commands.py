@@ -28,6 +28,7 @@ class Ask:
     # Given the finished words and the sources that fitted the prompt, returns the words to keep and what goes under.
     conclude: Callable[[str, Sequence[Source]], tuple[str, Notice | None]] | None = None
     work: str = ""  # how the sources were found, for `/why work`
+    direction: str = ""  # follows the question, with the standing of the speaker's own words, and is not stored
     tools: bool = False  # the persona may call tools
 
 

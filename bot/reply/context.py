@@ -80,16 +80,18 @@ async def assemble(
     pending = [turn for turn in (*request.repeating, *request.effects.turns) if audience.admits(turn)]
     newest = _newest(pending, asked, persona)
     skip = {turn.id for turn in (*request.replacing, *pending)}
-    view = await short_term(services.transcript, audience, request.state.conversation, strategy, budget, count, skip)
-    earlier = [turn for turn in view.turns if not _overtakes(turn, request.repeating)]
+    conversation, before = request.state.conversation, request.before
+    view = await short_term(services.transcript, audience, conversation, strategy, budget, count, skip, before)
+    earlier = [turn for turn in view.turns if not _overtakes(turn, request)]
     history = sorted([*earlier, *pending[: len(pending) - len(newest)]], key=lambda turn: turn.id)
     in_view, persona_names = [*history, *newest], [name for one in request.roster for name in one.names]
     characters = await characters_in_play(request, in_view)
     labels = CharacterLabels(characters, in_view, persona_names)
-    user = labels.label(request.author.id, request.author.name, request.intent.character)
+    account, name, character = _answered(request)
+    user = labels.label(account, name, character)
     expand = expander(request, persona, user)
     lore = await lore_in_play(
-        request, persona, in_view, lambda turn: turn.id not in skip and not _overtakes(turn, request.repeating)
+        request, persona, in_view, lambda turn: turn.id not in skip and not _overtakes(turn, request)
     )
     entries = await lore.choose(count, budget // 5, expand)
     instructions, standing = request.setup.instructions(persona), persona.depth_prompt
@@ -116,7 +118,8 @@ async def assemble(
         summary=view.summary,
         history=history,
         newest=newest,
-        address=_address(request, persona, user, expand),
+        direction=ask.direction,
+        address=_address(account, persona, user, expand),
         quoted=replied_to.text([turn.id for turn in history[-1:]]) if replied_to else "",
         opening=opening.text([turn.id for turn in in_view]) if opening else "",
         depth_prompt=Insert(expand(standing.prompt), standing.depth, standing.role) if standing else None,
@@ -136,6 +139,7 @@ async def assemble(
         material = replace(material, lore=_inserts(entries, expand))
         fitted = fit(material, budget, count, wanted // CHARACTERS_A_TOKEN)
     if wanted and (recalled := await recall_for(request, audience, fitted, wanted)):
+        recalled = [turn for turn in recalled if turn.conversation != conversation or not _overtakes(turn, request)]
         fitted = with_recalled(fitted, _in_person(request, recalled), budget, count)
     cited = await services.transcript.get(audience, [source.turn for source in fitted.sources if source.turn])
     entries = entries[: len(fitted.lore)]
@@ -157,9 +161,18 @@ async def assemble(
     )
 
 
-def _overtakes(turn: Turn, question: Sequence[Turn]) -> bool:
-    """Whether the turn belongs to a later exchange than a question that is answered again."""
-    return bool(question) and max(turn.answers, default=turn.id) > question[-1].id
+def _overtakes(turn: Turn, request: Request) -> bool:
+    """Whether the turn comes after the reply that is written again, or belongs to a later exchange."""
+    question = [one.id for one in request.repeating if one.role != "persona"]
+    return 0 < request.before <= turn.id or (bool(question) and max(turn.answers, default=turn.id) > question[-1])
+
+
+def _answered(request: Request) -> tuple[str, str, str]:
+    """The account, name and character of who asked, even if it is a moderator who wants another take."""
+    asked = [turn for turn in request.repeating if turn.role == "person"]
+    if asked and asked[-1].author != request.author.id:
+        return asked[-1].author, asked[-1].name, asked[-1].character
+    return request.author.id, request.author.name, request.intent.character
 
 
 def _newest(pending: Sequence[Turn], asked: Sequence[Turn], persona: Persona) -> list[Turn]:
@@ -178,8 +191,8 @@ def _setting(request: Request, persona: Persona) -> str:
     return f"You are {persona.name}, in a group chat.{company * bool(others)}{narrating}"
 
 
-def _address(request: Request, persona: Persona, user: str, expand: Callable[[str], str]) -> str:
-    title = persona.addresses.get(request.author.id) or persona.addresses.get("default")
+def _address(account: str, persona: Persona, user: str, expand: Callable[[str], str]) -> str:
+    title = persona.addresses.get(account) or persona.addresses.get("default")
     return f"{persona.name} addresses {one_line(user)} as: {expand(title)}" if title else ""
 
 

@@ -7,6 +7,7 @@ from typing import Any
 
 import orjson
 
+from greenroom.bot.base.language import tr, translatable
 from greenroom.bot.base.messages import File, UserError
 from greenroom.bot.chats.inbox import WORK
 from greenroom.bot.reply.request import Request
@@ -14,7 +15,9 @@ from greenroom.bot.reply.tools import Tool, ToolResult
 from greenroom.bot.store import pack, retry_redis, unpack
 
 FIELD = "tool "  # in the record of the attempt, which goes when the turn is committed
-UNKNOWN = "This was begun and then interrupted, so it may or may not have been done. It was not tried again."
+UNKNOWN = translatable(
+    "This was begun and then interrupted, so it may or may not have been done. It was not tried again."
+)
 
 
 @dataclass(frozen=True)
@@ -57,7 +60,7 @@ async def once(request: Request, tool: Tool, arguments: Mapping[str, Any]) -> To
     if name in front.work:
         if done := unpack(_Entry, front.work[name]).opened():
             return done
-        raise UserError(UNKNOWN)
+        raise UserError(tr(UNKNOWN))
     if tool.spends:
         await request.services.usage.check(request.payer)
     await record(_Entry())

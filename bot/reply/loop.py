@@ -6,11 +6,13 @@ from dataclasses import dataclass, field, replace
 from time import monotonic
 from typing import Any
 
+from greenroom.bot.base.language import tr
 from greenroom.bot.base.messages import Notice, Source, UserError
 from greenroom.bot.base.text import did_you_mean, shorten
+from greenroom.bot.memory.takes import Done
 from greenroom.bot.models.calls import ToolCall
 from greenroom.bot.models.helper import ChatMessage, Completion
-from greenroom.bot.reply.calling import Outcome, confirmation, hold, run, together
+from greenroom.bot.reply.calling import Outcome, confirmation, hold, run
 from greenroom.bot.reply.context import Shown
 from greenroom.bot.reply.journal import UNKNOWN, journalled, signature
 from greenroom.bot.reply.offering import Offer
@@ -22,6 +24,7 @@ from greenroom.bot.reply.tools import Tool, ToolResult
 
 MOST_STEPS, CALLS_A_STEP, SECONDS = 8, 8, 300
 RESULTS_SHARE = 0.6  # of a prompt's budget: the most that calls and their results may take
+KEPT_CHARACTERS = 2000  # of a result, for later takes
 LEAST_TOKENS, MOST_TOKENS = 150, 6000  # for one result
 CITE = "Cite these by number, like [1], and write no links. If they do not hold the answer, say so."
 ENOUGH = "No more tools can be used for this message. Answer in words now, and say what is left undone."
@@ -36,6 +39,7 @@ class Step:
 @dataclass
 class Loop:
     request: Request  # with the persona that answers
+    carried: Sequence[Done] = ()  # from the reply's earlier takes
     offer: Offer = field(default_factory=Offer)
     steps: list[Step] = field(default_factory=list)
     outcomes: list[Outcome] = field(default_factory=list)
@@ -50,7 +54,8 @@ class Loop:
 
     @property
     def already_done(self) -> list[str]:
-        return [f"{key}: {Outcome('', result=done).told if done else UNKNOWN}" for key, done in self.earlier.items()]
+        calls = [*((one.call, _result_of(one)) for one in self.carried), *self.earlier.items()]
+        return [f"{key}: {Outcome('', result=done).told if done else UNKNOWN}" for key, done in calls]
 
     @property
     def spent(self) -> bool:
@@ -71,16 +76,29 @@ class Loop:
         last = self.outcomes[-len(self.steps[-1].results) :] if self.steps else []
         return bool(last) and all(outcome.result.final for outcome in last)
 
-    def receipts(self) -> Notice | None:
-        """What was done, what was meant to be and was not, and what waits."""
-        notices = [result.receipt for result in self.results]
-        notices += [Notice(f"{key.partition(' ')[0]}: {UNKNOWN}") for key, done in self.earlier.items() if not done]
+    @property
+    def done(self) -> tuple[Done, ...]:
+        """What has a receipt or an effect, and so is not to be done again for another take."""
+        calls = [(key, result) for key, result in self.earlier.items() if result]
+        for outcome in self.outcomes:
+            tool, result = self.offer.tools.get(outcome.name), outcome.result
+            if tool and (result.receipt or (tool.has_effects and not (outcome.error or outcome.waits or result.final))):
+                calls.append((signature(tool, outcome.arguments), result))
+        carried = {one.call for one in self.carried}
+        return (*self.carried, *(_kept(key, result) for key, result in calls if key not in carried))
+
+    @property
+    def failures(self) -> list[str]:
+        """What was meant to be done, and was not."""
+        lines = [f"{key.partition(' ')[0]}: {tr(UNKNOWN)}" for key, done in self.earlier.items() if not done]
         for outcome in {outcome.name: outcome for outcome in self.outcomes}.values():  # a mended call is no failure
-            if outcome.error and (tool := self.offer.tools.get(outcome.name)) and outcome.error != UNKNOWN:
-                notices.append(Notice(f"{tool.name} failed: {shorten(outcome.error, 300)}"))
-        if any(outcome.waits for outcome in self.outcomes):
-            notices.append(confirmation(self.request))
-        return together(notices)
+            if outcome.error and (tool := self.offer.tools.get(outcome.name)) and outcome.error != tr(UNKNOWN):
+                lines.append(tr("{name} failed: {reason}", name=tool.name, reason=shorten(outcome.error, 300)))
+        return lines
+
+    @property
+    def waiting(self) -> Notice | None:
+        return confirmation(self.request) if any(outcome.waits for outcome in self.outcomes) else None
 
     async def take_step(self, completion: Completion, shown: Shown, budget: int) -> None:
         """Tools that only read run side by side. Then each that has effects runs alone, in the model's order."""
@@ -95,6 +113,9 @@ class Loop:
 
         async def perform(place: int, tool: Tool, arguments: dict[str, Any]) -> None:
             key = signature(tool, arguments)
+            if before := next((one for one in self.carried if one.call == key), None):
+                outcomes[place] = Outcome(tool.name, arguments, _result_of(before))
+                return
             waits = (tool.confirm or (wary and tool.has_effects)) and key not in request.acted | self.earlier
             outcomes[place] = await (hold if waits else run)(request, tool, arguments)
 
@@ -115,13 +136,14 @@ class Loop:
         tool, arguments = self.offer.tools.get(call.name), call.parsed
         try:
             if place >= CALLS_A_STEP:
-                raise UserError(f"At most {CALLS_A_STEP} calls can be made at once.")
+                raise UserError(f"At most {CALLS_A_STEP} calls can be made at once.")  # for the model
             if not tool:
-                raise UserError(f"There is no such tool here.{did_you_mean(call.name, list(self.offer.tools))}")
+                hint = did_you_mean(call.name, list(self.offer.tools))
+                raise UserError(f"There is no such tool here.{hint}")  # for the model
             if completion.finish_reason != "stop" and call is completion.calls[-1]:
-                raise UserError("The call was cut short, so it was not run. Make it shorter.")
+                raise UserError("The call was cut short, so it was not run. Make it shorter.")  # for the model
             if arguments is None:
-                raise UserError("The arguments are not a JSON object.")
+                raise UserError("The arguments are not a JSON object.")  # for the model
             return tool, tool.checked(arguments)
         except UserError as error:
             return Outcome(shorten(call.name, 64), arguments or {}, error=str(error))
@@ -169,3 +191,11 @@ class Loop:
         for advice in [CITE] * bool(self.sources) + [ENOUGH] * self.spent:
             messages[-1]["content"] += f"\n{advice}"
         return messages
+
+
+def _kept(call: str, result: ToolResult) -> Done:
+    return Done(call, result.text[:KEPT_CHARACTERS], result.receipt, tuple(result.turns), tuple(result.documents))
+
+
+def _result_of(done: Done) -> ToolResult:
+    return ToolResult(done.text, receipt=done.receipt, turns=done.turns, documents=done.documents)

@@ -67,6 +67,7 @@ class Material:
     summary: str = ""
     history: Sequence[Turn] = ()
     newest: Sequence[Turn] = ()  # what is answered now; none of it is the persona's own
+    direction: str = ""  # the asker's wish for this take
     address: str = ""  # what the persona calls the asker
     quoted: str = ""  # the line that the newest message replies to
     opening: str = ""  # the message that began this thread
@@ -163,6 +164,7 @@ def fit(material: Material, budget: int, count: Count, for_recall: int = 0) -> M
         instruction=room.text(m.instruction, 0.4),
         instructions=room.text(m.instructions, 0.65),
         setting=room.text(m.setting, 0.2),
+        direction=room.text(m.direction, 0.3),
         newest=_fit_newest(m.newest, room, 0.4 if m.sources else 0.95),
         reminder=room.text(m.reminder, 0.25),
         depth_prompt=m.depth_prompt and _fit_insert(m.depth_prompt, room, 0.25),
@@ -290,6 +292,7 @@ def _layout(m: Material) -> list[Part]:
         history.insert(0, ("user", OPENING, ()))
     context = [_context(m, labels, characters), _guidance(m), _own_notes(m, labels), m.reminder]
     question = "\n".join(labels.said(turn) for turn in m.newest) or GO_ON.format(name=m.name)
+    question += f"\n{defuse(m.direction)}" * bool(m.direction)
     slots = {"instructions": m.instructions, "context": "\n".join(filter(None, context)), "question": question}
 
     def fill(text: str) -> str:

@@ -41,8 +41,9 @@ class Request:
     glimpsed: Sequence[str] = ()  # the pictures of a message that it points to, which are shown and not stored
     heard: bool = False  # the words were spoken
     confirmed: bool = False
-    repeating: Sequence[Turn] = ()  # /retry: the stored question that is answered again
-    replacing: Sequence[Turn] = ()  # and the replies that go once there is a new one
+    repeating: Sequence[Turn] = ()  # /retry: the stored question that is answered again, and others' replies so far
+    replacing: Sequence[Turn] = ()  # and the replies that are to have a new take
+    before: int = 0  # and the turn from which the conversation is out of view
     in_view: Sequence[Turn] = ()  # for a tool: the turns in the prompt
     found: Sequence[str] = ()  # and the addresses of the sources so far
     # By signature, for all who answer: the results of the calls that had effects; the calls that wait for Confirm.

@@ -2,17 +2,20 @@
 
 from collections.abc import Sequence
 from dataclasses import replace
+from time import time
 
 from greenroom.bot.base.language import tr
 from greenroom.bot.base.messages import Message, Notice, UserError
 from greenroom.bot.chats.usage import NAMES
-from greenroom.bot.memory import buffer
+from greenroom.bot.memory import buffer, takes
+from greenroom.bot.memory.takes import MOST_TAKES, Take
 from greenroom.bot.memory.turns import Turn
 from greenroom.bot.personas.schema import Persona
 from greenroom.bot.reply.commands import Ask, Intent, Result
 from greenroom.bot.reply.context import expander
 from greenroom.bot.reply.feature import features
 from greenroom.bot.reply.pointing import unrecorded
+from greenroom.bot.reply.posting import ReplyPost
 from greenroom.bot.reply.request import Request
 from greenroom.bot.reply.writing import Reply, persona_turn
 
@@ -46,25 +49,36 @@ async def respond(request: Request, ask: Ask, speakers: Sequence[Persona] = ()) 
     speakers = speakers or [request.persona]
     if not request.cast:
         raise UserError(tr("Nobody is in this chat's cast. A moderator can choose one with /cast."))
+    await ready_to_write(request)
+    asked, ids = await _store_question(request, ask, speakers)
+    own_words = any(request.message.id in turn.messages for turn in asked)
+    return [
+        await Reply(ask, asked, ReplyPost(request, persona, id, asked=own_words)).give()
+        for persona, id in zip(speakers, ids, strict=True)
+    ]
+
+
+async def ready_to_write(request: Request) -> None:
     await request.services.usage.check(request.payer)
     await request.services.models.server()  # just after a start, the tokenizer may still be loading
-    asked, ids = await _store_question(request, ask, speakers)
-    return [await Reply(request, ask, asked, persona, id).give() for persona, id in zip(speakers, ids, strict=True)]
 
 
-async def say(request: Request, persona: Persona, words: str, notice: Notice | None = None) -> Turn:
-    """Post ready words, such as a greeting, as the persona's turn."""
-    turn_id = (await request.effects.reserve(1))[0]
-    shown = await request.screen.finish(request.screen.post(persona.speaker), words, notice)
-    request.effects.store([turn := persona_turn(request, persona, turn_id, words, shown)])
-    return turn
+async def say(
+    request: Request, persona: Persona, words: str, notice: Notice | None = None, other_takes: Sequence[str] = ()
+) -> Turn:
+    """Post ready words as the persona's turn."""
+    turn = persona_turn(request, persona, (await request.effects.reserve(1))[0], words)
+    for number, other in enumerate(other_takes, 1):
+        takes.put(request.tx, Take(replace(turn, text=other, take=number, at=time())), on_screen=False)
+    return await ReplyPost(request, persona, turn.id, count=1 + len(other_takes)).finish(Take(turn), words, notice)
 
 
-async def greet(request: Request, persona: Persona, notice: Notice) -> None:
-    """Post the notice, under the persona's greeting if it has one."""
-    if request.cast and (greeting := expander(request, persona)(persona.greeting).strip()):
-        await say(request, persona, greeting, notice)
-    else:
+async def greet(request: Request, persona: Persona, notice: Notice | None = None) -> None:
+    """Post the persona's greeting if it has one, and the notice under it."""
+    expanded = map(expander(request, persona), persona.all_greetings[:MOST_TAKES] if request.cast else ())
+    if greetings := list(filter(None, map(str.strip, expanded))):
+        await say(request, persona, greetings[0], notice, greetings[1:])
+    elif notice:
         await request.screen.notify(notice)
 
 

@@ -1,13 +1,14 @@
 """What one request shows in its chat."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
 
 from greenroom.bot.base.language import tr, translatable
-from greenroom.bot.base.messages import Attachment, Notice, Outbox, Post, Speaker, Undeliverable
+from greenroom.bot.base.messages import Attachment, Journal, Notice, Outbox, Post, Speaker, Undeliverable
 from greenroom.bot.chats.inbox import QueueFront
 from greenroom.bot.reply.stopping import Stopper
 
-CONFIDED = "confided "
+CONFIDED, OVER = "confided ", "over "
 NO_PRIVATE_WAY = translatable(
     "I cannot write to you in private: open a private chat with me, or allow my direct messages, and ask again under "
     "your own name. On Discord, the slash command answers you alone."
@@ -22,11 +23,19 @@ class Screen:
         self.used = False  # something may have been shown
         self._posts = 0
         self._status: Post | None = None
+        self._over: dict[str, Journal] = {}
         self._downloads: dict[str, bytes] = {}
 
     def post(self, speaker: Speaker | None = None) -> Post:
         self._posts += 1
         return _Watched(self, self.out.post(self.front.journal(str(self._posts)), speaker))
+
+    def post_over(self, name: str, messages: Sequence[str], speaker: Speaker) -> Post:
+        """In place of an earlier post's messages. They are never cleared as leftovers, nor made into a notice."""
+        journal = self._over.setdefault(name, self.front.journal(OVER + name))
+        if not (journal.ids or journal.intent or OVER + name in self.front.posts):
+            journal.ids = list(messages)
+        return _Watched(self, self.out.post(journal, speaker))
 
     async def finish(self, post: Post, words: str = "", notice: Notice | None = None) -> list[str]:
         """Complete a post. /stop does not break into this, since it would leave half an answer."""
@@ -82,7 +91,7 @@ class Screen:
         """Remove the status line, and what an attempt before a crash posted that this one did not replace."""
         await self.end_progress()
         for name in self.front.posts:
-            if name == "status" or (not name.startswith(CONFIDED) and int(name) > self._posts):
+            if name == "status" or (name.isdecimal() and int(name) > self._posts):
                 await self.out.post(self.front.journal(name)).discard()
 
     async def download(self, attachment: Attachment, limit: int) -> bytes:

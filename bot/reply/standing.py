@@ -9,6 +9,6 @@ def is_outside(request: Request, turn: Turn) -> bool:
     if turn.importer:
         return True
     if turn.role == "persona":
-        return turn.sourced or bool(turn.documents)
+        return turn.sourced or bool(turn.documents) or not all(map(request.is_own, turn.editors))
     own = request.is_own(turn.author) or turn.author in request.reach.authors or request.message.id in turn.messages
     return not own or any(part.kind != "unseen" for part in turn.parts) or bool(QUOTED_LINE.search(turn.text))

@@ -2,45 +2,47 @@
 
 import asyncio
 import logging
-import re
-from collections.abc import Iterable, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
 from time import time
 
-from greenroom.bot.base.language import tr
-from greenroom.bot.base.messages import Notice, Post, UserError
-from greenroom.bot.memory import summaries, traces
+from greenroom.bot.base.language import tr, translatable
+from greenroom.bot.base.messages import Notice, UserError
+from greenroom.bot.memory import summaries, takes
 from greenroom.bot.memory.erase import note_readers
+from greenroom.bot.memory.takes import Done, Instruction, Take
 from greenroom.bot.memory.traces import Trace
 from greenroom.bot.memory.turns import CUT_MARK, Turn
 from greenroom.bot.models.helper import ChatMessage, Completion
 from greenroom.bot.models.quirks import CannotSee, ModelError, NoTools, TooLong
 from greenroom.bot.personas.schema import Persona
-from greenroom.bot.reply.calling import together
 from greenroom.bot.reply.commands import Ask, Unanswered
 from greenroom.bot.reply.context import Shown, assemble
-from greenroom.bot.reply.erasing import erase_turns
 from greenroom.bot.reply.feature import features
 from greenroom.bot.reply.invented import UNCHECKED, without_invented
 from greenroom.bot.reply.lines import SPOKE_FOR_ANOTHER, own_lines
 from greenroom.bot.reply.linking import cite, link_lines
 from greenroom.bot.reply.loop import Loop
 from greenroom.bot.reply.offering import as_persona, note_refusal, offer_for
+from greenroom.bot.reply.posting import ReplyPost
 from greenroom.bot.reply.prompt import fit, render
 from greenroom.bot.reply.references import Known
 from greenroom.bot.reply.request import Request
+from greenroom.bot.reply.tools import ToolResult
 
 log = logging.getLogger(__name__)
 
 PROMPT_ATTEMPTS = 6
 TIGHT_SHARE, QUESTION_SHARE = 0.15, 0.4  # of what the list of tools leaves of a prompt
 INSTRUCTIONS_KEPT = 1500  # characters, for /why
-BUSY = "I am answering many people just now. You are in the queue, and your reply will come."
-TOO_MANY_STEPS = "This took more steps than one reply may have, so it ends here."
+BUSY = translatable("I am answering many people just now. You are in the queue, and your reply will come.")
+TOO_MANY_STEPS = translatable("This took more steps than one reply may have, so it ends here.")
 CUT_BY = {
-    "length": "This reply reached its length limit, and was cut off.",
-    "content_filter": "The model's provider stopped this reply with its content filter, so it is cut off.",
-    "stopped": "This reply was stopped before its end.",
+    "length": translatable("This reply reached its length limit, and was cut off."),
+    "content_filter": translatable(
+        "The model's provider stopped this reply with its content filter, so it is cut off."
+    ),
+    "stopped": translatable("This reply was stopped before its end."),
 }
 
 
@@ -50,7 +52,7 @@ def after_reply(request: Request, persona: Persona, turn: Turn) -> None:
             feature.after_reply(request, persona, turn)
 
 
-def persona_turn(request: Request, persona: Persona, turn_id: int, words: str, shown: Iterable[str]) -> Turn:
+def persona_turn(request: Request, persona: Persona, turn_id: int, words: str) -> Turn:
     return Turn(
         id=turn_id,
         chat=request.chat.id,
@@ -61,18 +63,15 @@ def persona_turn(request: Request, persona: Persona, turn_id: int, words: str, s
         at=time(),
         witnesses=tuple(dict.fromkeys([*request.witnesses, persona.id])),
         role="persona",
-        messages=tuple(shown),
         asker=request.author.id,
     )
 
 
 @dataclass
 class Reply:
-    request: Request
     ask: Ask
     asked: list[Turn]
-    persona: Persona
-    turn_id: int
+    post: ReplyPost
     words: str = ""
     said: str = ""  # the part of them that came with tool calls
     spoke_for_another: bool = False
@@ -80,43 +79,42 @@ class Reply:
     completions: list[Completion] = field(default_factory=list)
 
     def __post_init__(self) -> None:
-        self.loop = Loop(as_persona(self.request, self.persona))
+        self.request, self.persona = self.post.request, self.post.persona
+        self.loop = Loop(as_persona(self.request, self.persona), self.post.done)
 
     async def give(self) -> Turn:
         request = self.request
         model = request.services.models.resolve(self.ask.model or request.setup.model(self.persona))
-        asked = any(request.message.id in turn.messages for turn in self.asked)
-        post = request.screen.post(replace(self.persona.speaker, asked=asked))
         try:
-            await self._write(model, post)
+            await self._write(model)
         except asyncio.CancelledError:
             if request.stopper.stopped and self.shown and (self.words or self._has_acted):
-                await self._conclude(post, model, CUT_BY["stopped"], finished=False)
+                await self._conclude(model, tr(CUT_BY["stopped"]), finished=False)
             raise
         except UserError as error:
             # Answering the question again later would do it twice.
             if self.shown and (self._has_acted or (self.loop.steps and not isinstance(error, ModelError))):
                 self.words = self.said
-                return await self._conclude(post, model, str(error), finished=False)
-            await post.discard()
+                return await self._conclude(model, str(error), finished=False)
+            await self.post.abandon()
             if isinstance(error, ModelError) and self.asked:
                 raise Unanswered(error, self.asked, model) from None
             raise
         last = self.completions[-1]
         gave_up = last.calls and not self.loop.needs_no_words
-        return await self._conclude(post, model, TOO_MANY_STEPS if gave_up else CUT_BY.get(last.finish_reason, ""))
+        return await self._conclude(model, tr(TOO_MANY_STEPS if gave_up else CUT_BY.get(last.finish_reason, "")))
 
     @property
     def _has_acted(self) -> bool:
         loop = self.loop
         return bool(loop.earlier or (loop.outcomes and (self.request.acted or self.request.held)))
 
-    async def _write(self, model: str, post: Post) -> None:
+    async def _write(self, model: str) -> None:
         """Ask the model, run the tools that it calls, and ask again, until it answers in words."""
         loop = self.loop
         while True:
             last = loop.spent
-            self.completions.append(completion := await self._ask(model, post))
+            self.completions.append(completion := await self._ask(model))
             if last or not completion.calls or not loop.offer.tools:
                 return
             assert self.shown
@@ -150,12 +148,12 @@ class Reply:
             material = fit(material, budget - models.measure(calls), models.count)
         return self.shown, [*render(material), *calls]
 
-    async def _ask(self, model: str, post: Post) -> Completion:
+    async def _ask(self, model: str) -> Completion:
         """Build the prompt and stream the answer; again with less if the server refuses it."""
         request, persona, services, loop = self.request, self.persona, self.request.services, self.loop
         options = {"temperature": persona.temperature, "max_tokens": persona.max_tokens or services.models.reply_tokens}
         streaming = request.setup.streaming
-        sighted, was_empty, failure = True, False, ModelError("The model gave an empty answer.")
+        sighted, was_empty, failure = True, False, ModelError(tr("The model gave an empty answer."))
         refusal: NoTools | None = None
         for _ in range(PROMPT_ATTEMPTS):
             if self.ask.tools and not loop.steps:
@@ -176,7 +174,7 @@ class Reply:
                 if streaming and abs(len(self.words) - previewed) > previewed // 100:
                     previewed = len(self.words)
                     if words := without_invented(self.words, known, finished=False)[0]:
-                        post.preview(words)
+                        self.post.preview(words)
                 return cut
 
             try:
@@ -186,7 +184,7 @@ class Reply:
                     messages,
                     options | loop.options,
                     on_text=on_text,
-                    on_wait=lambda: request.screen.progress(BUSY),
+                    on_wait=lambda: request.screen.progress(tr(BUSY)),
                 )
             except (TooLong, CannotSee, NoTools) as error:
                 sighted, failure = sighted and not isinstance(error, CannotSee), error
@@ -199,18 +197,18 @@ class Reply:
             if self.words or (was_empty and self.spoke_for_another) or (completion.calls and loop.offer.tools):
                 return completion
             if was_empty and completion.finish_reason == "length":
-                raise ModelError("The model used up the length of its reply on reasoning, and gave no answer.")
+                raise ModelError(tr("The model used up the length of its reply on reasoning, and gave no answer."))
             if was_empty and any(result.receipt for result in loop.results):
                 return completion
             if was_empty:
-                raise ModelError("The model gave an empty answer.")
+                raise ModelError(tr("The model gave an empty answer."))
             was_empty = True
         raise failure
 
     def _after_said(self, words: str) -> str:
         return words if words.startswith(self.said) else f"{self.said}\n\n{words}".strip()
 
-    async def _conclude(self, post: Post, model: str, cut: str, finished: bool = True) -> Turn:
+    async def _conclude(self, model: str, cut: str, finished: bool = True) -> Turn:
         request, ask, shown, loop = self.request, self.ask, self.shown, self.loop
         assert shown
         services, known = request.services, _known(shown, loop)
@@ -223,63 +221,43 @@ class Reply:
         elif ask.conclude and (words or not loop.outcomes):
             words, under = ask.conclude(words, known.sources)
         words = words or "…" * bool(self.words or not loop.outcomes)
-        remarks = [*([UNCHECKED] if unchecked else []), *shown.remarks]
+        remarks = [*loop.failures, *([tr(UNCHECKED)] if unchecked else []), *shown.remarks]
         remarks += [tr(SPOKE_FOR_ANOTHER, name=self.persona.name)] * self.spoke_for_another
-        footer = self._footer(cut, together([under, loop.receipts()]), remarks)
-        if words or footer:
-            on_screen = await request.screen.finish(post, words, footer)
-        else:
-            on_screen = []
-            await post.discard()
-        results = loop.results
+        results: list[ToolResult | Done] = [*loop.carried, *loop.results]
         read = [*(source.turn for source in loop.sources if source.turn), *(id for one in results for id in one.turns)]
         files = {source.document for source in known.sources} | {id for one in results for id in one.documents}
-        wordless = "; ".join(result.text for result in results if result.final and result.text)
+        wordless = "; ".join(result.text for result in loop.results if result.final and result.text)
         turn = replace(
-            persona_turn(
-                request, self.persona, self.turn_id, words or (wordless and f"({wordless})") or "…", on_screen
-            ),
+            persona_turn(request, self.persona, self.post.turn_id, words or (wordless and f"({wordless})") or "…"),
             answers=tuple(question.id for question in self.asked),
             drew_on=(*shown.drew_on, *((id, id) for id in dict.fromkeys(read))),
             cut=bool(cut and words),
             documents=tuple(sorted(files - {""})),
             lore=shown.timers,
-            sourced=loop.outside or bool(known.sources),
+            sourced=loop.outside or bool(known.sources) or any(one.text for one in loop.carried),
         )
-        if replaced := request.replacing:
-            request.replacing = ()
-            await erase_turns(services, request.tx, replaced)
-            await request.screen.out.delete([message for old in replaced for message in old.messages])
         note_readers(
             request.tx, turn, [*shown.borrowed, *(await services.transcript.get(request.reach, read) if read else ())]
         )
-        traces.record(request.tx, turn, _trace(shown, model, ask, loop, self.completions))
         if shown.summary_due:
             summaries.ask_for(request.tx, turn.conversation, self.persona.id, request.author.id)
+        if ask.instruction and not request.before:
+            given = request.message.kind == "say" and not (self.asked or ask.sources)
+            takes.put_instruction(request.tx, turn, Instruction(ask.instruction, turn.at, request.author.id * given))
+        trace = _trace(shown, model, ask, loop, self.completions)
+        take = Take(turn, cut, under, loop.done, tuple(remarks), sources=tuple(known.sources), trace=trace)
+        turn = await self.post.finish(take, words, loop.waiting)
         if finished and words:
             after_reply(request, self.persona, turn)
-        request.effects.store([turn])
+            request.effects.keep()
         return turn
-
-    def _footer(self, cut: str, under: Notice | None, remarks: Sequence[str]) -> Notice | None:
-        if not (cut or under or remarks):
-            return None
-        under = under or Notice()
-        # A /why button must still mean this reply after later ones.
-        buttons = [
-            replace(button, command=f"{button.command} {self.turn_id}")
-            if re.fullmatch(r"/why( work)?", button.command)
-            else button
-            for button in under.buttons
-        ]
-        return replace(under, text="\n".join(filter(None, [cut, under.text, *remarks])), buttons=buttons)
 
 
 def _known(shown: Shown, loop: Loop) -> Known:
     m = shown.material
     earlier = [turn.whole_text for turn in (*m.history, *m.notes, *m.recalled) if turn.role != "persona"]
     question = "\n".join(turn.whole_text for turn in m.newest)
-    told = [result.text for result in loop.results]
+    told = [*(one.text for one in loop.carried), *(result.text for result in loop.results)]
     return Known([*m.sources, *loop.sources], question, [*m.told, m.quoted, *earlier, *told])
 
 

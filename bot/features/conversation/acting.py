@@ -4,6 +4,7 @@ from dataclasses import replace
 
 import orjson
 
+from greenroom.bot.base.language import tr
 from greenroom.bot.base.messages import Notice, Source
 from greenroom.bot.base.text import shorten
 from greenroom.bot.reply import Ask, Request, Result, calling, command, features
@@ -22,14 +23,19 @@ async def tools(request: Request) -> Notice:
     reasons = [(tool, why_not(request, tool)) for tool in all_tools(services).values()]
     allowed = [tool for tool, reason in reasons if not reason]
     usable, cause = usable_by(services, request.setup.model(request.persona), allowed)
-    lines = [f"Ask {name} in your own words. These tools are on offer:" if usable else f"{name} has no tools here."]
+    lines = [
+        tr(
+            "Ask {name} in your own words. These tools are on offer:" if usable else "{name} has no tools here.",
+            name=name,
+        )
+    ]
     for tool in usable:
         lines.append(f"• {tool.name}: {shorten(tool.description, 100)}" + f" ({tool.command})" * bool(tool.command))
     if cause or not request.state.tools:
-        lines.append(f"{cause or '/settings tools on turns them on.'} The commands in /help still work.")
+        lines.append((cause or tr("/settings tools on turns them on.")) + " " + tr("The commands in /help still work."))
     # What is closed to someone is not named to them.
     elif off := [(tool, why) for tool, why in reasons if why and (not tool.available or tool.available(request))]:
-        lines += ["", "Off:", *(f"• {tool.name}: {why}" for tool, why in off)]
+        lines += ["", tr("Off:"), *(f"• {tool.name}: {why}" for tool, why in off)]
     for feature in features() if request.admin and request.chat.private else ():
         lines += await feature.tool_status(services) if feature.tool_status else []
     return Notice("\n".join(lines))
@@ -46,13 +52,14 @@ async def confirmed_tools(request: Request, calls: str) -> Result:
             request.intent = replace(request.intent, cast=[*request.cast, speaker])
         asking, tool = as_persona(request, speaker), known.get(name)
         if not tool or why_not(asking, tool):
-            receipts.append(Notice(f"{name} is no longer on offer here, so it was not run."))
+            receipts.append(Notice(tr("{name} is no longer on offer here, so it was not run.", name=name)))
             continue
         outcome = await calling.run(asking, tool, arguments)
         result = outcome.result
-        receipts.append(
-            Notice(f"{name} failed: {outcome.error}") if outcome.error else result.receipt or Notice(f"{name}: done.")
-        )
+        if outcome.error:
+            receipts.append(Notice(tr("{name} failed: {reason}", name=name, reason=outcome.error)))
+        else:
+            receipts.append(result.receipt or Notice(tr("{name}: done.", name=name)))
         if not (result.receipt or result.final):
             sources += [*result.sources, *([Source(name, result.text)] if result.text else [])]
     await request.screen.notify(calling.together(receipts) or Notice())

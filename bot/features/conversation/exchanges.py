@@ -1,24 +1,40 @@
-"""Answering a question again, and taking it back."""
+"""Finding the exchange that a command means, and taking one back."""
 
 import re
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
+from typing import Literal
 
+from greenroom.bot.base.language import tr, translatable
 from greenroom.bot.base.messages import Notice, UserError
 from greenroom.bot.memory.turns import Turn
-from greenroom.bot.reply import Ask, Request, Result, all_commands, command, erase_turns
-from greenroom.bot.reply.commands import Command
-from greenroom.bot.reply.respond import plain_talk, respond
+from greenroom.bot.reply import Request, command, erase_turns
 
 LOOK_BACK = 200
 MOST_LATER = 5000
-MEANT = re.compile(r"#(\d{1,18})")  # how a button names its own turn
+NEARBY = 60  # turns; the other speakers' replies lie within this many of one
+# How a button names its own turns. No id is shorter, so `#1` is left to be a direction's first word.
+MEANT = re.compile(r"(?:#\d{7,18}(?:\s+|$))*")
+TOO_LATE = translatable("It is too late for that: the message is no longer in this conversation.")
+
+Action = Literal["retry", "undo", "change"]
+NOTHING = {
+    "retry": translatable("There is nothing to retry in this conversation."),
+    "undo": translatable("There is nothing to undo in this conversation."),
+    "change": translatable("There is no reply to change in this conversation."),
+}
+NOT_YOURS = {
+    "retry": translatable("Only the person who asked, or a moderator, can retry that."),
+    "undo": translatable("Only the person who asked, or a moderator, can undo that."),
+    "change": translatable("Only the person who asked, or a moderator, can change that reply."),
+}
 
 
 @dataclass(frozen=True)
 class Exchange:
     asked: list[Turn]
     replies: list[Turn]
+    meant: Sequence[Turn] = ()  # those of the replies that the command is about
 
     @property
     def askers(self) -> set[str]:
@@ -30,86 +46,96 @@ class Exchange:
         return [one for one in self.asked[-1].asks if all(reply.author != one for reply in self.replies)]
 
 
-async def last_exchange(request: Request, verb: str) -> Exchange:
-    """The last question and its replies, if the person may change them."""
-    turns = await request.services.transcript.latest(request.reach, request.state.conversation, LOOK_BACK)
-    last = next((turn for turn in reversed(turns) if turn.role == "persona" or turn.asks), None)
-    if not last:
-        raise UserError(f"There is nothing to {verb} in this conversation.")
-    if last.role != "persona":
-        exchange = Exchange([last], [])
+def named_turns(argument: str) -> tuple[list[int], str]:
+    """The turns that a button names, and the rest of the argument."""
+    named = MEANT.match(argument)
+    assert named
+    return [int(word[1:]) for word in named[0].split()], argument[named.end() :]
+
+
+async def find_exchange(request: Request, action: Action, named: Sequence[int] = ()) -> Exchange:
+    """The one that a button names, else the one that the command replies to, else the last; if the person may."""
+    if named:
+        exchange = await _named(request, named)
+    elif request.message.reply_to:
+        exchange = await _replied_to(request, request.message.reply_to.id, action)
     else:
-        replies = [turn for turn in turns if turn.answers == last.answers] if last.answers else [last]
-        exchange = Exchange([turn for turn in turns if turn.id in last.answers], replies)
-    return await _if_allowed(request, exchange, verb)
+        exchange = await _last(request, action)
+    if not any(map(request.is_own, exchange.askers)) and not await request.is_moderator():
+        raise UserError(tr(NOT_YOURS[action]))
+    return exchange
 
 
 async def exchange_of(request: Request, asked: Sequence[int]) -> Exchange | None:
     """These questions with the replies that they have, unless they are gone, long past or in another conversation."""
-    transcript, conversation = request.services.transcript, request.state.conversation
-    questions = [turn for turn in await transcript.get(request.reach, asked) if turn.conversation == conversation]
-    questions = [turn for turn in questions if turn.role != "persona"]
+    questions = [turn for turn in await _present(request, asked) if turn.role != "persona"]
     if not questions:
         return None
-    later = await transcript.latest(request.reach, conversation, MOST_LATER, after=questions[-1].id)
+    transcript = request.services.transcript
+    later = await transcript.latest(request.reach, request.state.conversation, MOST_LATER, after=questions[-1].id)
     if len(later) == MOST_LATER:
         return None
     return Exchange(questions, [turn for turn in later if questions[-1].id in turn.answers])
 
 
-async def _if_allowed(request: Request, exchange: Exchange, verb: str) -> Exchange:
-    if not any(map(request.is_own, exchange.askers)) and not await request.is_moderator():
-        raise UserError(f"Only the person who asked, or a moderator, can {verb} that.")
+async def _present(request: Request, ids: Sequence[int]) -> list[Turn]:
+    turns = await request.services.transcript.get(request.reach, ids)
+    return [turn for turn in turns if turn.conversation == request.state.conversation]
+
+
+async def _around(request: Request, reply: Turn) -> Exchange:
+    """All who answered are meant."""
+    replies, transcript = [reply], request.services.transcript
+    if reply.answers:
+        near = await transcript.get(request.reach, range(reply.id - NEARBY, reply.id + NEARBY))
+        replies = [turn for turn in near if turn.answers == reply.answers]
+    return Exchange(await _present(request, reply.answers), replies, replies)
+
+
+async def _named(request: Request, ids: Sequence[int]) -> Exchange:
+    if replies := [turn for turn in await _present(request, ids) if turn.role == "persona"]:
+        return replace(await _around(request, replies[0]), meant=replies)
+    if not (exchange := await exchange_of(request, ids)):
+        raise UserError(tr(TOO_LATE))
     return exchange
 
 
-@command("Conversation")
-async def retry(request: Request, which: str = "") -> Result:
-    """Answer the last message again, in place of the last reply."""
-    if not (meant := [int(number) for number in MEANT.findall(which)]):
-        exchange = await last_exchange(request, "retry")
-        request.replacing = exchange.replies
-        return await answer_again(request, exchange, [turn.author for turn in exchange.replies] or exchange.owed)
-    if not (found := await exchange_of(request, meant)):
-        raise UserError("It is too late for that: the message is no longer in this conversation.")
-    await _if_allowed(request, found, "retry")
-    request.replacing = [reply for reply in found.replies if reply.id in meant]
-    if not (wanted := [turn.author for turn in request.replacing] or found.owed):
-        raise UserError("It is too late for that: the message has been answered since.")
-    return await answer_again(request, found, wanted)
+async def _replied_to(request: Request, message: str, action: Action) -> Exchange:
+    turn = await request.services.transcript.shown_by(request.reach, request.chat.id, message)
+    if turn and turn.conversation != request.state.conversation:
+        raise UserError(tr(TOO_LATE))
+    if turn and turn.role == "persona":
+        return replace(await _around(request, turn), meant=[turn])
+    if turn and turn.asks:
+        if not (exchange := await exchange_of(request, [turn.id])):
+            raise UserError(tr(TOO_LATE))
+        return await _around(request, exchange.replies[0]) if exchange.replies else exchange
+    # Such as the notice that the model failed, which says to send /retry.
+    if not turn and action == "retry" and not (last := await _last(request, action)).replies:
+        return last
+    raise UserError(
+        tr("That message is not a reply that I remember. Send the command by itself to change the last reply.")
+    )
 
 
-def can_run_again(command: Command | None) -> bool:
-    """A look-up is done again. A scene or a chain would start over, so there only the words are."""
-    return bool(command and command.group == "Tools" and command.argument and command.name != "chain")
-
-
-async def answer_again(request: Request, exchange: Exchange, wanted: Sequence[str]) -> Result:
-    asked = exchange.asked
-    heard = (exchange.replies or asked)[-1].witnesses
-    cast = [one for one in request.roster if one.id in heard] if request.chat.private else request.cast
-    speakers = [persona for id in dict.fromkeys(wanted) for persona in cast if persona.id == id]
-    if not speakers:
-        raise UserError("The persona that was asked is no longer here.")
-    request.intent = replace(request.intent, persona=speakers[0], cast=cast)
-    request.repeating = asked
-    tool = all_commands().get(asked[-1].command) if asked else None
-    if tool and can_run_again(tool):
-        result = await tool.run(request, asked[-1].text)
-    else:
-        result = await plain_talk(request, asked[-1].text) if asked and not (tool or request.state.chain) else Ask("")
-    if not isinstance(result, Ask):
-        return result
-    await respond(request, result, speakers)
-    return None
+async def _last(request: Request, action: Action) -> Exchange:
+    turns = await request.services.transcript.latest(request.reach, request.state.conversation, LOOK_BACK)
+    last = next((turn for turn in turns[::-1] if turn.role == "persona" or (turn.asks and action != "change")), None)
+    if not last:
+        raise UserError(tr(NOTHING[action]))
+    return await _around(request, last) if last.role == "persona" else Exchange([last], [])
 
 
 @command("Conversation")
 async def undo(request: Request) -> Notice:
-    """Take back the last message and its reply."""
-    exchange = await last_exchange(request, "undo")
+    """Take back the last message and its reply, or the exchange that you reply to."""
+    exchange = await find_exchange(request, "undo")
     moderator = await request.is_moderator()
     asked = [turn for turn in exchange.asked if moderator or request.is_own(turn.author)]
-    await erase_turns(request.services, request.tx, asked + exchange.replies)
-    await request.screen.out.delete([message for reply in exchange.replies for message in reply.messages])
-    return Notice("Undone: the last exchange is no longer remembered.")
+    with request.stopper.put_off():  # or it could leave the screen and still be remembered
+        await erase_turns(request.services, request.tx, asked + exchange.replies)
+        await request.screen.out.delete([message for reply in exchange.replies for message in reply.messages])
+        request.effects.keep()
+    if request.message.reply_to:
+        return Notice(tr("Undone: that exchange is no longer remembered."))
+    return Notice(tr("Undone: the last exchange is no longer remembered."))

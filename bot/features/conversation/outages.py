@@ -4,10 +4,12 @@ import asyncio
 from dataclasses import replace
 from time import time
 
+from greenroom.bot.base.language import tr
 from greenroom.bot.base.messages import Button, Notice
 from greenroom.bot.chats.inbox import cue_from
 from greenroom.bot.chats.usage import Payer
-from greenroom.bot.features.conversation.exchanges import answer_again, can_run_again, exchange_of
+from greenroom.bot.features.conversation.exchanges import exchange_of
+from greenroom.bot.features.conversation.retrying import answer_owed, can_run_again
 from greenroom.bot.models.quirks import ModelError
 from greenroom.bot.reply import Request, Result, Services, all_commands, command
 from greenroom.bot.reply.commands import Unanswered
@@ -26,11 +28,11 @@ def _waiting_for(model: str) -> str:
 async def wait_for_model(request: Request, error: Unanswered) -> Notice | None:
     """Each person is told once, however many of their messages wait."""
     message, ids = request.message, [turn.id for turn in error.asked]
-    retry = [Button("Retry", f"/retry {' '.join(f'#{id}' for id in [*ids, *(t.id for t in request.replacing)])}")]
+    retry = [Button(tr("Retry"), f"/retry {' '.join(f'#{id}' for id in [*ids, *(t.id for t in request.replacing)])}")]
     tries, asked_by = int(message.fields.get("tries", 0)), all_commands().get(error.asked[-1].command)
     resumable = not request.replacing and (not asked_by or can_run_again(asked_by))
     if not (error.cause.passing and resumable and tries < MOST_TRIES and time() - error.asked[-1].at < MOST_WAIT):
-        return Notice(f"{error} Send /retry to try again.", buttons=retry)
+        return Notice(f"{error} " + tr("Send /retry to try again."), buttons=retry)
     waiting = await request.services.inbox.parked(_waiting_for(error.model))
     told = any((one.chat.id, one.author.id) == (message.chat.id, message.author.id) for one in waiting)
     # The cue holds no words: they are read from the transcript again, as they are by then.
@@ -42,7 +44,7 @@ async def wait_for_model(request: Request, error: Unanswered) -> Notice | None:
     defer(request.tx, "probe_model", error.model, delay=LOOK_SECONDS)
     if tries or (told and not (request.intent.command and request.intent.command.name == "retry")):
         return None
-    return Notice(f"{error} I will answer as soon as it is back, or you can send /retry.", buttons=retry)
+    return Notice(f"{error} " + tr("I will answer as soon as it is back, or you can send /retry."), buttons=retry)
 
 
 @job("probe_model", "model")
@@ -76,4 +78,4 @@ async def answer_now(request: Request) -> Result:
         return None
     if await request.services.access.standing(request.author.id, request.chat.space) == "stranger":
         return None
-    return await answer_again(request, exchange, exchange.owed)
+    return await answer_owed(request, exchange)

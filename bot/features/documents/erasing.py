@@ -9,7 +9,14 @@ from greenroom.bot.features.documents import library
 from greenroom.bot.features.documents.intake import display_name
 from greenroom.bot.features.documents.library import LIBRARY, OF_PERSON, Document
 from greenroom.bot.memory import erasures
-from greenroom.bot.memory.erase import LAZY_SCRUB, Reach, replies_after_gone_answers, replies_to, scrub_disk
+from greenroom.bot.memory.erase import (
+    LAZY_SCRUB,
+    Reach,
+    drop_takes_from_documents,
+    replies_after_gone_answers,
+    replies_to,
+    scrub_disk,
+)
 from greenroom.bot.memory.erasures import Erasure
 from greenroom.bot.memory.lineage import GONE_ANSWERS
 from greenroom.bot.memory.turns import Turn
@@ -62,6 +69,7 @@ class Files(PersonalData[Document | Turn]):
         await erase_turns(services, tx, await replies_from(services, documents, tx))
         for document in documents:
             library.remove(tx, document)
+            await drop_takes_from_documents(services.redis, tx, (document.id, *document.replaces))
             tx.delete(*map(GONE_ANSWERS, (document.id, *document.replaces)))
             if not document.ready:
                 services.inbox.release(tx, document.ticket)

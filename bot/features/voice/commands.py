@@ -66,7 +66,7 @@ async def speak(request: Request) -> None:
         turns = await services.transcript.latest(_this_chat(request), request.state.conversation, LOOK_BACK)
         turn = next((turn for turn in reversed(turns) if turn.role == "persona"), None)
     if turn:
-        request.effects.cue(request.message, "/read-aloud", {"turn": str(turn.id)}, "slow")
+        request.effects.cue(request.message, "/read-aloud", {"turn": str(turn.id), "at": str(turn.at)}, "slow")
     elif quoted:
         services.inbox.put(request.tx, replace(cue_from(request.message, "/read-aloud"), reply_to=quoted), "slow")
     else:
@@ -120,8 +120,10 @@ async def _read(request: Request) -> bool:
 
 
 async def _turn(request: Request) -> Turn | None:
-    wanted = request.message.fields.get("turn")
-    return next(iter(await request.services.transcript.get(_this_chat(request), [int(wanted)] if wanted else [])), None)
+    """None also if it shows another take by now, which has a time of its own."""
+    wanted, at = map(request.message.fields.get, ("turn", "at"))
+    turns = await request.services.transcript.get(_this_chat(request), [int(wanted)] if wanted else [])
+    return next((turn for turn in turns if at in (None, str(turn.at))), None)
 
 
 async def _is_gone(request: Request, turn: Turn | None) -> bool:

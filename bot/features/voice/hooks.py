@@ -113,4 +113,5 @@ def speak_later(request: Request, persona: Persona, turn: Turn) -> None:
     speech, mode = request.services.speech, request.state.voice
     wanted = mode == "on" or (mode == "auto" and request.heard)
     if wanted and (speech.talkers or speech.meant_to_speak):
-        request.effects.cue(request.message, "/read-aloud", {"turn": str(turn.id), "after": request.message.id}, "slow")
+        fields = {"turn": str(turn.id), "at": str(turn.at), "after": request.message.id}
+        request.effects.cue(request.message, "/read-aloud", fields, "slow")

@@ -144,7 +144,7 @@ async def test_a_persona_sets_lists_and_cancels_them_on_plain_words(greenroom, c
     assert "Monday 3 May 2027 at 18:00 (UTC): call Mum" in await ana.says("Remind me at six to call Mum")
     assert "has passed" in model.chats[-1].results[0]
     model.will_call("set_reminder", text="call Mum", at="2027-05-03T18:00")
-    assert "Reminder 1 is set" in await ana.presses(await ana.says("/retry"), "Confirm")
+    assert "Reminder 1 is set" in (again := await ana.says("/retry")) and "Confirm" not in again
     model.will_call("set_reminder", text="bins", cron="0 7 * * 2")
     assert "Tuesday 4 May 2027 at 07:00 (UTC), and at 07:00 on Tuesday" in await ana.says("And the bins on Tuesdays")
 

@@ -18,9 +18,8 @@ from greenroom.bot.personas.names import short_name
 from greenroom.bot.personas.safety import safety_rules
 from greenroom.bot.personas.schema import Persona
 from greenroom.bot.reply import Request
-from greenroom.bot.reply.context import expander
 from greenroom.bot.reply.reading import present
-from greenroom.bot.reply.respond import say
+from greenroom.bot.reply.respond import greet
 
 T = TypeVar("T")
 READ_SECONDS = 30
@@ -134,8 +133,7 @@ async def introduce(request: Request, persona: Persona, lines: list[str]) -> Non
     await request.screen.notify(Notice("\n".join([*lines, how, *cautions(request, persona)])))
     if persona in cast:
         request.intent = replace(request.intent, persona=persona, cast=cast)
-        if greeting := expander(request, persona)(persona.greeting).strip():
-            await say(request, persona, greeting)
+        await greet(request, persona)
 
 
 def cautions(request: Request, persona: Persona) -> list[str]:
