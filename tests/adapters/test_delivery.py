@@ -100,6 +100,32 @@ async def test_a_button_runs_its_command(rig, name):
 
 
 @both
+async def test_long_and_short_takes_replace_each_other_by_their_buttons(rig, name):
+    platform, user, takes = rig.platform(name), someone(), iter(["long " * 1000 + "end", "Short.", "More."])
+    rig.model.reply, rig.model.rate, chat = lambda _: next(takes), 5000, platform.group()
+
+    async def shows(words, button):
+        def last():
+            posts = [post for post in platform.screen(chat) if post.from_bot]
+            said = [word for post in posts for word in post.text.split() if word != "Juniper"]
+            return said == words.split() and button in posts[-1].buttons and posts[-1]
+
+        return await soon(last)
+
+    parts = await answer(platform, platform.say("Juniper, go on", user, chat), "end")
+    assert len(parts) > 1 and not any(part.buttons for part in parts)
+    platform.say("/retry", user, chat, reply_to=parts[0])
+    short = await shows("Short.", "2/2 ▶")
+    platform.press(short, "◀", user)
+    platform.press(await shows("long " * 1000 + "end", "1/2 ▶"), "1/2 ▶", user)
+    platform.press(await shows("Short.", "2/2 ▶"), "⏩", user)
+    await shows("Short. More.", "2/2 ▶")
+    platform.say("/edit Lost.", user, chat)
+    assert await shows("Lost.", "2/2 ▶") is short and (name == "telegram" or short.speaker == "Juniper")
+    assert not platform.refused
+
+
+@both
 async def test_an_upload_is_downloaded_and_its_caption_answered(rig, name):
     platform = rig.platform(name)
     file = ("notes.txt", f"The {name} password is marzipan.".encode(), "text/plain")

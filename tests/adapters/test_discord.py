@@ -128,6 +128,19 @@ async def test_words_that_are_no_question_are_not_repeated(rig):
     assert not dc.screen(channel)[0].ephemeral and not dc.refused
 
 
+async def test_a_reply_is_edited_in_a_modal_and_a_refusal_is_not_public(rig):
+    dc, channel = rig.discord, rig.discord.group()
+    await answer(dc, dc.say("/settings record on", chat=channel), "ecord")
+    (post,) = await answer(dc, dc.say("Juniper, where is the key?", chat=channel))
+    *_, refusal = await answer(dc, dc.press(post, "🔄", someone()), "Only the person")
+    dc.press(post, "✏️")
+    modal = await soon(lambda: last_event(dc, "modal", channel))
+    modal["components"][0]["components"][0]["value"] = "The key is lost."
+    dc.interact(5, {"custom_id": modal["custom_id"], "components": modal["components"]}, chat=channel)
+    await soon(lambda: post.text == "The key is lost." and dc.screen(channel)[-1] is refusal)
+    assert refusal.ephemeral and not dc.refused
+
+
 async def test_a_personal_answer_is_never_public(rig):
     dc, channel, user = rig.discord, rig.discord.group(), someone()
     sent = await dc.command("usage", user, channel)

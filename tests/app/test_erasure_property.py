@@ -77,7 +77,9 @@ class Life:
         self.erase(lambda said: said.word == word and who in self.denied)
 
     async def asks(self, who, place):
-        await self.send(who, self.random.choice([*QUESTIONS, *QUESTIONS, "/retry", "/new"]), place)
+        await self.send(
+            who, self.random.choice([*QUESTIONS, *QUESTIONS, "/retry", "/retry", "/swipe", "/continue", "/new"]), place
+        )
 
     async def uploads(self, who, place):
         files = [("a.txt", f"The password is {(word := self.new_word())}.".encode())]

@@ -43,6 +43,7 @@ async def use_every_feature(greenroom, ana):
         *(f"/iam {WORD} maker: sells {WORD}", f"/note More {WORD}.", f"/lore add jar: It holds {WORD}."),
         *(f"/remind in 2 days: buy {WORD}", f"/roll d20 for {WORD}"),
     ]
+    said += [f"/system Praise {WORD}.", f"/retry more {WORD}", f"/edit Just {WORD}."]
     for text in said:
         await ana.says(text, jobs=True)
     await ana.says(files=[("voice.oga", sound(), "audio")], jobs=True)

@@ -183,9 +183,12 @@ async def test_the_audio_belongs_to_its_reply(greenroom, vendors):
     await ana.says("/voice on", group="friends")
     (spoken,) = audio(await ana.says("Tobiah, hello", group="friends"))
 
-    await ana.says("/undo", group="friends")
-
+    (again,) = audio(await ana.says("/retry", group="friends"))
     assert spoken.deleted
+    (swiped,) = audio(await ana.says("/swipe", group="friends"))
+    assert again.deleted
+    await ana.says("/undo", group="friends")
+    assert swiped.deleted
 
 
 @pytest.mark.parametrize(("fault", "reason"), [(401, "ELEVENLABS_API_KEY"), (500, "HTTP 500"), (None, "not audio")])
