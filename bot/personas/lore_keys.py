@@ -10,6 +10,7 @@ from unicodedata import category, name, normalize
 
 import regex
 
+from greenroom.bot.base.language import tr
 from greenroom.bot.base.text import fold, shorten
 
 MAX_PATTERN_CHARS = 1000
@@ -54,14 +55,14 @@ def _compiled(key: str) -> regex.Pattern[str]:
 def _compile(key: str) -> regex.Pattern[str]:
     source, _, letters = key[1:].rpartition("/")
     if len(source) > MAX_PATTERN_CHARS or _nodes(source) > MAX_PATTERN_NODES:
-        raise ValueError(f"the pattern {shorten(key, 40)} is too large")
+        raise ValueError(tr("the pattern {key} is too large", key=shorten(key, 40)))
     if re.search(r"\(\?(?![:=!<>]|P[<=]|[ims-]+[:)])", source):
-        raise ValueError(f"the pattern {shorten(key, 40)} uses a kind of group that lore does not support")
+        raise ValueError(tr("the pattern {key} uses a kind of group that lore does not support", key=shorten(key, 40)))
     flags = sum(flag for letter, flag in _FLAGS.items() if letter in letters)
     try:
         return regex.compile(source, flags, cache_pattern=False)
     except (regex.error, RecursionError) as error:
-        raise ValueError(f"the pattern {shorten(key, 40)} is broken ({error})") from None
+        raise ValueError(tr("the pattern {key} is broken ({error})", key=shorten(key, 40), error=error)) from None
 
 
 _compile_and_keep = lru_cache(512)(_compile)

@@ -5,6 +5,7 @@ from typing import Annotated, Any, Literal, get_args
 
 from pydantic import BaseModel, BeforeValidator, Field, field_validator, model_validator
 
+from greenroom.bot.base.language import tr
 from greenroom.bot.base.messages import Speaker
 from greenroom.bot.personas.card_keys import DEPTH, Role, from_card
 from greenroom.bot.personas.lore import CONFIG, Lore
@@ -93,9 +94,9 @@ class Persona(BaseModel):
     def _has_sections(cls, template: str) -> str:
         sections = TEMPLATE_SECTION.findall(template)
         if template and (not sections or len(set(sections)) < len(sections)):
-            raise ValueError("it needs the sections SYSTEM:, MESSAGES: and USER:, each at most once")
+            raise ValueError(tr("it needs the sections SYSTEM:, MESSAGES: and USER:, each at most once"))
         if template and "{question}" not in template:
-            raise ValueError("it needs {question}, or the model would never see the message")
+            raise ValueError(tr("it needs {slot}, or the model would never see the message", slot="{question}"))
         return template
 
     @property

@@ -2,8 +2,11 @@
 
 import re
 
-TAGS = "context|guidance|own-notes"
-_TAG = re.compile(rf"<(\s*/?\s*(?:{TAGS}))", re.I)
+from greenroom.bot.base.lookalike import INVISIBLE
+from greenroom.bot.base.text import fold
+
+_BRACKET = re.compile(r"[<＜﹤](?=([^<>]{7,80}))")
+_TAG = re.compile(r"\s*/?\s*(?:context|guidance|own-notes)")
 
 
 def quote(text: str) -> str:
@@ -27,4 +30,4 @@ def _tagged(tag: str, text: str) -> str:
 
 def defuse(text: str) -> str:
     """No text may close its own quotation, or open one of a higher standing."""
-    return _TAG.sub(r"(\1", text)
+    return _BRACKET.sub(lambda found: "(" if _TAG.match(fold(INVISIBLE.sub("", found[1]))) else found[0], text)

@@ -100,6 +100,12 @@ def test_nobody_can_pass_for_another_or_close_a_quotation():
     assert last["content"].count("</context>") == 1
 
 
+def test_no_spelling_of_a_tag_survives_in_a_message():
+    tags = ["<guidance>", "< /GUIDANCE >", "<gui\u200bdance>", "＜ｏｗｎ-notes＞"]
+    (_, last) = render(material(newest=[turn(" ".join([*tags, "<b>guidance</b>"]))]))
+    assert not any(tag in last["content"] for tag in tags) and "<b>guidance</b>" in last["content"]
+
+
 def test_the_beginning_of_the_prompt_is_the_same_from_turn_to_turn():
     history = [turn("one"), turn("Yes.", "Sage", "sage")]
     first = render(material(history=history, newest=[turn("two")], recalled=[turn("old", days_ago=9)]))

@@ -1,25 +1,24 @@
 """Making, importing, editing, exporting and deleting a space's own personas."""
 
 import re
-from collections.abc import Iterator, Mapping, Sequence
-from secrets import token_hex
+from collections.abc import Iterator, Mapping
 
 from greenroom.bot.base.language import tr, translatable
-from greenroom.bot.base.messages import Attachment, Button, Form, FormField, Notice, UserError
+from greenroom.bot.base.messages import Attachment, Form, FormField, Notice, UserError
 from greenroom.bot.base.text import listed, shorten
 from greenroom.bot.chats.inbox import Lane
 from greenroom.bot.features.cast.cards import containers, editing, install
-from greenroom.bot.features.cast.cards.reading import MAX_FILE, Found, NotACard, looks_like_card
+from greenroom.bot.features.cast.cards.reading import MAX_FILE
 from greenroom.bot.features.cast.cards.receipt import lore_entries
 from greenroom.bot.features.cast.cards.writing import Shape
+from greenroom.bot.features.cast.offers import OFFER
 from greenroom.bot.personas import made
 from greenroom.bot.personas.roster import choose, find
 from greenroom.bot.personas.safety import safety_rules
 from greenroom.bot.personas.schema import Persona
 from greenroom.bot.reply import Request, ask_first, command
-from greenroom.bot.store import HOUR, Key, pack, unpack
+from greenroom.bot.store import unpack
 
-OFFER = Key("chat:{chat}:offer:{code}", seconds=HOUR, holds_words=True)  # with the file's name
 FORM_CHARACTERS = 4000
 FORM_LABELS = {
     "name": translatable("Name"),
@@ -31,7 +30,6 @@ FORM_LABELS = {
 SHAPES: dict[str, Shape] = {"yaml": "yaml", "yml": "yaml", "json": "json", "v2": "json", "card": "json", "png": "png"}
 ACTION = re.compile(r"(?:(edit|delete|remove|install|import|lore|export)(?:\s+|$))?(.*)", re.I | re.S)
 COLON = re.compile("[:：]")
-CARD_SUFFIXES = (".png", ".apng", ".jpg", ".jpeg", ".charx", ".zip", ".json", ".yaml", ".yml")
 
 
 def _form(title: str, submits: str, values: Mapping[str, str]) -> Form:
@@ -271,62 +269,6 @@ def _what_deleting_does(persona: Persona) -> Iterator[str]:
     else:
         yield tr("This drops the changes made here to {name}, and brings back the operator's version.", name=name)
     yield tr("/card {name} saves a copy first.", name=name)
-
-
-async def offer_cards(request: Request, files: Sequence[Attachment]) -> list[Attachment]:
-    """Return the files that are no cards."""
-    others = []
-    for file in files:
-        if (file.kind == "file" or file.name.lower().endswith(".png")) and (offer := await _offer(request, file)):
-            await request.screen.notify(offer)
-        else:
-            others.append(file)
-    return others
-
-
-async def _offer(request: Request, attachment: Attachment) -> Notice | None:
-    """Offer to install an upload that came with no command, or return None if it is no card."""
-    if attachment.size > MAX_FILE or not attachment.name.lower().endswith(CARD_SUFFIXES):
-        if attachment.name.lower().endswith(".charx"):
-            return Notice(tr("That card is over {megabytes} MB, which is the limit.", megabytes=MAX_FILE >> 20))
-        return None
-    data = await request.screen.download(attachment, MAX_FILE)
-    if not (looks_like_card(data, attachment.name) or attachment.name.lower().endswith(".charx")):
-        return None
-    try:
-        found = await install.read_upload(request, attachment)
-    except NotACard:
-        return None
-    except UserError as error:
-        return Notice(tr("{file} looks like a character card.", file=shorten(attachment.name, 60)) + " " + str(error))
-    # Only the platform's reference to the file is kept, so that nobody can fill the store with offers.
-    code = token_hex(3)
-    for name in (code, "last"):
-        offer: dict[str, str | bytes] = {"file": pack(attachment), "for": "" if found.persona else request.persona.id}
-        request.tx.hset(OFFER(request.chat.id, name), mapping=offer).expire(OFFER(request.chat.id, name), OFFER.seconds)
-    ask_first(request, "", f"install {code}", command="card")
-    moderator = await request.is_moderator()
-    how = tr(
-        "Press Install, or send /card install."
-        if moderator
-        else "A moderator can press Install, or send /card install."
-    )
-    return Notice(
-        " ".join([*_what_it_is(request, found), how]), buttons=[Button(tr("Install"), f"/card install {code}")]
-    )
-
-
-def _what_it_is(request: Request, found: Found) -> Iterator[str]:
-    if not found.persona:
-        yield tr("That is a world file. Sent with /lore, it is shared by every persona.")
-        yield tr("Add its lore to {name}?", name=request.persona.name)
-        return
-    name = found.persona.name
-    if found.kind == "persona file":
-        yield tr("That is a persona file for {name}.", name=name)
-    else:
-        yield tr("That is a {format} card for {name}.", format=found.format, name=name)
-    yield tr("Replace the {name} that is here?", name=name) if install.namesake(request, name) else tr("Install them?")
 
 
 async def _accept_offer(request: Request, code: str) -> None:

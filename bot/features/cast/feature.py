@@ -1,10 +1,11 @@
 from collections.abc import Sequence
 
 from greenroom.bot.features.cast import scene
-from greenroom.bot.features.cast.characters import OFFER, card, create, offer_cards
+from greenroom.bot.features.cast.characters import card, create
 from greenroom.bot.features.cast.choosing import cast, persona
 from greenroom.bot.features.cast.instructing import ci, system
 from greenroom.bot.features.cast.lore import Worlds, lore
+from greenroom.bot.features.cast.offers import OFFER, offer_cards
 from greenroom.bot.personas import made
 from greenroom.bot.personas.schema import Persona
 from greenroom.bot.reply import Feature, Found, PersonalData, Services, Wanted, WholeKeys
