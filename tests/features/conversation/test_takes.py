@@ -222,7 +222,7 @@ async def test_erasure_reaches_takes_that_are_off_screen(greenroom):
 async def test_a_cards_greetings_are_takes(greenroom):
     ana = greenroom.person("Ana")
     sample = card(first_mes="Welcome, {{user}}.", alternate_greetings=["Go away, {{user}}.", "Who is there?"])
-    post = (await ana.says(files=[("hob.json", as_json(sample))])).posts[-1]
+    post = (await ana.says("/card", files=[("hob.json", as_json(sample))])).posts[-1]
     await ana.says(post.controls["1/3 ▶"])
     assert post.words == "Go away, Ana." and not greenroom.model.chats
 
