@@ -124,7 +124,7 @@ async def check(settings: Settings) -> list[tuple[bool, str]]:
             info = await retry_briefly(lambda: translated(api.bot.get_webhook_info()))
     except UserError as error:
         return [(False, str(error))]
-    findings = [(True, f"Telegram accepts the token of {api.me.name}.")]
+    findings = [(True, f"Telegram accepts the token of {api.me.name}. Talk to it at {api.me.link}")]
     hears = bool(api.me.can_read_all_group_messages)
     findings.append((hears, "Telegram's privacy mode is off." if hears else PRIVACY_MODE))
     if settings.telegram_webhook_url and info.pending_update_count and info.last_error_message:

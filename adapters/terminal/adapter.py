@@ -1,7 +1,6 @@
 """The terminal as a platform of the core."""
 
 import asyncio
-import getpass
 import os
 import signal
 import sys
@@ -14,14 +13,15 @@ from typing import Any, Self
 from greenroom.adapters.terminal.files import Player, split_attachments
 from greenroom.adapters.terminal.outbox import TerminalOutbox
 from greenroom.adapters.terminal.screen import PlainScreen, RichScreen
+from greenroom.adapters.web.outbox import WebOutbox, is_from_browser
+from greenroom.adapters.web.sharing import HERE, own_name, take_missed
 from greenroom.bot.app.core import Core
 from greenroom.bot.base.language import language_of_environment, speaking, tr, translatable
 from greenroom.bot.base.messages import Attachment, Chat, Message, Notice, Person, UserError
 from greenroom.bot.base.text import NotText, decode_text
 from greenroom.bot.chats.access import OPERATOR
-from greenroom.bot.memory.turns import Audience
+from greenroom.bot.features.console.board import CHAT
 
-CHAT = Chat("terminal", OPERATOR, private=True)
 LEAVE = ("/quit", "/exit")
 ERASING = ("/confirm", "/forget", "/undo")
 HISTORY_TURNS = 200
@@ -31,11 +31,11 @@ HINT = translatable("/help lists the commands, and /attach sends a file. Alt-Ent
 class TerminalAdapter:
     """`catch_up` returns once no job is left."""
 
-    name = lease = "terminal"
+    name = CHAT.platform
 
     def __init__(self, core: Core, catch_up: Callable[[], Awaitable[object]] | None = None) -> None:
         self._core, self._catch_up = core, catch_up
-        self._person = Person(OPERATOR, _own_name())
+        self._person = Person(OPERATOR, own_name())
         interactive = sys.stdin.isatty() and sys.stdout.isatty()
         self.screen = RichScreen() if interactive else PlainScreen()
         self._player = Player()
@@ -51,8 +51,8 @@ class TerminalAdapter:
     def serves(self, chat: Chat) -> bool:
         return chat.platform == self.name
 
-    def outbox(self, message: Message) -> TerminalOutbox:
-        return self._outbox
+    def outbox(self, message: Message) -> TerminalOutbox | WebOutbox:
+        return WebOutbox(self._core.services, message) if is_from_browser(message) else self._outbox
 
     async def run(self) -> None:
         """Returns when the person leaves, or the input ends."""
@@ -60,6 +60,8 @@ class TerminalAdapter:
             await self._run()
 
     async def _run(self) -> None:
+        async for missed in take_missed(self._core.services):
+            await self._outbox.show(*missed)
         self._core.attach(self)
         if isinstance(self.screen, RichScreen):
             await self._talk(self.screen)
@@ -137,18 +139,11 @@ class TerminalAdapter:
 
     async def _said_before(self) -> list[str]:
         """Input history comes from the transcript, so whatever is erased there is gone from it too."""
-        transcript, audience = self._core.services.transcript, Audience(frozenset([CHAT.id]))
+        transcript = self._core.services.transcript
         recent = [conversation for conversation in await transcript.conversations(CHAT.id) if not conversation.notes]
-        turns = [turn for one in recent[-5:] for turn in await transcript.latest(audience, one.number, HISTORY_TURNS)]
+        turns = [turn for one in recent[-5:] for turn in await transcript.latest(HERE, one.number, HISTORY_TURNS)]
         own = [turn for turn in turns if turn.author == OPERATOR and turn.text and not turn.importer]
         return [f"/{turn.command} {turn.text}" if turn.command else turn.text for turn in own]
-
-
-def _own_name() -> str:
-    with suppress(KeyError, OSError):
-        if (login := getpass.getuser()) not in ("root", "greenroom"):
-            return login.capitalize()
-    return "Guest"
 
 
 async def _unless_interrupted(work: Coroutine[Any, Any, object]) -> bool:

@@ -17,6 +17,15 @@ async def why(request: Request, part: str = "") -> Notice | None:
     Moderators also see its instructions and lore, in private. Send it as a reply to ask about an earlier one.
     `/why work` shows only how a look-up was done.
     """
+    whole, openly = await account(request, part)
+    if whole == openly or not await request.is_moderator():
+        return Notice(openly)
+    await request.screen.confide(Notice(whole), openly)
+    return None
+
+
+async def account(request: Request, part: str) -> tuple[str, str]:
+    """What went into a reply: all of it, and as much as anyone may read."""
     words = part.lower().split()
     reply = await _reply_in_question(request, next((int(word) for word in words if word.isdecimal()), 0))
     trace = await traces.read(request.services.redis, reply)
@@ -25,13 +34,9 @@ async def why(request: Request, part: str = "") -> Notice | None:
             tr("I have no record of how that reply was made. Records are kept for {days} days.", days=traces.DAYS)
         )
     if "work" in words and trace.work:
-        return Notice(trace.work)
+        return trace.work, trace.work
     head, rest = _head(reply, trace), await _for_anyone(request, trace)
-    openly = "\n\n".join([head, *rest])
-    if not await request.is_moderator():
-        return Notice(openly)
-    await request.screen.confide(Notice("\n\n".join([head, *_secrets(request, trace), *rest])), openly)
-    return None
+    return "\n\n".join([head, *_secrets(request, trace), *rest]), "\n\n".join([head, *rest])
 
 
 def _head(reply: Turn, trace: Trace) -> str:

@@ -1,0 +1,1 @@
+"""What the web console has on its screen, beside the transcript."""
