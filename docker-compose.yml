@@ -35,7 +35,7 @@ services:
     environment:
       <<: *environment
       GREENROOM_RUN_JOBS: "false"
-    volumes: ["bot-data:/data", "models:/models", "./personas:/personas:ro"]
+    volumes: ["bot-data:/data", "models:/models", "./personas:/personas"]
 
   worker:
     <<: *greenroom

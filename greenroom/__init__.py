@@ -44,7 +44,8 @@ def run(settings: "Settings") -> None:
     import uvloop
 
     from greenroom.logs import set_up_logging
-    from greenroom.serve import platforms_with_tokens, serve
+    from greenroom.serve import serve
+    from greenroom.wiring import platforms_with_tokens
 
     platforms = platforms_with_tokens(settings)
     set_up_logging(settings, quiet=not platforms)

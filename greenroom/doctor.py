@@ -3,7 +3,7 @@
 import asyncio
 import logging
 import shutil
-from collections.abc import AsyncIterator, Callable
+from collections.abc import AsyncIterator, Callable, Mapping
 from contextlib import nullcontext
 from functools import partial
 from importlib import import_module
@@ -12,22 +12,23 @@ from pathlib import Path
 from redis.exceptions import RedisError
 from rich.text import Text
 
-from greenroom import health
 from greenroom.bot.base.messages import UserError
 from greenroom.bot.base.settings import Settings, load_settings, misspelt, read_environment, variable
 from greenroom.bot.base.text import listed, plural
 from greenroom.bot.chats.access import ADMINS
 from greenroom.bot.chats.usage import Budget
+from greenroom.bot.features.mcp import health as mcp_health
 from greenroom.bot.index import open_index
 from greenroom.bot.models.client import Call, Models
 from greenroom.bot.models.local.server import DEFAULT_MODEL, fetch
 from greenroom.bot.personas.roster import Personas
+from greenroom.bot.reply import Services
 from greenroom.bot.store import Store, describe_failure
 from greenroom.bot.store.lease import in_use
 from greenroom.console import console
+from greenroom.listening import address
 from greenroom.logs import redactor, set_up_logging
-from greenroom.serve import platforms_with_tokens
-from greenroom.wiring import open_models, open_redis
+from greenroom.wiring import open_models, open_redis, platforms_with_tokens
 
 Finding = tuple[bool, str]  # whether all is well, and a sentence
 Check = Callable[[Settings], AsyncIterator[Finding]]
@@ -44,14 +45,9 @@ async def report() -> bool:
     if settings.log_level != "debug":
         logging.disable(logging.ERROR)  # each part would log what is about to be printed
     redact, problems = redactor(settings.secrets), 0
-    checks: dict[str, Check] = {"Settings": partial(_settings, misspelt(environment)), "Personas": _personas}
-    for name in platforms_with_tokens(settings):
-        checks[name.title()] = partial(_offered_by, f"greenroom.adapters.{name}.adapter")
-    checks |= {"Model": _model, "Storage": _storage, "Voices": partial(_offered_by, "greenroom.bot.speech.health")}
-    if settings.mcp_config:
-        checks["MCP"] = partial(_offered_by, "greenroom.bot.features.mcp.health")
     async with asyncio.TaskGroup() as group:
-        running = {title: group.create_task(_findings(check, settings)) for title, check in checks.items()}
+        every = checks(settings, environment)
+        running = {title: group.create_task(findings_of(check, settings)) for title, check in every.items()}
         for title, task in running.items():
             console.print(title, style="bold")
             with console.status("checking") if console.is_terminal else nullcontext():
@@ -63,7 +59,20 @@ async def report() -> bool:
     return not problems
 
 
-async def _findings(check: Check, settings: Settings) -> list[Finding]:
+def checks(settings: Settings, environment: Mapping[str, str], running: Services | None = None) -> dict[str, Check]:
+    """By title. The parts of a bot that is `running` in this process are tried as they are, and not opened again."""
+    found: dict[str, Check] = {"Settings": partial(_settings, misspelt(environment))}
+    found["Personas"] = partial(_personas, running)
+    for name in platforms_with_tokens(settings):
+        found[name.title()] = partial(_offered_by, f"greenroom.adapters.{name}.adapter")
+    found |= {"Model": partial(_model, running), "Storage": partial(_storage, running)}
+    found["Voices"] = partial(_offered_by, "greenroom.bot.speech.health")
+    if settings.mcp_config:
+        found["MCP"] = partial(_mcp, running)
+    return found
+
+
+async def findings_of(check: Check, settings: Settings) -> list[Finding]:
     """Whatever goes wrong in one check is a finding, and the others still run."""
     found = []
     try:
@@ -85,6 +94,12 @@ async def _offered_by(module: str, settings: Settings) -> AsyncIterator[Finding]
         yield finding
 
 
+async def _mcp(running: Services | None, settings: Settings) -> AsyncIterator[Finding]:
+    servers = running and running.running.get("mcp")
+    for finding in servers.findings() if servers else await mcp_health.check(settings):
+        yield finding
+
+
 async def _settings(warnings: list[str], settings: Settings) -> AsyncIterator[Finding]:
     for warning in warnings:
         yield False, warning
@@ -95,8 +110,9 @@ async def _settings(warnings: list[str], settings: Settings) -> AsyncIterator[Fi
             Budget.parse(getattr(settings, name))
         except ValueError as error:
             yield False, f"Mend {variable(name)}. {error}"
-    if settings.health_listen:
-        health.address(settings.health_listen)
+    for name in ("health_listen", "web_listen"):
+        if listen := getattr(settings, name):
+            address(listen, variable(name))
     platforms = listed([name.title() for name in platforms_with_tokens(settings)])
     yield (
         True,
@@ -110,8 +126,8 @@ async def _settings(warnings: list[str], settings: Settings) -> AsyncIterator[Fi
         )
 
 
-async def _personas(settings: Settings) -> AsyncIterator[Finding]:
-    personas = Personas(settings)
+async def _personas(running: Services | None, settings: Settings) -> AsyncIterator[Finding]:
+    personas = running.personas if running else Personas(settings)
     if found := personas.all():
         yield True, f"{listed([persona.name for persona in found])}, from {personas.folder}."
     for problem in personas.problems.values():
@@ -120,11 +136,14 @@ async def _personas(settings: Settings) -> AsyncIterator[Finding]:
         personas.require_some()
 
 
-async def _model(settings: Settings) -> AsyncIterator[Finding]:
+async def _model(running: Services | None, settings: Settings) -> AsyncIterator[Finding]:
+    if running and settings.local_model and not running.models.ready:
+        yield True, f"{settings.model or DEFAULT_MODEL} is not tried: it has not been started."
+        return
     if settings.local_model and not (await fetch(name := settings.model or DEFAULT_MODEL, cached_only=True))["path"]:
         yield True, f"{name} is not tried: it is downloaded at the first start, to run on this machine."
         return
-    async with open_models(settings) as models:
+    async with nullcontext(running.models) if running and running.models.ready else open_models(settings) as models:
         others = [settings.qa_model, *(persona.model for persona in Personas(settings).all())]
         names = dict.fromkeys([*models.choices, models.helper, *map(models.resolve, others)])
         for finding in await asyncio.gather(*(_answers(models, name) for name in names)):
@@ -142,15 +161,15 @@ async def _answers(models: Models, name: str) -> Finding:
     return True, f"{name} answers."
 
 
-async def _storage(settings: Settings) -> AsyncIterator[Finding]:
-    async with open_redis(settings) as redis:
+async def _storage(running: Services | None, settings: Settings) -> AsyncIterator[Finding]:
+    async with nullcontext(running.redis) if running else open_redis(settings) as redis:
         for finding in await _redis(settings, redis):
             yield finding
         if settings.data_dir.is_dir() and (free := shutil.disk_usage(settings.data_dir).free) < LOW_DISK:
             yield False, f"The disk under {settings.data_dir} has only {free >> 20} MB left. Free some space."
         if platforms_with_tokens(settings) and not (settings.admins or await redis.exists(ADMINS)):
             yield True, "There is no admin yet. The bot prints a /claim code when it starts."
-        for finding in await _index(settings, redis):
+        for finding in await _index(running, settings, redis):
             yield finding
 
 
@@ -166,9 +185,9 @@ async def _redis(settings: Settings, redis: Store) -> list[Finding]:
     return findings
 
 
-async def _index(settings: Settings, redis: Store) -> list[Finding]:
-    async with open_index(settings, redis) as index:
-        status = await index.status(wait=True)
+async def _index(running: Services | None, settings: Settings, redis: Store) -> list[Finding]:
+    async with nullcontext(running.index) if running else open_index(settings, redis) as index:
+        status = await index.status(wait=not running)
     holds = f"holds {plural(status.turns, 'turn')} and {plural(status.chunks, 'chunk')}; {status.waiting:,} wait"
     mend = "Check QDRANT_URL and QDRANT_API_KEY" if settings.qdrant_url else "Run `greenroom db reindex`"
     store = (

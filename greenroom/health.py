@@ -2,7 +2,6 @@
 
 import asyncio
 import logging
-import re
 from collections.abc import AsyncIterator, Iterator, Mapping
 from contextlib import asynccontextmanager, suppress
 from time import time
@@ -13,33 +12,25 @@ from prometheus_client import CONTENT_TYPE_LATEST, CollectorRegistry, ProcessCol
 from prometheus_client.core import CounterMetricFamily, GaugeMetricFamily
 from redis.exceptions import RedisError
 
-from greenroom.bot.base.messages import UserError
 from greenroom.bot.chats.inbox import WAITING
 from greenroom.bot.index import Status
 from greenroom.bot.reply import Services
 from greenroom.bot.store import describe_failure
 from greenroom.bot.store.jobs import DUE
+from greenroom.listening import address, bind_when_free
 from greenroom.logs import LOGGED
 
 log = logging.getLogger(__name__)
 
 PATIENCE_SECONDS = 3
-REBIND_SECONDS = 2
-Roles = Mapping[str, str]  # by platform: `starting`, `serving` or `standby`
-
-
-def address(listen: str) -> tuple[str, int]:
-    found = re.fullmatch(r"(?:(.*):)?(\d{1,5})", listen)
-    if not found or not 0 < int(found[2]) < 65536:
-        raise UserError("Mend GREENROOM_HEALTH_LISTEN: write a port, such as 8080, or a host and a port.")
-    return (found[1] or "127.0.0.1").strip("[]"), int(found[2])
+Roles = Mapping[str, str]  # by platform: `starting`, `serving`, `standby` or, under `greenroom web`, `elsewhere`
 
 
 @asynccontextmanager
 async def endpoints(services: Services, roles: Roles) -> AsyncIterator[None]:
     """Serve both for the length of the block."""
-    host, port = address(services.settings.health_listen)
-    probe, app = _Probe(services, roles), web.Application()
+    host, port = address(services.settings.health_listen, "GREENROOM_HEALTH_LISTEN")
+    probe, app = Probe(services, roles), web.Application()
     app.add_routes([web.get("/health", probe.health), web.get("/metrics", probe.metrics)])
     runner = web.AppRunner(app, access_log=None, shutdown_timeout=1)
     await runner.setup()
@@ -53,25 +44,11 @@ async def endpoints(services: Services, roles: Roles) -> AsyncIterator[None]:
 
 
 async def _bind(runner: web.AppRunner, host: str, port: int) -> None:
-    """Keep trying: a standby with the bot's own settings gets the port when it gets the chats."""
-    level = logging.WARNING
-    while True:
-        site = web.TCPSite(runner, host, port)
-        try:
-            await site.start()
-        except OSError as error:
-            await site.stop()
-            log.log(
-                level, "Health checks wait for %s:%d (%s). See GREENROOM_HEALTH_LISTEN.", host, port, error.strerror
-            )
-            level = logging.DEBUG
-            await asyncio.sleep(REBIND_SECONDS)
-        else:
-            log.info("/health and /metrics are on %s:%d.", host, port)
-            return
+    await bind_when_free(runner, host, port, "Health checks wait for %s:%d (%s). See GREENROOM_HEALTH_LISTEN.")
+    log.info("/health and /metrics are on %s:%d.", host, port)
 
 
-class _Probe:
+class Probe:
     def __init__(self, services: Services, roles: Roles) -> None:
         self._services, self._roles = services, roles
         self._gauges: list[tuple[str, str, float]] = []
@@ -89,7 +66,7 @@ class _Probe:
         return web.json_response({"status": status, **parts, "platforms": self._roles}, status=503 if problem else 200)
 
     async def metrics(self, _: web.Request) -> web.Response:
-        self._gauges = await self._measure()
+        self._gauges = await self.measure()
         registry = CollectorRegistry()
         ProcessCollector(registry=registry)
         registry.register(self)
@@ -108,7 +85,7 @@ class _Probe:
             logged.add_metric([level], LOGGED[level])
         yield from (serving, logged)
 
-    async def _measure(self) -> list[tuple[str, str, float]]:
+    async def measure(self) -> list[tuple[str, str, float]]:
         services = self._services
         gauges: list[tuple[str, str, float]] = [
             ("redis_up", "1 if Redis answers and can write.", not await self._redis_problem()),

@@ -10,21 +10,31 @@ from pathlib import Path
 import typer
 from dotenv.parser import parse_stream
 
-from greenroom.bot.base.settings import read_environment
+from greenroom.bot.base.messages import UserError
+from greenroom.bot.base.settings import Settings, read_environment
 from greenroom.bot.base.text import decode_text
 from greenroom.bot.models.local.weights import apple_silicon
 from greenroom.console import console
 from greenroom.files import written_privately
 
 ANY_KEY = r"[!-&(-\[\]-~]+"  # printable ASCII, without spaces, single quotes or backslashes
+TOOLS_MODEL = "HuggingFaceTB/SmolLM3-3B"
 MEMORY_FOR_TOOLS = 7.5 * 2**30  # what a machine with 8 GB reports
 
 
+def fits_tools_model() -> bool:
+    return not apple_silicon() and os.sysconf("SC_PHYS_PAGES") * os.sysconf("SC_PAGE_SIZE") >= MEMORY_FOR_TOOLS
+
+
+def nothing_configured(settings: Settings) -> bool:
+    return settings.local_model and not (settings.model or settings.discord_token or settings.telegram_token)
+
+
 def _local_suggestion() -> str:
-    if apple_silicon() or os.sysconf("SC_PHYS_PAGES") * os.sysconf("SC_PAGE_SIZE") < MEMORY_FOR_TOOLS:
+    if not fits_tools_model():
         return ""
     return (
-        " With no key or server, this machine has the memory for HuggingFaceTB/SmolLM3-3B (a 6 GB download), which can "
+        f" With no key or server, this machine has the memory for {TOOLS_MODEL} (a 6 GB download), which can "
         "use tools, as the default cannot."
     )
 
@@ -36,6 +46,14 @@ class Question:
     shape: str = ANY_KEY
     hint: str = "That has a space or an unusual character in it. Copy it again."
     secret: bool = True
+
+    def read(self, typed: str) -> str:
+        """The answer in a form that `.env` keeps as text, or nothing."""
+        # People paste the whole line from a guide, or the value with its quotes.
+        answer = re.sub(rf"^({self.variable} ?=|Bot )", "", typed.strip()).strip("\"'“”‘’ \ufeff")
+        if answer and not (answer.isprintable() and re.fullmatch(self.shape, answer)):
+            raise UserError(self.hint)
+        return answer
 
 
 QUESTIONS = (
@@ -55,7 +73,7 @@ QUESTIONS = (
     Question(
         "OPENAI_BASE_URL",
         "The model: give the address of an OpenAI-compatible server, or skip this for OpenAI itself or a local model.",
-        r"https?://[^\s']+",
+        r"https?://[^\s'\\]+",
         "The address starts with http:// or https://, and usually ends in /v1.",
         secret=False,
     ),
@@ -64,7 +82,7 @@ QUESTIONS = (
         "GREENROOM_MODEL",
         f"The model's name. Skip this for the default.{_local_suggestion()}",
         r"[^'\\]+",
-        "A name has no quotes or backslashes.",
+        "A name is one line, with no quotes or backslashes.",
         secret=False,
     ),
     Question("ELEVENLABS_API_KEY", "Voice notes and spoken replies, through ElevenLabs."),
@@ -85,9 +103,7 @@ def interview(path: Path) -> None:
     known = read_environment(path)
     console.print(f"This writes {path.absolute()}. Enter skips a question, and keeps the value if there is one.")
     answers = {question.variable: answer for question in QUESTIONS if (answer := _ask(question, known))}
-    before = decode_text(path.read_bytes()) if path.is_file() else "# Greenroom's settings. Keep this file private.\n"
-    with written_privately(path) as file:
-        file.write(_updated(before, answers).encode())
+    save(path, answers)
     console.print(f"\nSaved {path}, which only you can read. Check it with `greenroom doctor`, then run `greenroom`.")
 
 
@@ -100,11 +116,17 @@ def _ask(question: Question, known: dict[str, str]) -> str:
         else:
             console.print(f"{label}:")
             typed = sys.stdin.readline()
-        # People paste the whole line from a guide, or the value with its quotes.
-        answer = re.sub(rf"^({question.variable} ?=|Bot )", "", typed.strip()).strip("\"'“”‘’ \ufeff")
-        if not answer or re.fullmatch(question.shape, answer):
-            return str(answer)
-        console.print(question.hint, style="yellow")
+        try:
+            return question.read(typed)
+        except UserError as error:
+            console.print(str(error), style="yellow")
+
+
+def save(path: Path, answers: dict[str, str]) -> None:
+    """Each answer is as `Question.read` gave it. An empty one removes its variable."""
+    before = decode_text(path.read_bytes()) if path.is_file() else "# Greenroom's settings. Keep this file private.\n"
+    with written_privately(path) as file:
+        file.write(_updated(before, answers).encode())
 
 
 def _updated(text: str, answers: dict[str, str]) -> str:
@@ -113,6 +135,8 @@ def _updated(text: str, answers: dict[str, str]) -> str:
     )
     # `docker run --env-file` would take quotes for part of the value, so they are left out where they can be.
     lines = [
-        f"{name}='{value}'" if re.search(r"[\s#$\"]", value) else f"{name}={value}" for name, value in answers.items()
+        f"{name}='{value}'" if re.search(r"[\s#$\"]", value) else f"{name}={value}"
+        for name, value in answers.items()
+        if value
     ]
     return "\n".join([kept.rstrip(), *lines]).lstrip() + "\n"

@@ -5,14 +5,16 @@ import logging
 import re
 import sys
 import traceback
-from collections import Counter
+from collections import Counter, deque
 from collections.abc import Callable, Iterable, Iterator
+from dataclasses import dataclass
 from datetime import UTC, datetime
 from types import TracebackType
 from urllib.parse import quote
 
 from greenroom.bot.base.messages import UserError
 from greenroom.bot.base.settings import Settings
+from greenroom.bot.base.text import well_formed
 
 OURS = "greenroom"
 HIDDEN = "[hidden]"
@@ -30,6 +32,20 @@ PLAIN_ERRORS = (OSError, ImportError, AttributeError, NameError, TypeError, Memo
 PLAIN_REDIS_ERRORS = ("ConnectionError", "TimeoutError", "BusyLoadingError", "AuthenticationError")
 RECORD_FIELDS = {*logging.makeLogRecord({}).__dict__, "message", "asctime", "taskName"}
 LOGGED: Counter[str] = Counter()  # entries by level, for /metrics
+MOST_RECENT = 100
+
+
+@dataclass(frozen=True)
+class Trouble:
+    """A warning or an error, as redacted as in the log."""
+
+    at: float
+    level: str
+    message: str
+    trace: str = ""
+
+
+RECENT: deque[Trouble] = deque(maxlen=MOST_RECENT)
 
 
 def redactor(secrets: Iterable[str]) -> Callable[[str], str]:
@@ -75,9 +91,7 @@ class Formatter(logging.Formatter):
 
     def format(self, record: logging.LogRecord) -> str:
         at = datetime.fromtimestamp(record.created, UTC)
-        message = self._redact(self._message(record))
-        error = record.exc_info[1] if record.exc_info else None
-        trace = self._redact("".join(_trace(error, set())).rstrip()) if error else ""
+        message, trace = self.redacted(record)
         fields = {
             name: value if isinstance(value, int | float | None) else self._redact(str(value))
             for name, value in vars(record).items()
@@ -91,6 +105,12 @@ class Formatter(logging.Formatter):
         line = " ".join([start, message, *(f"{name}={value}" for name, value in fields.items())])
         # Indented, so that no text can pass for an entry of its own.
         return re.sub(r"[\x00-\x08\x0b-\x1f\x7f-\x9f]", "?", f"{line}\n{trace}".rstrip()).replace("\n", "\n  ")
+
+    def redacted(self, record: logging.LogRecord) -> tuple[str, str]:
+        """The message and the traceback."""
+        error = record.exc_info[1] if record.exc_info else None
+        trace = self._redact("".join(_trace(error, set())).rstrip()) if error else ""
+        return self._redact(self._message(record)), trace
 
     @staticmethod
     def _message(record: logging.LogRecord) -> str:
@@ -107,6 +127,9 @@ class _Handler(logging.Handler):
 
     def emit(self, record: logging.LogRecord) -> None:
         LOGGED[record.levelname.lower()] += 1
+        if record.levelno >= logging.WARNING and isinstance(self.formatter, Formatter):
+            message, trace = map(well_formed, self.formatter.redacted(record))
+            RECENT.append(Trouble(record.created, record.levelname.lower(), message, trace))
         try:
             print(self.format(record), file=sys.stderr, flush=True)
         except (OSError, ValueError):

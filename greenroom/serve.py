@@ -4,8 +4,8 @@ import asyncio
 import gc
 import logging
 import signal
-from collections.abc import Awaitable, Sequence
-from contextlib import AbstractAsyncContextManager, nullcontext, suppress
+from collections.abc import Awaitable, Callable, Coroutine, Sequence
+from contextlib import AbstractAsyncContextManager, AsyncExitStack, nullcontext, suppress
 from functools import partial
 from typing import Any
 
@@ -21,9 +21,10 @@ from greenroom.bot.chats.state import Chats
 from greenroom.bot.reply.feature import running_features
 from greenroom.bot.reply.services import Services
 from greenroom.bot.store import retry_redis
-from greenroom.bot.store.lease import Lease
+from greenroom.bot.store.lease import Lease, is_held
 from greenroom.console import console, errors
 from greenroom.signals import on_stop_signal
+from greenroom.troubles import sharing_troubles
 from greenroom.wiring import open_services
 from greenroom.workers.runner import finish_jobs, running_jobs
 
@@ -31,11 +32,9 @@ log = logging.getLogger(__name__)
 
 DRAIN_SECONDS = 20
 CONNECT_FIRST_SECONDS, HANDSHAKE_SECONDS = 3, 0.1
+TAKEN_OVER = "This chat has ended: Redis stopped answering, or another terminal chat took over."
 
-
-def platforms_with_tokens(settings: Settings) -> list[str]:
-    tokens = {"discord": settings.discord_token, "telegram": settings.telegram_token}
-    return [name for name, token in tokens.items() if token]
+Beside = Callable[[Services, dict[str, str]], AbstractAsyncContextManager[None]]
 
 
 def _adapter(name: str, core: Core) -> Any:
@@ -50,12 +49,16 @@ def _adapter(name: str, core: Core) -> Any:
 
 
 async def serve(settings: Settings, platforms: Sequence[str]) -> None:
-    """Return after SIGTERM or Ctrl-C, once what was waiting has been answered. A second signal cuts that short."""
     if "terminal" in platforms:
         await _chat(settings)
-        return
+    else:
+        await until_stopped(partial(run_bot, settings, platforms))
+
+
+async def until_stopped(work: Callable[[asyncio.Event], Coroutine[Any, Any, None]]) -> None:
+    """Return after SIGTERM or Ctrl-C, once what was waiting has been answered. A second signal sets the event."""
     hurry = asyncio.Event()
-    serving = asyncio.create_task(_serve(settings, platforms, hurry))
+    serving = asyncio.create_task(work(hurry))
 
     def stop(_: int) -> None:
         if serving.cancelling():
@@ -68,30 +71,46 @@ async def serve(settings: Settings, platforms: Sequence[str]) -> None:
         await serving
 
 
-async def _serve(settings: Settings, platforms: Sequence[str], hurry: asyncio.Event) -> None:
+async def run_bot(
+    settings: Settings, platforms: Sequence[str], hurry: asyncio.Event, for_console: Beside | None = None
+) -> None:
+    """Until it is cancelled. Run `for_console`, it leaves alone the platforms that another process serves."""
     roles = dict.fromkeys(platforms, "starting")
-    async with open_services(settings) as services, _health(services, roles), running_features(services):
+    async with AsyncExitStack() as stack:
+        services = await stack.enter_async_context(open_services(settings))
+        for name in platforms if for_console else ():
+            if await is_held(services.redis, _adapter(name, Core(services)).lease):
+                roles[name] = "elsewhere"
+        if own := [name for name in platforms if roles[name] == "starting"]:
+            await stack.enter_async_context(_health(services, roles))
+        await stack.enter_async_context(sharing_troubles(services.redis))
+        await stack.enter_async_context(running_features(services))
         await upkeep.start(services)
-        if code := await services.access.claim_code():
+        if platforms and (code := await services.access.claim_code()):
             console.print(f"This bot has no admin yet. To become one, send it this in a private chat: /claim {code}")
-        serving = asyncio.create_task(_first(*(_serve_platform(services, name, roles, hurry) for name in platforms)))
-        try:
-            # Loading the model's SDK, the embedder and the jobs would hold up the connections, so it comes second.
-            with suppress(TimeoutError):
-                async with asyncio.timeout(CONNECT_FIRST_SECONDS):
-                    while "starting" in roles.values() and not serving.done():
-                        await asyncio.sleep(HANDSHAKE_SECONDS)
-            await asyncio.wait([serving], timeout=HANDSHAKE_SECONDS)
-            async with running_jobs(services):
-                if not serving.done():
-                    await services.models.server()
-                # Modules and models never become garbage, and walking them made the collector a large cost.
-                gc.freeze()
-                gc.set_threshold(20_000)
-                await serving
-        finally:
-            serving.cancel()
-            await asyncio.wait([serving])
+        await stack.enter_async_context((for_console or _web_console)(services, roles))
+        work = [_serve_platform(services, name, roles, hurry) for name in own]
+        await _with_jobs(services, roles, asyncio.create_task(first_of(*work, asyncio.Future())))
+
+
+async def _with_jobs(services: Services, roles: dict[str, str], serving: asyncio.Task[None]) -> None:
+    try:
+        # Loading the model's SDK, the embedder and the jobs would hold up the connections, so it comes second.
+        with suppress(TimeoutError):
+            async with asyncio.timeout(CONNECT_FIRST_SECONDS):
+                while "starting" in roles.values() and not serving.done():
+                    await asyncio.sleep(HANDSHAKE_SECONDS)
+        await asyncio.wait([serving], timeout=HANDSHAKE_SECONDS)
+        async with running_jobs(services):
+            if not serving.done():
+                await services.models.server()
+            # Modules and models never become garbage, and walking them made the collector a large cost.
+            gc.freeze()
+            gc.set_threshold(20_000)
+            await serving
+    finally:
+        serving.cancel()
+        await asyncio.wait([serving])
 
 
 async def _serve_platform(services: Services, name: str, roles: dict[str, str], hurry: asyncio.Event) -> None:
@@ -106,7 +125,7 @@ async def _serve_platform(services: Services, name: str, roles: dict[str, str], 
             finally:
                 if lease.held:
                     with suppress(RedisError, OSError):
-                        await _first(core.settled(), hurry.wait(), asyncio.sleep(DRAIN_SECONDS))
+                        await first_of(core.settled(), hurry.wait(), asyncio.sleep(DRAIN_SECONDS))
                 await core.close()
 
     async with Lease(services.redis, _adapter(name, Core(services)).lease) as lease:
@@ -125,21 +144,29 @@ async def _serve_platform(services: Services, name: str, roles: dict[str, str], 
 
 async def _chat(settings: Settings) -> None:
     from greenroom.adapters.terminal.adapter import TerminalAdapter
+    from greenroom.adapters.web.sharing import ANSWERING_LEASE, TERMINAL_LEASE
+
+    async def talk() -> None:
+        async with Lease(services.redis, ANSWERING_LEASE) as answering:
+            if not await answering.take():  # a console gives way once its reply is done
+                await answering.wait()
+            try:
+                if not await answering.during(terminal.run()):
+                    raise UserError(TAKEN_OVER)
+            finally:
+                await core.close()
 
     async with open_services(settings) as services, running_features(services), running_jobs(services):
         await upkeep.start(services)
         core = Core(services)
         terminal = TerminalAdapter(core, partial(finish_jobs, services))
-        async with terminal, Lease(services.redis, terminal.lease) as lease:
+        async with terminal, Lease(services.redis, TERMINAL_LEASE) as lease:
             if not await lease.take():
                 errors.print("Another terminal chat is open on this data. This one starts when that one ends.")
                 await lease.wait()
-            try:
-                kept = await lease.during(terminal.run())
-            finally:
-                await core.close()
+            kept = await lease.during(talk())
     if not kept:
-        raise UserError("This chat has ended: Redis stopped answering, or another terminal chat took over.")
+        raise UserError(TAKEN_OVER)
 
 
 async def take_jobs(settings: Settings) -> None:
@@ -152,7 +179,12 @@ async def take_jobs(settings: Settings) -> None:
         asyncio.get_running_loop().add_signal_handler(number, stopping.set)
     # The bot and its workers often share one `.env`, which tells the bot to leave jobs to them.
     settings = settings.model_copy(update={"run_jobs": True})
-    async with open_services(settings, True) as services, running_jobs(services) as runner, _health(services, {}):
+    async with (
+        open_services(settings, True) as services,
+        running_jobs(services) as runner,
+        _health(services, {}),
+        sharing_troubles(services.redis),
+    ):
         logging.getLogger("greenroom.worker").info("The worker is taking jobs.")
         runner.task.add_done_callback(lambda _: stopping.set())
         await stopping.wait()
@@ -168,7 +200,15 @@ def _health(services: Services, roles: dict[str, str]) -> AbstractAsyncContextMa
     return endpoints(services, roles)
 
 
-async def _first(*work: Awaitable[object]) -> None:
+def _web_console(services: Services, roles: dict[str, str]) -> AbstractAsyncContextManager[None]:
+    if not services.settings.web_listen:
+        return nullcontext()
+    from greenroom.web.server import beside_bot
+
+    return beside_bot(services, roles)
+
+
+async def first_of(*work: Awaitable[object]) -> None:
     """Wait for one to end or fail, then cancel the others and wait for them too."""
     tasks = [asyncio.ensure_future(one) for one in work]
     try:

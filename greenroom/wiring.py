@@ -27,6 +27,11 @@ from greenroom.bot.store.redis_server import private_redis
 from greenroom.bot.tools.toolbox import Tools
 
 
+def platforms_with_tokens(settings: Settings) -> list[str]:
+    tokens = {"discord": settings.discord_token, "telegram": settings.telegram_token}
+    return [name for name, token in tokens.items() if token]
+
+
 @asynccontextmanager
 async def open_redis(settings: Settings) -> AsyncIterator[Store]:
     """The operator's server, or the private one, in the current format."""

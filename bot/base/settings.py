@@ -224,6 +224,8 @@ class Settings(
     """`json` writes one object a line."""
     health_listen: str = ""
     """A port, or `host:port`, for `/health` and `/metrics`. A bare port listens on loopback."""
+    web_listen: str = ""
+    """The same for the [console](console.md), which the bot then serves too. It is off if unset."""
 
     telegram_api_url: Url = ""
     """A proxy or a self-hosted Bot API server."""

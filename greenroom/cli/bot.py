@@ -13,7 +13,8 @@ def start(terminal: bool | None) -> None:
     settings = common.settings()
 
     from greenroom.logs import set_up_logging
-    from greenroom.serve import platforms_with_tokens, serve
+    from greenroom.serve import serve
+    from greenroom.wiring import platforms_with_tokens
 
     platforms = [] if terminal else platforms_with_tokens(settings)
     if not platforms and terminal is False:

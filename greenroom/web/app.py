@@ -1,6 +1,8 @@
 """The console's application: the guard, the pages, their assets, and errors as sentences."""
 
+import asyncio
 import logging
+from contextlib import suppress
 from importlib import import_module
 from pathlib import Path
 from pkgutil import iter_modules
@@ -20,10 +22,13 @@ from greenroom.web.state import CONSOLE, Console, NotRunning
 log = logging.getLogger(__name__)
 
 STATIC = Path(__file__).with_name("static")
+START_SECONDS = 20
 
 
 def make_app(console: Console) -> web.Application:
-    app = web.Application(middlewares=[console.guard.check, _explain], client_max_size=UPLOAD_MEGABYTES << 20)
+    app = web.Application(
+        middlewares=[console.guard.check, _wait_for_start, _explain], client_max_size=UPLOAD_MEGABYTES << 20
+    )
     app[CONSOLE] = console
     app.on_response_prepare.extend([_revalidate_assets, add_headers])
     app.router.add_static("/static", STATIC)
@@ -35,6 +40,16 @@ def make_app(console: Console) -> web.Application:
 async def _revalidate_assets(request: web.Request, response: web.StreamResponse) -> None:
     if isinstance(response, web.FileResponse) and request.path.startswith("/static/"):
         response.headers["Cache-Control"] = "private, no-cache"
+
+
+@web.middleware
+async def _wait_for_start(request: web.Request, handler: Handler) -> web.StreamResponse:
+    """The link is printed at once, and the stores open a moment later."""
+    if not request.path.startswith("/static/"):
+        with suppress(TimeoutError):
+            async with asyncio.timeout(START_SECONDS):
+                await request.app[CONSOLE].ready.wait()
+    return await handler(request)
 
 
 @web.middleware

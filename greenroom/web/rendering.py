@@ -1,5 +1,6 @@
 """How a page answers: a template, a redirect that says what was done, or a download."""
 
+import re
 from datetime import datetime
 from functools import cache
 from typing import Any
@@ -9,6 +10,7 @@ from zlib import crc32
 from aiohttp import web
 from jinja2 import Environment, PackageLoader, StrictUndefined, pass_context
 from jinja2.runtime import Context
+from markupsafe import Markup, escape
 
 from greenroom.adapters.web.markup import from_markdown, with_links
 from greenroom.bot.base.text import plural, shorten
@@ -27,12 +29,16 @@ TINTS = 8
 
 @pass_context
 def _when(context: Context, at: float, form: str = "%-d %b %Y, %H:%M") -> str:
-    services = context["request"].app[CONSOLE].services
-    return datetime.fromtimestamp(at, services.settings.zone if services else None).strftime(form)
+    return datetime.fromtimestamp(at, context["request"].app[CONSOLE].settings.zone).strftime(form)
 
 
 def _dollars(amount: float) -> str:
     return "under $0.0001" if 0 < amount < 0.00005 else f"${amount:,.4f}" if 0 < amount < 0.1 else f"${amount:,.2f}"
+
+
+def _code(text: str) -> Markup:
+    """Our sentences put what is to be typed in backticks."""
+    return Markup(re.sub(r"`([^`<>]+)`", r"<code>\1</code>", str(escape(text))))
 
 
 @cache
@@ -50,6 +56,7 @@ def templates() -> Environment:
     environment.filters.update(
         markdown=from_markdown,
         links=with_links,
+        code=_code,
         when=_when,
         dollars=_dollars,
         shorten=shorten,

@@ -40,3 +40,8 @@ document.addEventListener("htmx:before:swap", (event) => {
 
 for (const done of toasts.querySelectorAll(".good")) setTimeout(() => done.remove(), 8000);
 document.querySelector("[aria-invalid=true]")?.focus();
+
+// A form that takes a while says so in its status.
+document.addEventListener("submit", ({ target: form }) => {
+  if (form.dataset.busy) form.querySelector("[role=status]").textContent = form.dataset.busy;
+});
