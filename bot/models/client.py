@@ -91,17 +91,14 @@ class Models:
         self._loading: asyncio.Task[Server] | None = None
 
     async def server(self) -> Server:
-        """The first call loads the SDK and the tokenizer, off the event loop."""
-        self._loading = self._loading or asyncio.create_task(load_in_thread(self._load))
+        """The first call loads the tokenizer, off the event loop."""
+        self._loading = self._loading or asyncio.create_task(self._load())
         return await asyncio.shield(self._loading)
 
-    def _load(self) -> Server:
-        from greenroom.bot.models.server import Server
-
-        self.count("")
+    async def _load(self) -> Server:
+        await load_in_thread(lambda: self.count(""))
         key = self._local.api_key if self._local else self._settings.openai_api_key.get_secret_value()
-        # llama.cpp closes a connection after a stream without saying so, and the next call would fail on it.
-        return Server(self.base_url, key, keep_alive=not self._local, advice=self._advice())
+        return Server(self.base_url, key, own=bool(self._local), advice=self._advice())
 
     def _advice(self) -> str:
         loopback = not self._local and urlsplit(self.base_url).hostname in ("localhost", "127.0.0.1", "::1")

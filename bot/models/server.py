@@ -1,86 +1,99 @@
-"""Requests to a model's server. The SDK takes a second to import, so `Models` imports this in a thread."""
+"""Requests to a model's server. OpenAI's SDK would cost a second at the start, and more CPU than the rest of a reply."""
 
+import os
+from collections.abc import AsyncIterator
+from contextlib import asynccontextmanager, suppress
 from email.utils import parsedate_to_datetime
 from time import time
 from typing import Any
 
 import aiohttp
-import httpx2
-import openai
+import orjson
 
+from greenroom.bot.base.web_proxy import proxy_for
 from greenroom.bot.models import responses
 from greenroom.bot.models.answer import Answer
 from greenroom.bot.models.quirks import Failure
 
+ACCOUNT_HEADERS = {"OPENAI_ORG_ID": "OpenAI-Organization", "OPENAI_PROJECT_ID": "OpenAI-Project"}
+# What reading an answer raises if it is not the protocol at all, such as a proxy's page.
+MALFORMED = (ValueError, AttributeError, TypeError, KeyError)
+
 
 class Server:
-    def __init__(self, base_url: str, api_key: str, keep_alive: bool, advice: str = "") -> None:
-        self._advice = advice
-        self._sdk = openai.AsyncOpenAI(
-            api_key=api_key or "none",
-            base_url=base_url,
-            max_retries=0,
-            default_headers=None if keep_alive else {"Connection": "close"},
-            http_client=openai.DefaultAioHttpClient(),
+    def __init__(self, base_url: str, api_key: str, own: bool, advice: str = "") -> None:
+        """`own` is for a server that this process started."""
+        self._url, self._advice = base_url.rstrip("/"), advice
+        headers = {"Authorization": f"Bearer {api_key or 'none'}", "User-Agent": "Greenroom"}
+        headers |= {header: os.environ[name] for name, header in ACCOUNT_HEADERS.items() if os.environ.get(name)}
+        self._session = aiohttp.ClientSession(
+            headers=headers,
+            proxy=None if own else proxy_for(base_url),
+            # llama.cpp closes a connection after a stream without saying so, and the next call would fail on it.
+            connector=aiohttp.TCPConnector(limit=0, force_close=own),
         )
 
     async def models(self) -> list[str]:
         """None at all if it cannot be asked."""
-        try:
-            return [model.id async for model in self._sdk.models.list(timeout=15)]
-        except (openai.OpenAIError, AttributeError, TypeError):
-            return []
+        with suppress(Failure, *MALFORMED):
+            return [model["id"] for model in (await self._json(f"{self._url}/models", None, 15))["data"]]
+        return []
 
     async def picture(self, model: str, prompt: str, timeout: float) -> Any:
         """The images route's JSON, or Failure."""
-        body = {"model": model, "prompt": prompt}
-        try:
-            return await self._sdk.post("/images/generations", cast_to=object, body=body, options={"timeout": timeout})
-        except openai.APIStatusError as error:
-            raise Failure(error.status_code, str(error.body or error.message)) from None
-        except (openai.APIConnectionError, httpx2.HTTPError, aiohttp.ClientError, OSError, ValueError) as error:
-            raise Failure(0, stalled=isinstance(error, openai.APITimeoutError), advice=self._advice) from None
+        return await self._json(f"{self._url}/images/generations", {"model": model, "prompt": prompt}, timeout)
 
     async def capabilities(self, model: str, is_ollama: bool) -> list[str] | None:
         """What Ollama says that a model can do. None from any other server."""
-        try:
-            if not (is_ollama or any([one.owned_by == "library" async for one in self._sdk.models.list(timeout=5)])):
-                return None
-            url = f"{str(self._sdk.base_url).rstrip('/').removesuffix('/v1')}/api/show"
-            shown = await self._sdk.post(url, cast_to=httpx2.Response, body={"model": model}, options={"timeout": 10})
-            return list(shown.json()["capabilities"])
-        except (openai.OpenAIError, AttributeError, TypeError, KeyError, ValueError):
-            return None
+        with suppress(Failure, *MALFORMED):
+            listed = [] if is_ollama else (await self._json(f"{self._url}/models", None, 5))["data"]
+            if is_ollama or any(one.get("owned_by") == "library" for one in listed):
+                shown = await self._json(f"{self._url.removesuffix('/v1')}/api/show", {"model": model}, 10)
+                return list(shown["capabilities"])
+        return None
 
     async def close(self) -> None:
-        await self._sdk.close()
+        await self._session.close()
 
     async def fetch(self, body: dict[str, Any], stream: bool, timeout: float, answer: Answer) -> None:
         """Fill in `answer`, or raise Failure."""
-        # Raw lines, not the SDK's objects for each token, which cost more CPU than the rest of a reply.
-        limits = httpx2.Timeout(timeout if stream else timeout * 5, connect=10, pool=None)
+        url = self._url + ("/responses" if answer.responses_api else "/chat/completions")
+        body = (responses.request_body(body) if answer.responses_api else body) | {"stream": stream}
         try:
-            response = await self._sdk.post(
-                "/responses" if answer.responses_api else "/chat/completions",
-                cast_to=httpx2.Response,
-                body=(responses.request_body(body) if answer.responses_api else body) | {"stream": stream},
-                options={"timeout": limits},
-                stream=True,
-            )
-            try:
+            async with self._call(url, body, timeout if stream else timeout * 5) as response:
                 await _read(response, answer)
-            finally:
-                await response.aclose()
-        except openai.APIStatusError as error:
-            wait = _retry_after(error.response.headers.get("retry-after", ""))
-            raise Failure(error.status_code, str(error.body or error.message), wait) from None
-        except (openai.APIConnectionError, httpx2.HTTPError, aiohttp.ClientError, OSError) as error:
-            stalled = isinstance(error, httpx2.ReadTimeout) or isinstance(error.__cause__, httpx2.ReadTimeout)
-            raise Failure(0, stalled=stalled, advice="" if answer.raw else self._advice) from None
-        except (ValueError, AttributeError, TypeError, KeyError):
-            raise Failure(502) from None  # not the protocol at all, such as a proxy's page
+        except Failure as failure:
+            failure.advice = "" if answer.raw else failure.advice
+            raise
         if not answer.finish_reason:
             raise Failure(0)
+
+    async def _json(self, url: str, body: dict[str, Any] | None, timeout: float) -> Any:
+        async with self._call(url, body, timeout) as response:
+            return orjson.loads(await response.read())
+
+    @asynccontextmanager
+    async def _call(self, url: str, body: Any, silence: float) -> AsyncIterator[aiohttp.ClientResponse]:
+        """A GET, or a POST of `body`, which may be silent for so many seconds. Whatever goes wrong is a Failure."""
+        limits = aiohttp.ClientTimeout(sock_connect=10, sock_read=silence)
+        try:
+            data = aiohttp.BytesPayload(orjson.dumps(body), content_type="application/json") if body else None
+            async with self._session.request("POST" if body else "GET", url, data=data, timeout=limits) as response:
+                if response.status >= 300:
+                    wait = _retry_after(response.headers.get("retry-after", ""))
+                    raise Failure(response.status, _complaint(await response.read()), wait)
+                yield response
+        except (aiohttp.ClientError, OSError) as error:
+            raise Failure(0, stalled=isinstance(error, aiohttp.SocketTimeoutError), advice=self._advice) from None
+        except MALFORMED:
+            raise Failure(502) from None
+
+
+def _complaint(body: bytes) -> str:
+    with suppress(*MALFORMED):
+        said = orjson.loads(body)
+        return str(said.get("error", said))
+    return body.decode(errors="replace")
 
 
 def _retry_after(header: str) -> float:
@@ -92,13 +105,13 @@ def _retry_after(header: str) -> float:
     return max(seconds, 0)
 
 
-async def _read(response: httpx2.Response, answer: Answer) -> None:
+async def _read(response: aiohttp.ClientResponse, answer: Answer) -> None:
     if "json" in response.headers.get("content-type", "").replace("ndjson", ""):
-        answer.add(await response.aread())
+        answer.add(await response.read())
         answer.finish_reason = answer.finish_reason or "stop"
         return
     rest = b""
-    async for data in response.aiter_bytes():
+    while data := await response.content.readany():
         *lines, rest = (rest + data).split(b"\n")
         for line in lines:
             if not line.startswith(b"data:") or not (payload := line[5:].strip()):

@@ -13,6 +13,7 @@ from tenacity import wait_incrementing
 from greenroom.bot.base.messages import UserError
 from greenroom.bot.base.retries import with_retries
 from greenroom.bot.store.keys import Key
+from greenroom.bot.store.merging import MergingRedis
 from greenroom.bot.store.types import Store, Transaction
 
 log = logging.getLogger(__name__)
@@ -29,9 +30,9 @@ def connect(url: str) -> Store:
     # No socket time-out: redis-py applies it through `wait_for`, which on Python 3.11 can swallow a cancellation, such
     # as a /stop. TCP keepalive notices a dead server.
     pool = BlockingConnectionPool.from_url(
-        url, max_connections=64, timeout=None, socket_timeout=None, retry=Retry(NoBackoff(), 0)
+        url, max_connections=64, timeout=None, socket_timeout=None, retry=Retry(NoBackoff(), 0), protocol=2
     )
-    return cast(Store, Redis.from_pool(pool))
+    return cast(Store, MergingRedis.from_pool(pool))
 
 
 async def check_format(redis: Store) -> int:
