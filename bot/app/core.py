@@ -21,7 +21,6 @@ from greenroom.bot.app.talk import talk
 from greenroom.bot.base.language import speaking, tr, translatable
 from greenroom.bot.base.messages import Chat, Form, Message, Notice, Platform, Undeliverable, UserError
 from greenroom.bot.chats.inbox import QueueFront
-from greenroom.bot.memory import erasures
 from greenroom.bot.reply import Request, Services, features
 from greenroom.bot.reply.commands import Unanswered
 from greenroom.bot.reply.stopping import Overtaken, Stopped
@@ -135,7 +134,6 @@ class Core:
             raise
 
     async def _attempt(self, platform: Platform, front: QueueFront) -> None:
-        erasures_before = await erasures.now(self.services.redis)
         try:
             request = await open_request(self.services, platform, front, self.running)
             taken = await gather(request, front, platform)
@@ -145,9 +143,9 @@ class Core:
             await front.start(1)  # or a message that cannot even be read would block its chat for ever
             raise
         with speaking(request.message.locale):
-            await self._see_through(request, front, taken, erasures_before)
+            await self._see_through(request, front, taken)
 
-    async def _see_through(self, request: Request, front: QueueFront, taken: int, erasures_before: int) -> None:
+    async def _see_through(self, request: Request, front: QueueFront, taken: int) -> None:
         began = monotonic()
         await front.start(taken)
         try:
@@ -158,7 +156,7 @@ class Core:
                 log.info("Nothing can be sent to %s", request.chat.id)
                 request.effects.roll_back()
                 _close_chat(request.tx, request.chat)
-            await commit_unless_erased(request, erasures_before, front)
+            await commit_unless_erased(request, front)
             self.services.counts["messages"] += taken
             self.services.counts["message_seconds"] += monotonic() - began
         except asyncio.CancelledError:

@@ -14,7 +14,7 @@ from greenroom.bot.chats.inheriting import Layers
 from greenroom.bot.chats.locales import LAST_LANGUAGE
 from greenroom.bot.chats.state import CHAT_STATE, ChatState
 from greenroom.bot.chats.usage import OverBudget, Payer
-from greenroom.bot.memory import audiences, buffer
+from greenroom.bot.memory import audiences, buffer, erasures
 from greenroom.bot.personas.made import STAMP
 from greenroom.bot.reply import Request, Services
 from greenroom.bot.reply.commands import Intent
@@ -35,12 +35,12 @@ async def open_request(
     """The request for the first entry alone."""
     message = front.messages[0]
     chat, author = message.chat, message.author.id
-    load = services.redis.pipeline(transaction=False)
+    load = services.redis.pipeline(transaction=False).time()
     load.hgetall(CHAT_STATE(chat.id)).hgetall(CHAT_STATE(chat.channel))
     load.get(STAMP(chat.space)).sismember(ADMINS, author).get(LAST_LANGUAGE(author))
     moderation.queue_reads(load.hget(players.CHARACTERS(chat.space), author), chat.space)
     reads = await audiences.queue_reads(buffer.queue_read(load, chat), chat).execute()
-    own, inherited, stamp, claimed, last, character, muted, roles, *rest = reads
+    clock, own, inherited, stamp, claimed, last, character, muted, roles, *rest = reads
     layers = Layers.from_hashes(own, inherited)
     state, roster = ChatState.of(layers), await services.personas.of_space(services.redis, chat.space, stamp)
     message = replace(message, locale=state.language or message.locale or (last or b"").decode())
@@ -50,7 +50,8 @@ async def open_request(
     setup, stopper = ChatSetup(services, chat.id, state, layers), Stopper()
     parts = setup, Screen(platform.outbox(message), front, stopper), Effects(setup), stopper
     overheard, rules = buffer.from_read(rest[0]), moderation.from_reads(muted, roles)
-    return Request(services, message, intent, *parts, roster, reach, admin, running, overheard, rules)
+    began = erasures.moment(clock)
+    return Request(services, message, intent, *parts, roster, reach, admin, running, overheard, rules, began)
 
 
 async def gather(request: Request, front: QueueFront, platform: Platform) -> int:

@@ -2,6 +2,8 @@
 
 from collections.abc import Sequence
 
+from redis.exceptions import ConnectionError as RedisUnreachable
+
 from greenroom.bot.app.waiting import as_turn
 from greenroom.bot.chats.inbox import WORK, QueueFront
 from greenroom.bot.chats.members import MEMBER
@@ -12,12 +14,20 @@ from greenroom.bot.memory.erasures import ERASURES, FORGOTTEN, Erasure
 from greenroom.bot.memory.transcript import ERASED
 from greenroom.bot.memory.turns import Turn
 from greenroom.bot.reply import Request, erase_turns
-from greenroom.bot.store import Store, Transaction, atomically, unpack
+from greenroom.bot.store import Store, Transaction, atomically, commit_unless, unpack
 
 # KEYS: the attempt's record, the erasures, the chat's erased messages, then each author's mark.
 LOOK = """
 return {redis.call('EXISTS', KEYS[1]), redis.call('ZRANGEBYSCORE', KEYS[2], '(' .. ARGV[1], '+inf'),
   redis.call('SMISMEMBER', KEYS[3], unpack(ARGV, 2)), redis.call('MGET', unpack(KEYS, 4))}
+"""
+# With the same keys and arguments.
+OBJECT_IF_ANY = f"""
+local _, erasures, erased, forgotten = unpack((function() {LOOK} end)())
+local found = #erasures > 0
+for _, mark in ipairs(erased) do found = found or mark == 1 end
+for _, moment in ipairs(forgotten) do found = found or moment end
+if found then redis.call('HSET', KEYS[1], 'erasure', 1) end
 """
 SCRUB_DELAY = 2
 
@@ -29,13 +39,22 @@ async def erased_before_replay(request: Request, front: QueueFront) -> bool:
     )
 
 
-async def commit_unless_erased(request: Request, began: int, front: QueueFront) -> None:
-    """Commit the request's effects and finish its entries. `began` is `erasures.now` from before its first read."""
-    message, stored = request.message, request.effects.turns
+async def commit_unless_erased(request: Request, front: QueueFront) -> None:
+    """Commit the request's effects and finish its entries."""
+    message, stored, began = request.message, request.effects.turns, request.began
     said = [as_turn(message), *(turn for turn in stored if turn.role != "persona")]
     ids = [id for turn in said for id in turn.messages]
     watched = [ERASURES, ERASED(request.chat.id), *(FORGOTTEN(turn.author) for turn in said)]
+    front.finish(whole := request.services.redis.pipeline())
+    whole.command_stack[:0] = request.tx.command_stack
     tried = False
+    try:
+        if await commit_unless(
+            request.services.redis, whole, [WORK(front.queue), *watched], OBJECT_IF_ANY, began, *ids
+        ):
+            return
+    except RedisUnreachable:
+        tried = True
 
     async def decide(redis: Store, tx: Transaction) -> None:
         nonlocal tried

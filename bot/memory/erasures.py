@@ -31,7 +31,12 @@ class Erasure:
 
 
 async def now(redis: Store) -> int:
-    seconds, microseconds = await redis.time()
+    return moment(await redis.time())
+
+
+def moment(clock: tuple[int, int]) -> int:
+    """Of what Redis answers to TIME."""
+    seconds, microseconds = clock
     return seconds * 1_000_000 + microseconds
 
 

@@ -1,4 +1,4 @@
-"""Requests to a model's server. OpenAI's SDK would cost a second at the start, and more CPU than the rest of a reply."""
+"""Requests to a model's server. OpenAI's SDK would add a second to the start, and a tenth to each reply's CPU."""
 
 import os
 from collections.abc import AsyncIterator

@@ -13,8 +13,8 @@ from tenacity import wait_incrementing
 from greenroom.bot.base.messages import UserError
 from greenroom.bot.base.retries import with_retries
 from greenroom.bot.store.keys import Key
-from greenroom.bot.store.merging import MergingRedis
-from greenroom.bot.store.types import Store, Transaction
+from greenroom.bot.store.merging import LONGEST_SHARED, MergingRedis
+from greenroom.bot.store.types import Store, Transaction, Value
 
 log = logging.getLogger(__name__)
 
@@ -53,6 +53,22 @@ async def atomically(redis: Store, watched: Sequence[str], decide: Callable[[Sto
         return result
 
     return cast(T, await cast(Redis, redis).transaction(attempt, *watched, value_from_callable=True))
+
+
+async def commit_unless(redis: Store, tx: Transaction, watched: Sequence[str], guard: str, *arguments: Value) -> bool:
+    """Commit in one round trip, unless the script `guard` objects by writing to one of its keys, which are `watched`.
+
+    False also for a transaction that is too long to go this way. Then `tx` is as it was.
+    """
+    if len(tx.command_stack) > LONGEST_SHARED:
+        return False
+    attempt = cast(MergingRedis, redis).pipeline()
+    attempt.command_stack += tx.command_stack
+    try:
+        await attempt.execute_after(["WATCH", *watched], ["EVAL", guard, len(watched), *watched, *arguments])
+    except exceptions.WatchError:
+        return False
+    return True
 
 
 def describe_failure(error: BaseException) -> str:

@@ -12,13 +12,17 @@ from typing import Any, NamedTuple
 from redis.asyncio import Redis
 from redis.asyncio.client import Pipeline
 from redis.asyncio.connection import AbstractConnection
+from redis.client import EMPTY_RESPONSE, NEVER_DECODE
 from redis.exceptions import ConnectionError as RedisUnreachable, ResponseError, WatchError
 
 Command = tuple[tuple[Any, ...], dict[str, Any]]  # its words, and redis-py's options for reading the answer
 
-# These take a connection of their own, since they would hold up the others or are read in a special way.
-APART = {"BLPOP", "DUMP", "INFO", "DEBUG", "SAVE", "SHUTDOWN"}
 LONGEST_SHARED = 300  # commands in a pipeline
+
+
+def _goes_apart(words: Sequence[Any], options: dict[str, Any]) -> bool:
+    """Whether it needs a connection of its own, since it would hold up the others or is read in a special way."""
+    return words[0] == "BLPOP" or EMPTY_RESPONSE in options or NEVER_DECODE in options
 
 
 class _Errand(NamedTuple):
@@ -35,7 +39,7 @@ class MergingRedis(Redis):
         self._carrier: asyncio.Task[None] | None = None
 
     async def execute_command(self, *words: Any, **options: Any) -> Any:
-        if words[0] in APART:
+        if _goes_apart(words, options):
             return await super().execute_command(*words, **options)  # type: ignore[no-untyped-call]
         return self.read([(words, options)], await self.exchange([words]))[0]
 
@@ -108,7 +112,7 @@ class MergedPipeline(Pipeline):
 
     async def execute(self, raise_on_error: bool = True) -> list[Any]:
         commands: Any = self.command_stack
-        apart = len(commands) > LONGEST_SHARED or any(words[0] in APART for words, _ in commands)
+        apart = len(commands) > LONGEST_SHARED or any(_goes_apart(*command) for command in commands)
         if apart or self.connection or not (commands and raise_on_error):  # one that watches keys has a connection
             return await super().execute(raise_on_error)
         if self.is_transaction:

@@ -104,7 +104,7 @@ async def test_two_processes_each_serve_their_own_shard(tmp_path):
 async def test_under_load_with_faults_bursts_flood_and_a_crash_nothing_goes_astray(name):
     options = Namespace(platform=name, chats=4, messages=9, burst=3, tokens=30, first_token=0.1, rate=100, think=0.1)
     # In groups, because Discord never delivers a first-ever direct message that was sent while the bot was down.
-    vars(options).update(groups=True, kill=True, faults=True, timeout=60, deadline=150, drain=0.5)
+    vars(options).update(groups=True, chatter=0, kill=True, faults=True, timeout=60, deadline=150, drain=0.5)
     stand_ins = {"telegram": Telegram(flood=(20, 60)), "discord": Discord(flood=(5, 5))}
     async with greenroom([name], model=Model(first_token=0.1, rate=100), **stand_ins) as rig:
         report = await Load(rig, options).run()
