@@ -1,8 +1,11 @@
 """Whether a reader could take one name for another."""
 
+import json
 from functools import cache, lru_cache
+from importlib.resources import files
 from unicodedata import name as unicode_name, normalize
 
+import confusable_homoglyphs
 import regex
 
 INVISIBLE = regex.compile(r"[\p{Default_Ignorable_Code_Point}\p{Cf}]")
@@ -33,10 +36,21 @@ def _plain(text: str) -> str:
 @cache
 def _stand_in(letter: str) -> str:
     """One for all that Unicode lists as confusable with it: a Latin letter, where there is one."""
-    from confusable_homoglyphs.confusables import confusables_data  # slow to import
-
-    near = {letter, *(found["c"] for found in confusables_data.get(letter, ()))}
-    family = near | {found["c"] for one in near for found in confusables_data.get(one, ())}
+    near = {letter, *_confusables(letter)}
+    family = near.union(*map(_confusables, near))
     best = min(family, key=lambda one: (not one.isalpha(), not one.isascii(), -len(one), one))
     variant = _LATIN_VARIANT.fullmatch(unicode_name(best, "")) if len(best) == 1 and not best.isascii() else None
     return _stand_in(variant[1].lower()) if variant else best
+
+
+def _confusables(letters: str) -> list[str]:
+    """Found in the package's JSON as it is written, which takes 1 MiB. Parsed whole, it takes 13."""
+    table, key = _table(), f"{json.dumps(letters)}: ["
+    if (start := table.find(key)) < 0:
+        return []
+    return [found["c"] for found in json.JSONDecoder().raw_decode(table, start + len(key) - 1)[0]]
+
+
+@cache
+def _table() -> str:
+    return (files(confusable_homoglyphs) / "confusables.json").read_text()

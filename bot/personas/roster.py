@@ -126,7 +126,6 @@ class Personas:
     def _load(self, path: Path) -> None:
         try:
             persona = parse_persona(data := path.read_bytes(), path.name)
-            first_name(persona.name)  # so that no message waits for the word lists
             if _is_bundled(path.name, data):
                 persona = Bundled.model_construct(persona.model_fields_set, **dict(persona))
             if (picture := path.with_suffix(".png")).is_file():
@@ -151,7 +150,7 @@ def _persona_files(folder: Path) -> list[Path]:
 def _made(stored: Iterable[bytes]) -> list[Persona]:
     personas = sorted((unpack(Persona, raw) for raw in stored), key=lambda persona: fold(persona.name))
     for persona in personas:
-        first_name(persona.name)  # here, off the event loop, the word lists are read if they are needed
+        first_name(persona.name)  # a space may have many, so they are looked up here, off the event loop
     return personas
 
 
@@ -168,8 +167,10 @@ def find(name: str, personas: Sequence[Persona]) -> Persona | None:
 
 
 def choose(name: str, personas: Sequence[Persona]) -> Persona:
-    """Like `find`, but a unique beginning will do, and a miss raises UserError."""
-    begun = [persona for persona in personas if fold(persona.name).startswith(fold(name.strip()))]
+    """Like `find`, but a unique beginning or first name will do, and a miss raises UserError."""
+    wanted = fold(name.strip())
+    begun = [persona for persona in personas if fold(persona.name).startswith(wanted)]
+    begun = begun or [one for one in personas if (first := first_name(one.name)) and fold(first.word) == wanted]
     if found := find(name, personas) or (begun[0] if len(begun) == 1 else None):
         return found
     names = [persona.name for persona in personas]

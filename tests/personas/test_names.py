@@ -81,6 +81,7 @@ def test_a_name_in_passing_is_no_call(text):
         ("Lady Mirelle Vane", ["I bow to Mirelle"], ["Lady, are you there?"]),
         ("Sherlock Holmes", ["Sherlock, look", "I follow Sherlock"], []),
         ("Rose Tyler", ["Rose, run!", "thanks, rose", "hi rose", "I call Rose"], ["I pick a rose", "Rose petals fall"]),
+        ("Cassius Thorne", ["Cassius, wait"], []),
         ("Ольга Смирнова", ["Ольга, привет"], []),
         ("ミレル・ヴェイン", ["ミレルさんはどう？"], []),
     ],
@@ -93,6 +94,7 @@ def test_articles_titles_and_everyday_words_call_nobody():
     words = """
         The Old Captain Doctor Dr. Mrs Lady Sir Countess Professor Dungeon Will Los Doña Don Señor Capitán Madame Vieux
         Der Herr Gräfin Alte Signora Senhor Pani Капитан Старый Госпожа 기사 선생님 魔女 老师 الدكتور
+        Innkeeper Archmage Friar Necromancer Tabernero Erzmagier Трактирщик 대마법사
     """
     assert [word for word in words.split() if named(f"{word}, hello. I see {word}", cast(f"{word} Vrell"))] == []
 
