@@ -1,6 +1,5 @@
 """Requests to a model's server. OpenAI's SDK would add a second to the start, and a tenth to each reply's CPU."""
 
-import os
 from collections.abc import AsyncIterator
 from contextlib import asynccontextmanager, suppress
 from email.utils import parsedate_to_datetime
@@ -13,9 +12,9 @@ import orjson
 from greenroom.bot.base.web_proxy import proxy_for
 from greenroom.bot.models import responses
 from greenroom.bot.models.answer import Answer
+from greenroom.bot.models.headers import headers_for
 from greenroom.bot.models.quirks import Failure
 
-ACCOUNT_HEADERS = {"OPENAI_ORG_ID": "OpenAI-Organization", "OPENAI_PROJECT_ID": "OpenAI-Project"}
 # What reading an answer raises if it is not the protocol at all, such as a proxy's page.
 MALFORMED = (ValueError, AttributeError, TypeError, KeyError)
 
@@ -24,10 +23,8 @@ class Server:
     def __init__(self, base_url: str, api_key: str, own: bool, advice: str = "") -> None:
         """`own` is for a server that this process started."""
         self._url, self._advice = base_url.rstrip("/"), advice
-        headers = {"Authorization": f"Bearer {api_key or 'none'}", "User-Agent": "Greenroom"}
-        headers |= {header: os.environ[name] for name, header in ACCOUNT_HEADERS.items() if os.environ.get(name)}
         self._session = aiohttp.ClientSession(
-            headers=headers,
+            headers=headers_for(base_url, api_key),
             proxy=None if own else proxy_for(base_url),
             # llama.cpp closes a connection after a stream without saying so, and the next call would fail on it.
             connector=aiohttp.TCPConnector(limit=0, force_close=own),

@@ -1,22 +1,23 @@
-"""ElevenLabs, through its SDK."""
+"""ElevenLabs."""
 
 import asyncio
 import re
-from collections.abc import AsyncIterator, Sequence
-from contextlib import asynccontextmanager
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
 from typing import Any
 
 from greenroom.bot.base.language import tr
 from greenroom.bot.base.messages import UserError
 from greenroom.bot.base.settings import Settings
 from greenroom.bot.speech.engine import NoSuchVoice, Recording, Voice, refusal
+from greenroom.bot.speech.remote import Failed, Remote, parsed
 
+URL = "https://api.elevenlabs.io"
 # List prices in dollars; the price library knows none of these models.
 PER_HOUR_HEARD = 0.22
 PER_THOUSAND_CHARS = 0.10
 FAST_DISCOUNT = 0.5
 AT_ONCE = 2  # the smallest plans refuse more
-RETRY_AFTER = (1, 2)  # seconds; the SDK retries every call but the one that speaks
 
 
 class _Account:
@@ -25,41 +26,23 @@ class _Account:
 
     def __init__(self, settings: Settings, model: str) -> None:
         self.model = model or self.default_model
-        self._settings = settings
-        self._sdk: Any = None
-        self._http: Any = None
-        self._connecting = asyncio.Lock()
-
-    def _connect(self) -> None:
-        import httpx
-        from elevenlabs.client import AsyncElevenLabs
-
-        self._http = httpx.AsyncClient(timeout=120)
-        self._sdk = AsyncElevenLabs(
-            api_key=self._settings.elevenlabs_api_key.get_secret_value(),
-            base_url=self._settings.elevenlabs_api_url or None,
-            timeout=120,
-            httpx_client=self._http,
-        )
-
-    @asynccontextmanager
-    async def _calling(self) -> AsyncIterator[Any]:
-        async with self._connecting:
-            if not self._sdk:
-                await asyncio.to_thread(self._connect)  # the import takes a second
-        import httpx
-        from elevenlabs.core.api_error import ApiError
-
-        try:
-            yield self._sdk
-        except ApiError as error:
-            raise _explain(error.status_code or 0, error.body) from None
-        except httpx.HTTPError:
-            raise UserError(tr("ElevenLabs cannot be reached.")) from None
+        key = {"xi-api-key": settings.elevenlabs_api_key.get_secret_value()}
+        self._remote = Remote(settings.elevenlabs_api_url or URL, key, redirects=False)
 
     async def close(self) -> None:
-        if self._http:
-            await self._http.aclose()
+        await self._remote.close()
+
+
+@contextmanager
+def _explained() -> Iterator[None]:
+    try:
+        yield
+    except Failed as error:
+        if error.status:
+            raise _explain(error.status, parsed(error.body)) from None
+        raise UserError(tr("ElevenLabs cannot be reached.")) from None
+    except (TypeError, KeyError, AttributeError):  # something else answered, such as a proxy's page
+        raise UserError(tr("ElevenLabs cannot be reached.")) from None
 
 
 def _explain(status: int, body: Any) -> UserError:
@@ -81,10 +64,9 @@ class ElevenHearer(_Account):
         return amount / 3600 * PER_HOUR_HEARD
 
     async def transcribe(self, recording: Recording, names: Sequence[str]) -> str:
-        async with self._calling() as sdk:
-            file = (f"voice.{recording.extension}", recording.data)
-            heard = await sdk.speech_to_text.convert(model_id=self.model, file=file, tag_audio_events=False)
-        return str(heard.text or "")
+        fields = [("model_id", self.model), ("tag_audio_events", "false")]
+        with _explained():
+            return str(parsed(await self._remote.upload("/v1/speech-to-text", recording, fields))["text"] or "")
 
 
 class ElevenTalker(_Account):
@@ -104,33 +86,23 @@ class ElevenTalker(_Account):
 
     async def voices(self) -> list[Voice]:
         found: list[Voice] = []
-        token = None
-        async with self._calling() as sdk:
+        query: dict[str, Any] = {"page_size": "100"}
+        with _explained():
             while True:
-                page = await sdk.voices.search(page_size=100, next_page_token=token)
-                found += map(_voice, page.voices)
-                if not page.has_more or not (token := page.next_page_token):
+                page = await self._remote.get("/v2/voices", **query)
+                found += map(_voice, page["voices"])
+                if not (page.get("has_more") and page.get("next_page_token")):
                     return found
+                query["next_page_token"] = page["next_page_token"]
 
     async def say(self, text: str, voice: str) -> bytes:
-        async with self._slots, self._calling() as sdk:
-            from elevenlabs.core.api_error import ApiError
-
-            for wait in RETRY_AFTER:
-                try:
-                    return await self._convert(sdk, text, voice)
-                except ApiError as error:
-                    if error.status_code not in (429, 502, 503, 504):
-                        raise
-                await asyncio.sleep(wait)
-            return await self._convert(sdk, text, voice)
-
-    async def _convert(self, sdk: Any, text: str, voice: str) -> bytes:
-        chunks = sdk.text_to_speech.convert(voice, text=text, model_id=self.model, output_format="opus_48000_64")
-        return b"".join([chunk async for chunk in chunks])
+        body = {"text": text, "model_id": self.model}
+        async with self._slots:
+            with _explained():
+                return await self._remote.post(f"/v1/text-to-speech/{voice}", body, output_format="opus_48000_64")
 
 
-def _voice(listed: Any) -> Voice:
-    labels = dict(listed.labels or {})
+def _voice(listed: dict[str, Any]) -> Voice:
+    labels = dict(listed.get("labels") or {})
     gender = labels.pop("gender", None) or ""
-    return Voice(listed.voice_id, listed.name or "", gender.lower(), ", ".join(filter(None, labels.values())))
+    return Voice(listed["voice_id"], listed.get("name") or "", gender.lower(), ", ".join(filter(None, labels.values())))

@@ -1,20 +1,26 @@
 """OpenAI, or any server with its audio endpoints."""
 
-import asyncio
 import re
 from collections.abc import AsyncIterator, Sequence
 from contextlib import asynccontextmanager
 from dataclasses import dataclass, field
-from typing import Any, get_args
+from typing import Any
 from urllib.parse import urlsplit
 
 from greenroom.bot.base.language import tr
 from greenroom.bot.base.messages import UserError
 from greenroom.bot.base.settings import Settings
+from greenroom.bot.models.headers import headers_for
 from greenroom.bot.models.quirks import NO_MODEL, out_of_credit
 from greenroom.bot.speech.engine import Absent, NoSuchVoice, Recording, Voice, refusal
+from greenroom.bot.speech.remote import Failed, Remote, parsed
 
 OPENAI = "https://api.openai.com/v1"
+# OpenAI's, which other servers copy. Its protocol has no way to list them.
+STANDARD_VOICES = (
+    *("alloy", "ash", "ballad", "coral", "echo", "sage", "shimmer"),
+    *("verse", "marin", "cedar", "fable", "onyx", "nova"),
+)
 CHARS_A_SECOND = 15
 AUDIO_TOKENS_A_SECOND = 21
 
@@ -49,31 +55,17 @@ class _Server:
         self.name = "OpenAI" if address.url == OPENAI else f"the server at {urlsplit(address.url).hostname}"
         self.model = model
         self._address = address
-        self._sdk: Any = None
-        self._connecting = asyncio.Lock()
-
-    def _connect(self) -> None:
-        from openai import AsyncOpenAI
-
-        sdk = AsyncOpenAI(base_url=self._address.url, api_key=self._address.key or "none", timeout=120)
-        # The SDK and the price list load on first use, which must not be on the event loop.
-        _ = sdk.audio, sdk.models, listed_price(self.default_model, input_tokens=1)
-        self._sdk = sdk
+        self._remote = Remote(address.url, headers_for(address.url, address.key))
 
     @asynccontextmanager
-    async def _calling(self) -> AsyncIterator[Any]:
-        async with self._connecting:
-            if not self._sdk:
-                await asyncio.to_thread(self._connect)
-        from openai import APIError, APIStatusError
-
+    async def _calling(self) -> AsyncIterator[Remote]:
         try:
             self.model = self.model or await self._find_model()
-            yield self._sdk
-        except APIStatusError as error:
-            raise self._explain(error.status_code, str(error.body).lower()) from None
-        except APIError:
-            raise UserError(tr("The speech service cannot be reached.")) from None
+            yield self._remote
+        except Failed as error:
+            if not error.status:
+                raise UserError(tr("The speech service cannot be reached.")) from None
+            raise self._explain(error.status, error.body.decode(errors="replace").lower()) from None
 
     async def _find_model(self) -> str:
         listed = [] if self._address.url == OPENAI else await self._listing("/models", "data")
@@ -82,12 +74,12 @@ class _Server:
 
     async def _listing(self, path: str, field: str) -> list[str]:
         """The names at an endpoint that the server may not have."""
-        from openai import APIStatusError
-
         try:
-            answer = await self._sdk.get(path, cast_to=object, options={"max_retries": 0})
-        except APIStatusError:
-            return []
+            answer = await self._remote.get(path, tries=1)
+        except Failed as error:
+            if error.status:
+                return []
+            raise
         items = answer.get(field) if isinstance(answer, dict) else answer
         if not isinstance(items, list):
             return []
@@ -113,8 +105,7 @@ class _Server:
         return refusal(tr("the speech service"), status, self._address.variable, out_of_credit(said))
 
     async def close(self) -> None:
-        if self._sdk:
-            await self._sdk.close()
+        await self._remote.close()
 
 
 class ServerHearer(_Server):
@@ -127,13 +118,14 @@ class ServerHearer(_Server):
         return listed_price(self.model, audio_seconds=amount, input_audio_seconds=amount)
 
     async def transcribe(self, recording: Recording, names: Sequence[str]) -> str:
-        async with self._calling() as sdk:
-            hints = (
-                {"keywords": names} if names and (self._address.url, self.model) == (OPENAI, self.default_model) else {}
-            )
-            file = (f"voice.{recording.extension}", recording.data)
-            heard = await sdk.audio.transcriptions.create(model=self.model, file=file, response_format="json", **hints)
-        text = heard if isinstance(heard, str) else getattr(heard, "text", None)
+        async with self._calling() as remote:
+            fields = [("model", self.model), ("response_format", "json")]
+            if (self._address.url, self.model) == (OPENAI, self.default_model):
+                fields += [("keywords[]", name) for name in names]
+            body = await remote.upload("/audio/transcriptions", recording, fields)
+        if (heard := parsed(body)) is None:
+            heard = body.decode(errors="replace")
+        text = heard.get("text") if isinstance(heard, dict) else heard
         # Some servers answer every unknown path with 200 and an error, or with their home page.
         if not isinstance(text, str) or text.lstrip().startswith("<"):
             raise self._explain(404, "")
@@ -158,22 +150,16 @@ class ServerTalker(_Server):
     async def voices(self) -> list[Voice]:
         async with self._calling():
             listed = [] if self._address.url == OPENAI else await self._listing("/audio/voices", "voices")
-        return [Voice(name) for name in listed or _standard_voices()]
+        return [Voice(name) for name in listed or STANDARD_VOICES]
 
     async def say(self, text: str, voice: str) -> bytes:
-        async with self._calling() as sdk:
+        async with self._calling() as remote:
             # Every server has WAV; Opus is optional.
-            answer = await sdk.audio.speech.create(model=self.model, voice=voice, input=text, response_format="wav")
-        if answer.content.lstrip()[:1] in (b"{", b"<"):
+            body = {"model": self.model, "voice": voice, "input": text, "response_format": "wav"}
+            audio = await remote.post("/audio/speech", body)
+        if audio.lstrip()[:1] in (b"{", b"<"):
             raise self._explain(404, "")
-        return bytes(answer.content)
-
-
-def _standard_voices() -> list[str]:
-    """The protocol has no way to list voices, but the SDK names the current ones."""
-    from openai.types.audio import speech_create_params
-
-    return [name for choice in get_args(speech_create_params.Voice) for name in get_args(choice)]
+        return audio
 
 
 def listed_price(model: str, **usage: Any) -> float | None:

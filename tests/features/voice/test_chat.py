@@ -1,4 +1,4 @@
-"""Voice in a chat, with ElevenLabs' real SDK against its stand-in."""
+"""Voice in a chat, against ElevenLabs' stand-in."""
 
 import asyncio
 from dataclasses import replace
@@ -196,7 +196,8 @@ async def test_a_failure_costs_only_the_audio_with_one_notice(greenroom, vendors
     ana = greenroom.person("Ana", moderator=True)
     await ana.says("/voice on", group="friends")
     assert audio(await ana.says("Tobiah, hello", group="friends"))
-    vendors.faults, vendors.audio = [fault] * 2 if fault else [], b"<html>"
+    vendors.faults, vendors.audio = [fault] * 6 if fault else [], b"<html>"
+    vendors.retry_after = "0"
 
     answer = await ana.says("Tobiah and Ottoline, hello", group="friends")
 

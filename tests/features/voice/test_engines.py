@@ -2,6 +2,7 @@
 
 import pytest
 
+from greenroom.bot.base.messages import UserError
 from greenroom.bot.base.settings import Settings
 from greenroom.bot.personas.schema import Persona
 from greenroom.bot.speech.casting import share_out
@@ -64,6 +65,29 @@ async def test_a_speech_server_gets_its_own_key_model_and_voices(greenroom, serv
     assert played(heard["file"][1]) == ("ogg", "opus", pytest.approx(2, abs=0.1))
     assert (spoken["model"], spoken["voice"], spoken["input"]) == ("kokoro", "af_one", "Noted.")
     assert {key for *_, key in server.calls} == {"Bearer none"}
+
+
+async def test_a_busy_speech_server_behind_a_password_gets_the_recording_again(greenroom, server):
+    server.answers = {"/v1/audio/transcriptions": [(503, b""), (200, b"Good morning.")]}
+    await greenroom.restart(speech_url=f"{server.url}/v1".replace("://", "://ana:pass@"), speaking="off")
+
+    assert "Good morning." in await greenroom.person("Ana").says(files=NOTE)
+
+    first, second = server.bodies("/v1/audio/transcriptions")
+    assert first == second and first["file"][1] == NOTE[0][1]
+    assert {key for *_, key in server.calls} == {"Basic YW5hOnBhc3M="}
+
+
+async def test_every_page_of_elevenlabs_voices_is_read_and_another_answer_is_refused(server):
+    page = {"voices": [{"voice_id": "a", "labels": {"gender": "Male", "age": "old"}}], "has_more": True}
+    last = {"voices": [{"voice_id": "b", "name": "Bea", "labels": None}], "has_more": False}
+    server.answers = {"/v2/voices": [(200, page | {"next_page_token": "2"}), (200, last), (200, b"<html>")]}
+    speech = Speech(Settings(elevenlabs_api_key="key", elevenlabs_api_url=server.url))
+
+    assert await speech.talkers[0].voices() == [Voice("a", "", "male", "old"), Voice("b", "Bea")]
+    with pytest.raises(UserError, match="cannot be reached"):
+        await speech.talkers[0].voices()
+    await speech.close()
 
 
 async def test_with_nothing_to_speak_a_note_is_answered_with_text(greenroom, server, without_extras):
