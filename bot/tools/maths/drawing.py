@@ -2,7 +2,6 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
-from io import BytesIO
 from typing import Any
 
 import numpy
@@ -11,6 +10,7 @@ import sympy
 from greenroom.bot.base.language import tr
 from greenroom.bot.base.messages import UserError
 from greenroom.bot.base.text import shorten
+from greenroom.bot.tools.maths.chart import line_chart
 from greenroom.bot.tools.maths.symbolic import Symbolic, is_matrix, over
 from greenroom.bot.tools.maths.tree import Node
 
@@ -99,27 +99,20 @@ def _real(number: Any) -> float:
 
 
 def draw(plot: Plot) -> bytes:
-    from matplotlib.figure import Figure
-
-    figure = Figure(figsize=(8, 5), dpi=120, layout="tight")
-    axes = figure.subplots()
     finite = numpy.concatenate([ys[numpy.abs(ys) < 1e300] for ys in plot.curves.values()] + [numpy.zeros(1)])
     low, high = numpy.percentile(finite, [4, 96])
     spread = high - low
     # Near a pole, a few huge values would flatten the rest and join the two branches with a line.
     has_poles = 0 < 6 * spread < numpy.ptp(finite)
+    curves = []
     for label, ys in plot.curves.items():
         shown = numpy.where(numpy.abs(ys) < 1e300, ys, numpy.nan)
         if has_poles:
-            shown[1:][(numpy.abs(numpy.diff(shown)) > spread) & (shown[1:] * shown[:-1] < 0)] = numpy.nan
-        axes.plot(plot.xs, shown, label=shorten(label, 50))
-    if has_poles and not _has_peak(plot, spread):
-        axes.set_ylim(low - spread / 2, high + spread / 2)
-    axes.set_xlabel(plot.variable)
-    axes.grid(alpha=0.3)
-    axes.legend()
-    figure.savefig(picture := BytesIO(), format="png")
-    return picture.getvalue()
+            shown[1:][(numpy.abs(numpy.diff(shown)) > spread) & (numpy.sign(shown[1:]) * shown[:-1] < 0)] = numpy.nan
+        curves.append((shorten(label, 50), shown))
+    cropped = has_poles and not _has_peak(plot, spread)
+    view = (float(low - spread / 2), float(high + spread / 2)) if cropped else None
+    return line_chart(plot.variable, plot.xs, curves, view)
 
 
 def _has_peak(plot: Plot, spread: float) -> bool:
