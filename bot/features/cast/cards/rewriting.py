@@ -22,6 +22,7 @@ from greenroom.bot.personas.lore import Entry, Lore
 from greenroom.bot.personas.schema import Persona
 
 UNWRAPPED = 1 << 30  # so that a comment can always follow on a value's first line
+LOOK_AHEAD = 10
 OTHER_NAMES = {
     name: field.validation_alias.choices
     for model in (Entry, Lore)
@@ -114,7 +115,9 @@ class _Source:
                 continue
             fresh = new[start:stop]
             for place in range(first, last):
-                item, value = node.value[place], fresh.pop(0) if fresh else None
+                spare = max(0, last - place - len(fresh))  # how many of those that are left must go
+                stays = fresh and _is_nearest(fresh[0], old[place : place + 1 + min(spare, LOOK_AHEAD)])
+                item, value = node.value[place], fresh.pop(0) if stays else None
                 if (edits := self._within(item, old[place], value)) is None:
                     edits = [self._instead(dashes[place], self._end(item), None if value is None else [value])]
                 yield from edits
@@ -156,6 +159,14 @@ class _Source:
 
     def _line_end(self, at: int) -> int:
         return self.text.index("\n", at) + 1
+
+
+def _is_nearest(new: Any, olds: list[Any]) -> bool:
+    """Whether the first of `olds` is what became `new`, so that a comment stays with the item that it is about."""
+    if not isinstance(new, dict):
+        return True
+    shared = [sum(old.get(key) == value for key, value in new.items()) for old in olds]
+    return shared[0] == max(shared)
 
 
 def _is_block(node: Any, kind: type[yaml.CollectionNode]) -> bool:
