@@ -1,19 +1,21 @@
 """What `greenroom db` does. The operator holds the data, so these read every chat."""
 
 import asyncio
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from datetime import datetime
 from pathlib import Path
+from zoneinfo import ZoneInfo
 
-from greenroom.bot.base.messages import Person, UserError
+from greenroom.bot.base.messages import Person, Source, UserError
 from greenroom.bot.base.settings import Settings
 from greenroom.bot.base.text import plural, shorten
 from greenroom.bot.features.documents import library
-from greenroom.bot.features.documents.search import search as search_documents
+from greenroom.bot.features.documents.library import Document
+from greenroom.bot.features.documents.search import search_files
 from greenroom.bot.index import Index, Status, mark_stale, open_index
 from greenroom.bot.index.state import read_state
 from greenroom.bot.memory.transcript import TURNS
-from greenroom.bot.memory.turns import Audience
+from greenroom.bot.memory.turns import Audience, Turn
 from greenroom.bot.recall.search import recall
 from greenroom.bot.reply.services import Services
 from greenroom.transfer import chat_id, zone_of
@@ -26,18 +28,21 @@ CATCH_UP_SECONDS = 10
 
 
 async def describe(services: Services) -> str:
-    status, redis = await _reachable(services.index), services.redis
-    folder = services.settings.data_dir / "index"
+    rows = await facts(services, await _reachable(services.index))
+    return "\n".join(f"{label:<10} {value}" for label, value in rows.items())
+
+
+async def facts(services: Services, status: Status) -> dict[str, str]:
+    redis, folder = services.redis, services.settings.data_dir / "index"
     place = "" if services.settings.qdrant_url else f" in {folder}, {_megabytes(folder):,.0f} MB"
     embedder = f"not working ({status.embedder_problem})" if status.embedder_problem else "working"
-    rows = {
+    return {
         "Store": status.store + place,
         "Embedder": f"{status.embedder}, {embedder}",
         "Turns": f"{status.turns:,} indexed, of {await redis.hlen(TURNS):,} stored",
         "Documents": f"{await redis.zcard(library.ALL):,}, in {plural(status.chunks, 'passage')}",
         "Waiting": f"{status.waiting:,} to be indexed or embedded",
     }
-    return "\n".join(f"{label:<10} {value}" for label, value in rows.items())
 
 
 async def search(services: Services, words: str, chat: str, limit: int) -> str:
@@ -53,24 +58,36 @@ async def search(services: Services, words: str, chat: str, limit: int) -> str:
     # After a rebuild there may be hours of work, and the answer should not wait for all of it.
     await asyncio.wait([catching_up := asyncio.create_task(finish_jobs(services))], timeout=CATCH_UP_SECONDS)
     catching_up.cancel()
-    zone, audience = await zone_of(services, chat), Audience(frozenset(chats))
-    turns = await recall(services.index, audience, words, asker=OPERATOR, zone=zone, chars=limit * 2400, strict=False)
-    passages = [found for found in await search_documents(services.index, words, documents) if found.match.relevant]
+    zone = await zone_of(services, chat)
+    turns, passages = await find(services, words, Audience(frozenset(chats)), documents, zone, limit)
     lines = [
-        f"{datetime.fromtimestamp(turn.at, zone):%Y-%m-%d %H:%M}  {turn.chat}  {_shown(turn.line)}"
-        for turn in turns[:limit]
+        f"{datetime.fromtimestamp(turn.at, zone):%Y-%m-%d %H:%M}  {turn.chat}  {_shown(turn.line)}" for turn in turns
     ]
-    for source in (passage.source for passage in passages[:limit]):
+    for source in passages:
         lines.append(_shown(f"{', '.join(filter(None, [source.title, source.place]))}: {source.text}"))
     return "\n".join(lines or ["Nothing matches."]) + _shortfall(await _reachable(services.index))
 
 
-async def rebuild(services: Services, report: Callable[[str], object]) -> str:
+async def find(
+    services: Services, words: str, audience: Audience, documents: Sequence[Document], zone: ZoneInfo, limit: int
+) -> tuple[list[Turn], list[Source]]:
+    """The turns and the passages that bear on the words, best first."""
+    turns = await recall(services.index, audience, words, asker=OPERATOR, zone=zone, chars=limit * 2400, strict=False)
+    passages = (await search_files(services.index, words, documents)).passages
+    return turns[:limit], [found.source for found in passages if found.match.relevant][:limit]
+
+
+async def begin_rebuild(services: Services) -> None:
+    """Return once the new index has been started. Jobs then fill it."""
     await _reachable(services.index)
     await mark_stale(services.redis)
     while not (await read_state(services.redis)).trusted:  # it is the holder of the index that starts the new one
         await asyncio.sleep(0.1)
         await _reachable(services.index)
+
+
+async def rebuild(services: Services, report: Callable[[str], object]) -> str:
+    await begin_rebuild(services)
     working = asyncio.create_task(finish_jobs(services))
     while not (await asyncio.wait([working], timeout=2))[0]:
         report(f"Indexing, with {(await services.index.status()).waiting:,} to go…")

@@ -20,7 +20,7 @@ from greenroom.bot.features.transfer.parse import parse, share_of
 from greenroom.bot.features.transfer.searchable import until_searchable
 from greenroom.bot.features.transfer.store import Progress, store_archives
 from greenroom.bot.memory.audiences import DMS
-from greenroom.bot.memory.turns import Audience
+from greenroom.bot.memory.turns import Audience, Conversation
 from greenroom.bot.personas.made import MADE
 from greenroom.bot.reply.reading import present
 from greenroom.bot.reply.services import Services
@@ -75,16 +75,24 @@ async def import_files(
 
 async def write_export(settings: Settings, chat: str, kind: Format, stream: IO[bytes]) -> str:
     """Return what was written, in words."""
-    tally, last = Tally(), None
+    tally = Tally()
     async with open_services(settings, False) as services:  # with no jobs running, neither index nor embedder loads
         zone = await zone_of(services, chat and await chat_id(services, chat))
-        async for page in pages_in(services, chat):
-            stream.write(render(page, last, kind, zone))
-            tally.add(last := page)
-    if not last:
+        async for piece in as_file(pages_in(services, chat), kind, zone, tally):
+            stream.write(piece)
+    if not (tally.turns or tally.notes):
         raise UserError(f"There is nothing to export{f' from {chat}' if chat else ''}.")
-    stream.write(ENDINGS[kind])
     return str(tally)
+
+
+async def as_file(pages: AsyncIterator[Exported], kind: Format, zone: ZoneInfo, tally: Tally) -> AsyncIterator[bytes]:
+    """An export's bytes, a piece at a time. There are none without pages."""
+    last = None
+    async for page in pages:
+        yield render(page, last, kind, zone)
+        tally.add(last := page)
+    if last:
+        yield ENDINGS[kind]
 
 
 async def pages_in(services: Services, chat: str) -> AsyncIterator[Exported]:
@@ -92,10 +100,15 @@ async def pages_in(services: Services, chat: str) -> AsyncIterator[Exported]:
     transcript = services.transcript
     names = [await chat_id(services, chat)] if chat else {found.chat for found in await transcript.all_conversations()}
     for name in sorted(names):
-        known = await services.chats.find(name)
-        for conversation in await transcript.conversations(name):
-            async for turns in in_pages(transcript.whole(conversation.number)):
-                yield Exported(known or Chat(name, name, turns[0].private), conversation, turns)
+        async for page in pages_of(services, name, await transcript.conversations(name)):
+            yield page
+
+
+async def pages_of(services: Services, chat: str, conversations: Sequence[Conversation]) -> AsyncIterator[Exported]:
+    known = await services.chats.find(chat)
+    for conversation in conversations:
+        async for turns in in_pages(services.transcript.whole(conversation.number)):
+            yield Exported(known or Chat(chat, chat, turns[0].private), conversation, turns)
 
 
 async def zone_of(services: Services, chat: str) -> ZoneInfo:

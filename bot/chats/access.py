@@ -81,6 +81,9 @@ class Access:
         tx.hset(RULES, name, rule)
         tx.delete(REFUSED(name))
 
+    def drop_rule(self, tx: Transaction, name: str) -> None:
+        tx.hdel(RULES, name)
+
     async def first_refusal(self, name: str) -> bool:
         """True once a day for a person or a space, so that strangers cannot make the bot talk."""
         return bool(await self._redis.set(REFUSED(name), 1, nx=True, ex=REFUSED.seconds))

@@ -4,7 +4,7 @@ import re
 from collections import defaultdict
 from contextlib import suppress
 from dataclasses import dataclass
-from datetime import datetime, timedelta
+from datetime import date, datetime, timedelta
 from typing import Literal
 
 import genai_prices
@@ -58,6 +58,13 @@ class Spent:
     @property
     def dollars(self) -> float:
         return self.microdollars / 1e6
+
+
+Figures = dict[str, dict[str, Spent]]  # by kind (person, space, member, persona, model, all), then by name
+
+
+def _no_figures() -> Figures:
+    return defaultdict(lambda: defaultdict(Spent))
 
 
 @dataclass(frozen=True)
@@ -186,15 +193,23 @@ class Usage:
         for who in (await self.all_budgets())[space]:
             self.set_budget(tx, who, "reset", space)
 
-    async def totals(self, days: int) -> dict[str, dict[str, Spent]]:
-        """By kind (person, space, persona, model, all), then by name, over the last `days` including today."""
-        found: dict[str, dict[str, Spent]] = defaultdict(lambda: defaultdict(Spent))
+    async def totals(self, days: int, kind: str = "*") -> Figures:
+        """Over the last `days`, including today."""
+        found = _no_figures()
         for back in range(days):
-            async for field, amount in self._redis.hscan_iter(self._day(back), count=1000):
-                kind, _, rest = field.decode().partition(" ")
-                name, _, measure = rest.rpartition(" ")
-                spent = found[kind][name]
-                setattr(spent, measure, getattr(spent, measure) + int(amount))
+            await self._read(back, kind, found)
+        return found
+
+    async def by_day(self, days: int, kind: str) -> dict[date, Figures]:
+        return {self._date(back): await self._read(back, kind, _no_figures()) for back in range(days)}
+
+    async def _read(self, back: int, wanted: str, found: Figures) -> Figures:
+        """Add one day's figures to those found."""
+        async for field, amount in self._redis.hscan_iter(self._day(back), f"{wanted} *", count=1000):
+            kind, _, rest = field.decode().partition(" ")
+            name, _, measure = rest.rpartition(" ")
+            spent = found[kind][name]
+            setattr(spent, measure, getattr(spent, measure) + int(amount))
         return found
 
     async def forget(self, tx: Transaction, account: str) -> None:
@@ -205,4 +220,7 @@ class Usage:
                 tx.hdel(day, field)
 
     def _day(self, back: int = 0) -> str:
-        return SPENT((datetime.now(self._settings.zone) - timedelta(days=back)).date())
+        return SPENT(self._date(back))
+
+    def _date(self, back: int) -> date:
+        return (datetime.now(self._settings.zone) - timedelta(days=back)).date()

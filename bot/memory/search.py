@@ -46,9 +46,12 @@ class Search:
             self._read[block] = await _turns_of(self._transcript, block)
         return self._read.get(block, [])
 
-    async def blocks(self, needs: Needs, backwards: bool = False) -> AsyncIterator[list[Turn]]:
+    async def blocks(self, needs: Needs, back_from: int = 0) -> AsyncIterator[list[Turn]]:
         """The turns of each block that may meet the needs, oldest first. With no needs, of every block."""
-        for place, (block, sieve) in enumerate(sorted(self._sieves.items(), reverse=backwards)):
+        found = list(self._sieves.items())
+        if back_from:  # newest first, from this turn's block
+            found = [pair for pair in reversed(found) if pair[0] <= sieves.block_of(back_from)]
+        for place, (block, sieve) in enumerate(found):
             if sieves.lets_through(sieve, needs):
                 yield await self.read(block)
             elif not place % SIEVES_AT_ONCE:

@@ -7,10 +7,9 @@ from greenroom.bot.base.language import tr, tr_count
 from greenroom.bot.base.messages import Notice, UserError
 from greenroom.bot.base.text import listed, shorten
 from greenroom.bot.features.remembering.commands import SHOWN, and_more, dated
-from greenroom.bot.memory.audiences import DMS, LINKS
 from greenroom.bot.memory.erase import scrub_disk
 from greenroom.bot.memory.turns import Turn
-from greenroom.bot.reply import Found, Request, Wanted, ask_first, command, in_erasing_order
+from greenroom.bot.reply import Found, Request, Wanted, accounts_and_chats, ask_first, command, find_or_erase
 
 
 @command("Memory", example="my address", private=True, despite_mute=True)
@@ -32,12 +31,8 @@ async def forget(request: Request, words: str) -> Notice:
         return ask_first(
             request, tr("This would erase everything of yours, in every chat: words, notes and files."), "me"
         )
-    wanted, found = await _wanted(request, "" if everything else words), []
-    for data in in_erasing_order():
-        found += (held := await data.find(request.services, wanted))
-        if request.confirmed and held:
-            await data.erase(request.services, request.tx, [one.item for one in held])
-    if not found:
+    wanted = await _wanted(request, "" if everything else words)
+    if not (found := await find_or_erase(request.services, wanted)):
         # They may have deleted the words just now, and this command has written them to Redis's files again.
         scrub_disk(request.tx)
         request.effects.keep()
@@ -53,10 +48,7 @@ async def forget(request: Request, words: str) -> Notice:
 
 
 async def _wanted(request: Request, words: str) -> Wanted:
-    redis, accounts = request.services.redis, [request.author.id]
-    if (request.chat.private or not words) and (linked := await redis.hget(LINKS, request.author.id)):
-        accounts.append(linked.decode())
-    chats = [chat.decode() for chat in await redis.sunion([DMS(account) for account in accounts])]
+    accounts, chats = await accounts_and_chats(request.services, request.author.id, request.chat.private or not words)
     erasing = request.tx if request.confirmed else None
     return Wanted(accounts, chats, request.reach, words, request.message.at, request.message.id, erasing)
 

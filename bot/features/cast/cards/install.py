@@ -7,7 +7,7 @@ from typing import Any, TypeVar
 
 from greenroom.bot.base.language import tr
 from greenroom.bot.base.messages import Attachment, File, Notice, UserError
-from greenroom.bot.base.pool import Crashed
+from greenroom.bot.base.pool import Crashed, Pool
 from greenroom.bot.base.text import fold, listed
 from greenroom.bot.features.cast.cards import editing
 from greenroom.bot.features.cast.cards.reading import MAX_FILE, Found, read_file
@@ -27,8 +27,12 @@ ENTRIES_FOR_POOL = 50  # writing fewer is quicker than starting a process
 
 
 async def in_pool(request: Request, function: Callable[..., T], *arguments: Any) -> T:
+    return await apart(request.services.pool, function, *arguments)
+
+
+async def apart(pool: Pool, function: Callable[..., T], *arguments: Any) -> T:
     try:
-        return await request.services.pool.run(function, *arguments, timeout=READ_SECONDS)
+        return await pool.run(function, *arguments, timeout=READ_SECONDS)
     except (TimeoutError, Crashed, MemoryError):
         raise UserError(tr("That file is too large or too tangled to handle, so nothing was changed.")) from None
 
