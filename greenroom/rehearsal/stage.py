@@ -54,7 +54,7 @@ class _Post:
 
 
 @dataclass
-class _Screen:
+class KeptScreen:
     """A platform and its only outbox. It keeps what was finished, even if it is later taken back."""
 
     name: str = CHAT.platform
@@ -63,7 +63,7 @@ class _Screen:
     def serves(self, chat: Chat) -> bool:
         return True
 
-    def outbox(self, message: Message) -> "_Screen":
+    def outbox(self, message: Message) -> "KeptScreen":
         return self
 
     def post(self, journal: Journal, speaker: Speaker | None = None) -> _Post:
@@ -87,7 +87,7 @@ class _Screen:
     async def from_moderator(self) -> bool:
         return True
 
-    async def for_author_alone(self) -> "_Screen":
+    async def for_author_alone(self) -> "KeptScreen":
         return self
 
     async def roles(self) -> dict[str, str]:
@@ -104,7 +104,7 @@ class Stage:
     def __init__(self, services: Services, name: str) -> None:
         self.services = services
         self.core = Core(services)
-        self._person, self._screen, self._ids = Person(ACCOUNT, name), _Screen(), count(1)
+        self._person, self._screen, self._ids = Person(ACCOUNT, name), KeptScreen(), count(1)
         self.core.attach(self._screen)
 
     async def say(self, text: str) -> tuple[list[Shown], float]:
