@@ -8,6 +8,7 @@ from aiohttp import web
 
 from greenroom.adapters.web.adapter import WebAdapter
 from greenroom.bot.base.settings import Settings
+from greenroom.bot.features.documents.library import Document
 from greenroom.bot.reply.services import Services
 from greenroom.web.guard import Guard
 
@@ -26,6 +27,12 @@ class Console:
     roles: Mapping[str, str] = field(default_factory=dict)  # by platform
     findings: dict[str, list[tuple[bool, str]]] = field(default_factory=dict)  # of the checks that call outside
     flashes: dict[str, str] = field(default_factory=dict)  # by session: what the next page says was done
+    # The library's latest uploads, each with its outcome once it has one. A refused file leaves no other trace.
+    uploads: dict[Document, tuple[str, str] | None] = field(default_factory=dict)
+
+    def forget_finished_uploads(self) -> None:
+        for document in [document for document, outcome in self.uploads.items() if outcome]:
+            del self.uploads[document]
 
     def start_anew(self) -> None:
         if self.restart:
