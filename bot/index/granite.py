@@ -71,7 +71,7 @@ class Weights:
 def _open_graph(folder: Path, kept: Path) -> Any:
     with suppress(Exception):  # missing or damaged; onnxruntime's errors have no narrower common class
         return _session(kept.read_bytes())
-    # In a child process: importing `onnx` holds the GIL for most of a second.
+    # In a child process, so that neither the time nor the memory that it takes falls on the bot.
     command = [sys.executable, "-P", "-m", "greenroom.bot.index.granite_graph", str(folder)]
     made = subprocess.run(command, capture_output=True, stdin=subprocess.DEVNULL, check=False)
     if made.returncode:

@@ -7,8 +7,8 @@ from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
-from onnx import TensorProto, helper, numpy_helper
 
+from greenroom.bot.index import onnx_format
 from greenroom.bot.index.granite import Weights
 
 CONTRIB = "com.microsoft"
@@ -20,19 +20,17 @@ class Graph:
     def __init__(self, folder: Path) -> None:
         self._weights = Weights(folder)
         self._config = json.loads((folder / "config.json").read_bytes())
-        self._nodes: list[Any] = []
-        self._constants: list[Any] = []
+        self._nodes: list[bytes] = []
+        self._constants: list[bytes] = []
 
     def serialised(self) -> bytes:
         size, layers = self._config["hidden_size"], self._config["num_hidden_layers"]
         hidden = self._normalised("rows", "embeddings.LayerNorm")
         for layer in range(layers):
             hidden = self._layer(hidden, f"encoder.layer.{layer}", first_only=layer == layers - 1)
-        given = helper.make_tensor_value_info("rows", TensorProto.FLOAT, [1, "tokens", size])
-        made = helper.make_tensor_value_info(hidden, TensorProto.FLOAT, [1, 1, size])
-        graph = helper.make_graph(self._nodes, "granite", [given], [made], self._constants)
-        sets = [helper.make_opsetid("", 17), helper.make_opsetid(CONTRIB, 1)]
-        return bytes(helper.make_model(graph, opset_imports=sets, ir_version=8).SerializeToString())
+        given, made = onnx_format.floats("rows", [1, "tokens", size]), onnx_format.floats(hidden, [1, 1, size])
+        graph = onnx_format.graph("granite", self._nodes, self._constants, given, made)
+        return onnx_format.model(graph, {"": 17, CONTRIB: 1})
 
     def _layer(self, hidden: str, name: str, first_only: bool) -> str:
         keys, values = (self._linear(hidden, f"{name}.attention.self.{part}") for part in ("key", "value"))
@@ -60,11 +58,11 @@ class Graph:
         return self._node("DynamicQuantizeMatMul", hidden, *constants, domain=CONTRIB)
 
     def _constant(self, values: NDArray[Any]) -> str:
-        self._constants.append(numpy_helper.from_array(values, name := f"constant{len(self._constants)}"))
+        self._constants.append(onnx_format.tensor(name := f"constant{len(self._constants)}", values))
         return name
 
     def _node(self, kind: str, *inputs: str, **attributes: Any) -> str:
-        self._nodes.append(helper.make_node(kind, inputs, [name := f"node{len(self._nodes)}"], **attributes))
+        self._nodes.append(onnx_format.node(kind, inputs, name := f"node{len(self._nodes)}", **attributes))
         return name
 
 
