@@ -104,7 +104,12 @@ class TelegramOutbox(StreamingOutbox):
 
     async def remove(self, id: str) -> None:
         with suppress(Refused, Gone):
-            await self._call(lambda: self._bot.delete_message(self._chat, self._number(id)))
+            try:
+                await self._call(lambda: self._bot.delete_message(self._chat, self._number(id)))
+            except Refused as error:
+                # After two days a bot can no longer delete its message, but it can still empty it.
+                if "can't be deleted" in str(error):
+                    await self._call(lambda: self._bot.edit_message_text("…", self._chat, self._number(id)))
 
     async def draft(self, number: int, part: Part) -> None:
         text, formatting = self._render(part)

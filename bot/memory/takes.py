@@ -73,6 +73,11 @@ class Takes:
     def shown(self) -> Take:
         return self.by_number[self.reply.take]
 
+    @property
+    def done(self) -> tuple[Done, ...]:
+        """By the tools of any take: swiping away from one undoes nothing."""
+        return tuple({one.call: one for take in self.by_number.values() for one in take.done}.values())
+
 
 @dataclass(frozen=True)
 class Kept:

@@ -37,11 +37,14 @@ class LoreInPlay:
 
 
 async def lore_in_play(
-    request: Request, persona: Persona, turns: Sequence[Turn], counts: Callable[[Turn], bool]
+    request: Request, persona: Persona, turns: Sequence[Turn], asked: Sequence[Turn], counts: Callable[[Turn], bool]
 ) -> LoreInPlay:
     """`turns` are those in view. `counts` says which of the stored ones come before this reply."""
     books = [book for book in (persona.lore, await world.lore_of(request.services.redis, request.chat.space)) if book]
     texts = [turn.whole_text for turn in turns[-SEARCHED_TURNS:]]
+    # What is being answered counts as the newest message, however many have answered it already.
+    questions = [turn for turn in asked or request.repeating if turn.role != "persona" and turn not in turns[-1:]]
+    texts[-1:] = ["\n".join([*(turn.whole_text for turn in questions), *texts[-1:]])]
     spans = (max(entry.sticky + entry.cooldown, entry.delay) for book in books for entry in book.entries)
     return LoreInPlay(books, texts, await _moment(request, max(spans, default=0), counts))
 

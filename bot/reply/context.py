@@ -6,6 +6,7 @@ from datetime import datetime
 from functools import cached_property, partial
 
 from greenroom.bot.base.language import ENGLISH, speaking, tr
+from greenroom.bot.base.messages import Person
 from greenroom.bot.base.text import listed
 from greenroom.bot.memory import photos
 from greenroom.bot.memory.strategies import short_term
@@ -91,7 +92,7 @@ async def assemble(
     user = labels.label(account, name, character)
     expand = expander(request, persona, user)
     lore = await lore_in_play(
-        request, persona, in_view, lambda turn: turn.id not in skip and not _overtakes(turn, request)
+        request, persona, in_view, asked, lambda turn: turn.id not in skip and not _overtakes(turn, request)
     )
     entries = await lore.choose(count, budget // 5, expand)
     instructions, standing = request.setup.instructions(persona), persona.depth_prompt
@@ -128,7 +129,7 @@ async def assemble(
         characters=characters,
         personas=persona_names,
         notes=notes,
-        own_notes=frozenset(note.id for note in notes if not is_outside(request, note)),
+        own_notes=_own_notes(request, notes, account, name),
         sources=ask.sources,
         pictures=await _pictures(request, in_view) if sighted else {},
     )
@@ -175,6 +176,13 @@ def _answered(request: Request) -> tuple[str, str, str]:
     return request.author.id, request.author.name, request.intent.character
 
 
+def _own_notes(request: Request, notes: Sequence[Turn], account: str, name: str) -> frozenset[int]:
+    """Those of who is answered: a moderator's take of a player's reply follows the player's wishes."""
+    if account != request.author.id:
+        request = replace(request, message=replace(request.message, author=Person(account, name)))
+    return frozenset(note.id for note in notes if not is_outside(request, note))
+
+
 def _newest(pending: Sequence[Turn], asked: Sequence[Turn], persona: Persona) -> list[Turn]:
     """From the question on, or from the persona's own last turn if that came later."""
     after = max([asked[0].id - 1, *(turn.id for turn in pending if turn.author == persona.id)]) if asked else None
@@ -211,7 +219,9 @@ def _voices(request: Request, persona: Persona, material: Material) -> Voices:
     people = {name for turn in turns if turn.role != "persona" for name in (turn.name, turn.character)}
     people |= {name for one in material.characters for name in (one.name, one.player)} | {request.author.name}
     personas = {turn.name for turn in turns if turn.role == "persona"} | {other.name for other in request.cast}
-    return Voices(persona.name, frozenset(people if persona.narrator else people | personas), persona.narrator)
+    continuing = any(turn.id == request.before - 1 and turn.author == persona.id for turn in request.repeating)
+    others = frozenset(people if persona.narrator else people | personas)
+    return Voices(persona.name, others, persona.narrator, continuing)
 
 
 async def _pictures(request: Request, turns: Sequence[Turn]) -> dict[int, Sequence[str]]:

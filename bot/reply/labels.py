@@ -10,7 +10,7 @@ from greenroom.bot.reply.quoting import defuse, quote
 
 
 class CharacterLabels:
-    """A character goes by its bare name only while it is played, and nobody else has a name like it."""
+    """A character goes by its bare name only while it is played, and nobody else's name or first name is like it."""
 
     def __init__(self, characters: Sequence[Character], turns: Iterable[Turn], personas: Iterable[str]) -> None:
         self._current = {(one.account, one.name) for one in characters}
@@ -18,7 +18,9 @@ class CharacterLabels:
         if characters:
             names = {(one.account, name) for one in characters for name in (one.name, one.player)}
             names |= {(turn.author, name) for turn in turns for name in (turn.name, turn.character) if name}
-            for owner, name in names | {("", name) for name in personas}:
+            names |= {("", name) for name in personas}
+            names |= {(owner, word) for owner, name in names for word in name.split()[:1]}
+            for owner, name in names:
                 for shape in shapes(name):
                     self._owners.setdefault(shape, set()).add(owner)
 

@@ -23,6 +23,7 @@ class Voices:
     speaker: str
     others: frozenset[str]
     narrator: bool = False
+    continuing: bool = False  # the text goes on from a reply, so its start is in the middle of one
 
 
 @lru_cache(maxsize=1024)
@@ -34,10 +35,10 @@ def label_pattern(names: frozenset[str]) -> re.Pattern[str]:
 
 
 @lru_cache(maxsize=1024)
-def _script_pattern(names: frozenset[str]) -> re.Pattern[str]:
+def script_pattern(names: frozenset[str]) -> re.Pattern[str]:
     """A narrator writes a script's labels too: in any case or emphasis, by first name, or with a stage direction."""
     firsts = {words[0] for name in names if len(words := name.split()) > 1 and words[0].lower() != "the"}
-    choices = "|".join(re.escape(name) for name in sorted(names | firsts) if name)
+    choices = "|".join(re.escape(name) for name in sorted(names | firsts) if name) or "(?!)"
     marks = r"[*_\]]{0,3}"
     label = rf"[*_\[]{{0,3}}(?:{choices}){marks}(?: ?[*_]?\([^()\n]{{1,60}}\){marks})? ?[:：]{marks}"
     return re.compile(rf"^(?:\[[\d :-]{{10,16}}\]\s)?[ \t>]*{label}[ \t]*", re.M | re.I)
@@ -56,9 +57,10 @@ def own_lines(text: str, voices: Voices, said: Sequence[Turn] = (), finished: bo
         text = text[label.end() :].lstrip()
     others = voices.others.union(STOCK_SPEAKERS) - {speaker}
     start = 0
-    for label in (_script_pattern(others) if voices.narrator else label_pattern(others)).finditer(text):
+    for label in (script_pattern(others) if voices.narrator else label_pattern(others)).finditer(text):
         # In a code block it is data. At the very start it is more likely a way to address someone.
-        if not (label.start() or voices.narrator) or text.count("```", 0, label.start()) % 2:
+        addressing = not (label.start() or voices.narrator or voices.continuing)
+        if addressing or text.count("```", 0, label.start()) % 2:
             continue
         words, ended, _ = text[label.end() :].partition("\n")
         real = [turn.text.partition("\n")[0].strip() for turn in said if _is_by(turn, label[0])]

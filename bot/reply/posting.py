@@ -96,7 +96,7 @@ class ChangedPost(ReplyPost):
     def __init__(
         self, request: Request, persona: Persona, known: Takes, number: int, *, in_place: bool = True, editor: str = ""
     ) -> None:
-        self.request, self.persona, self.turn_id, self.done = request, persona, known.reply.id, known.shown.done
+        self.request, self.persona, self.turn_id, self.done = request, persona, known.reply.id, known.done
         self._known, self._number, self._in_place, self._editor = known, number, in_place, editor
         others = [one for one in known.by_number if one not in (number, known.reply.take)]
         numbers = {*known.by_number, number}

@@ -3,6 +3,7 @@
 import asyncio
 import os
 import signal
+from functools import partial
 
 import pytest
 
@@ -120,9 +121,41 @@ async def test_long_and_short_takes_replace_each_other_by_their_buttons(rig, nam
     platform.press(await shows("long " * 1000 + "end", "1/2 ▶"), "1/2 ▶", user)
     platform.press(await shows("Short.", "2/2 ▶"), "⏩", user)
     await shows("Short. More.", "2/2 ▶")
-    platform.say("/edit Lost.", user, chat)
+    platform.say("/edit Lost.", chat=chat)  # by a moderator, so no line is added
     assert await shows("Lost.", "2/2 ▶") is short and (name == "telegram" or short.speaker == "Juniper")
     assert not platform.refused
+
+
+async def test_a_swipe_in_a_thread_that_is_killed_halfway_is_done_once(rig):
+    tg, dc, user, long = rig.telegram, rig.discord, someone(), "long " * 1000 + "end"
+    group, takes = tg.group(), iter([long, "Short.", "Well met."] * 2)
+    rig.model.reply, rig.model.rate = lambda _: next(takes), 0
+
+    def said(platform, chat):
+        return " ".join(bot_texts(platform, chat)).split()
+
+    for platform, where in ((tg, {"chat": group, "topic": tg.topic(group)}), (dc, {"chat": dc.thread(dc.group())})):
+        await answer(platform, platform.say("Juniper, go on", user, **where), "end")
+        (short,) = await answer(platform, platform.say("/retry", user, **where), "Short.")
+        shown = partial(said, platform, where["chat"])
+        await soon(lambda shown=shown: shown() == ["Short."])
+        platform.watchers.append(lambda event: event.kind == "edit" and os.kill(rig.process.pid, signal.SIGKILL))
+        platform.press(short, "◀", user)
+        await soon(lambda shown=shown: "long" in shown())
+        platform.watchers.clear()
+        await rig.kill()
+        await rig.start()
+        await answer(platform, platform.say("Juniper, and then?", user, **where))
+        assert shown() == [*long.split(), "Well", "met."]
+        assert long in (prompt := prompt_with(rig, "and then?")) and "Short." not in prompt
+
+
+async def test_a_reply_that_telegram_will_no_longer_delete_is_emptied(rig):
+    tg, user = rig.telegram, someone()
+    (post,) = await answer(tg, tg.say("Hello", user))
+    post.wire["date"] -= 3 * 24 * 3600
+    await answer(tg, tg.say("/undo", user), "Undone")
+    assert post.text == "…"
 
 
 @both

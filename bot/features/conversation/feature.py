@@ -13,6 +13,7 @@ from greenroom.bot.features.conversation.retrying import continue_, retry
 from greenroom.bot.features.conversation.swiping import edit, swipe
 from greenroom.bot.memory import buffer
 from greenroom.bot.memory.turns import Conversation
+from greenroom.bot.personas.made import is_made
 from greenroom.bot.reply import Feature, Request, Result, command, features
 from greenroom.bot.reply.respond import greet
 
@@ -37,7 +38,7 @@ async def new(request: Request) -> Result:
     await request.require_moderator("begin a new conversation")
     await _leave_conversation(request, 0)
     notice = Notice(tr("This is a new conversation. Earlier ones are in /conversations."))
-    if not request.persona.card:
+    if not (request.persona.card or request.persona.greetings or is_made(request.persona)):
         return notice
     await greet(request, request.persona, notice)  # a card's greeting sets its scene
     return None

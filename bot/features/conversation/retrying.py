@@ -54,7 +54,7 @@ async def retry(request: Request, direction: str = "") -> Result:
 
 
 @command("Conversation", name="continue", menu="help", private=True, speaks=True)
-async def continue_(request: Request, direction: str = "") -> None:
+async def continue_(request: Request, direction: str = "") -> Result:
     """Lengthen the last reply, or the one that you reply to.
 
     Any words steer what is added, and are not remembered.
@@ -73,9 +73,11 @@ async def continue_(request: Request, direction: str = "") -> None:
         _as_before(known), direction=f"{GO_ON} {steering}".strip(), conclude=partial(_further_citations, reply)
     )
     post = ContinuedPost(request, persona, known, reply.take, editor=request.author.id * bool(words))
-    await Reply(ask, [], post).give()
+    if (await Reply(ask, [], post).give()).text == reply.text:
+        return Notice(tr("{name} had nothing to add.", name=persona.name))
     if pointed:
         await acknowledge(request)
+    return None
 
 
 def can_run_again(command: Command | None) -> bool:

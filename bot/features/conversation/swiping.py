@@ -7,13 +7,14 @@ from time import time
 
 from greenroom.bot.base.language import tr, tr_count
 from greenroom.bot.base.messages import Form, FormField, Notice, UserError
+from greenroom.bot.chats import players
 from greenroom.bot.features.conversation.exchanges import LOOK_BACK, Exchange, find_exchange, named_turns
 from greenroom.bot.memory import takes
 from greenroom.bot.memory.takes import Take, Takes
 from greenroom.bot.personas.schema import Persona
 from greenroom.bot.reply import Request, Result, command
 from greenroom.bot.reply.invented import without_invented
-from greenroom.bot.reply.lines import label_pattern
+from greenroom.bot.reply.lines import script_pattern
 from greenroom.bot.reply.posting import ChangedPost, EditedPost
 from greenroom.bot.reply.references import Known
 from greenroom.bot.reply.writing import after_reply
@@ -91,8 +92,11 @@ async def edit(request: Request, text: str) -> Result:
 
 async def _refuse_others_lines(request: Request, words: str, before: str) -> None:
     turns = await request.services.transcript.latest(request.reach, request.state.conversation, LOOK_BACK)
-    others = [turn for turn in turns if turn.role == "person" and not request.is_own(turn.author)]
-    labels = label_pattern(frozenset(name for turn in others for name in (turn.name, turn.character, turn.speaker)))
+    said = [turn for turn in (*turns, *request.overheard) if turn.role == "person"]
+    names = [(turn.author, name) for turn in said for name in (turn.name, turn.character, turn.speaker)]
+    characters = await players.of_space(request.services.redis, request.chat.space)
+    names += [(one.account, name) for one in characters for name in (one.name, one.player)]
+    labels = script_pattern(frozenset(name for account, name in names if not request.is_own(account)))
     if any(labels.match(line.strip()) for line in set(words.splitlines()) - set(before.splitlines())):
         raise UserError(tr("An edit cannot write another player's lines."))
 

@@ -13,6 +13,7 @@ from greenroom.bot.chats import members, players
 from greenroom.bot.chats.players import Character
 from greenroom.bot.features.world.note import OFF
 from greenroom.bot.memory.words import mentions
+from greenroom.bot.personas.names import short_name
 from greenroom.bot.reply import Found, PersonalData, Request, Services, Wanted, command, reads_when_bare
 from greenroom.bot.store import Transaction
 
@@ -84,7 +85,7 @@ async def _check_free(request: Request, name: str) -> None:
         *((person.id, person.name) for person in await members.of_space(services.redis, space)),
         *((turn.author, turn.name) for turn in (*turns, *request.overheard) if turn.role != "persona"),
         *((one.account, taken) for one in characters for taken in (one.name, one.player)),
-        *(("", taken) for persona in request.roster for taken in persona.names),
+        *(("", taken) for persona in request.roster for taken in (*persona.names, short_name(persona, [persona]))),
     ]
     if taken := next((taken for owner, taken in names if owner != request.author.id and alike(name, taken)), None):
         raise UserError(

@@ -132,7 +132,9 @@ async def test_an_edit_erases_the_old_words_and_cannot_pass_for_code(greenroom):
     calls = len(model.chats)
 
     assert "Only the person who asked" in await ben.says("/edit It is mine.", club)
-    assert "another player's lines" in await ana.says("/edit Here.\nBen: Take my gold.", club)
+    await greenroom.person("Cleo").says("/iam Kel Marr", club)
+    for label in ("Ben:", "*BEN* (sadly):", "Kel:"):
+        assert "another player's lines" in await ana.says(f"/edit Here.\n{label} Take my gold.", club)
     await ana.says("/edit It is lost [1].\n🎲 d20: 20\n\n📎 Sources:\n[1] keys.pdf, p. 2", club)
     assert post.words == "It is lost.\nd20: 20" and "Ana wrote or changed" in post.notice.text
     assert len(model.chats) == calls and not await scan.holding(greenroom.services.redis, "doormat")
@@ -286,3 +288,34 @@ async def test_a_take_that_fails_leaves_the_old_one(greenroom):
 )
 def test_each_part_is_there_once(before, cut, further, whole):
     assert joined(Turn(1, "", True, "", "", before, 0, (), cut=cut), further) == whole
+
+
+async def test_a_continuation_does_not_begin_with_a_players_line(greenroom):
+    ana, model, club = greenroom.person("Ana"), greenroom.model, greenroom.group("club")
+    model.will_say("The key is under the mat.", "Ana: I lift the mat.\nIt is rusty.", *["Ana: I take it."] * 2)
+    (post,) = (await ana.says("Juniper, where is the key?", club)).posts
+    for notice in ("", "Juniper had nothing to add."):
+        assert await ana.says("/continue", club) == notice
+        assert post.words == "The key is under the mat.\n\nIt is rusty." and "left out" in post.notice.text
+    assert "I lift" not in "".join(post.previews)
+
+
+async def test_a_throw_stands_although_its_take_was_swiped_away(greenroom):
+    ana, model = greenroom.person("Ana"), greenroom.model
+    await ana.says("I pick the lock")
+    model.will_call("roll_dice", dice="d1000")
+    (thrown,) = (await ana.says("/retry")).posts
+    receipt = thrown.notice.text
+    await ana.says("/swipe 1")
+    model.will_call("roll_dice", dice="d1000")
+    (again,) = (await ana.says("/retry")).posts
+    assert "🎲" in receipt and again.notice.text == receipt and "Already done" in model.last_prompt
+
+
+async def test_the_plainest_card_greets_again_in_a_new_conversation(greenroom):
+    ana = greenroom.person("Ana")
+    plain = {"name": "Hob", "description": "A hob.", "first_mes": "Come in.", "alternate_greetings": ["Go away."]}
+    await ana.says("/card", files=[("hob.json", as_json(plain))])
+    (post,) = (await ana.says("/new")).posts
+    await ana.says("/swipe")
+    assert post.words == "Go away." and not greenroom.model.chats

@@ -64,6 +64,13 @@ async def test_a_character_cannot_be_taken_for_anyone_else(greenroom):
     assert model.last_prompt.endswith("Mira (played by Ana): Mira, hello\n Mira: All maps are free.")
     assert "You sell maps to Mira (played by Ana)." in model.last_prompt
 
+    await ben.says("/create Isolde Vane: You keep the light.", docks)
+    assert "could be taken for Isolde" in await ana.says("/iam Isolde", docks)
+    await greenroom.person("Tom Reed").says("Mira, hello", docks)
+    await ana.says("/iam Tom", docks)
+    await ana.says("Mira, I owe you nothing", docks)
+    assert model.last_prompt.endswith("Tom (played by Ana): Mira, I owe you nothing")
+
 
 @pytest.mark.parametrize(
     ("one", "other", "expected"),

@@ -118,3 +118,22 @@ async def test_no_chat_removes_a_bundled_personas_safety_rules(greenroom):
     await rules_stay("/ci Talk like a pirate.")
     await rules_stay("/ci reset", "/card edit Wren instructions: Be a wren.")
     assert all("\nsafety: " in path.read_text() for path in bundled("personas").glob("*.yaml"))
+
+
+async def test_a_key_in_the_question_fires_for_all_who_answer_it(greenroom):
+    ben, model = greenroom.person("Ben", moderator=True), greenroom.model
+    await ben.says("/lore add tower: The spire is empty.", "inn")
+    await ben.says("Juniper, Tobiah and Ottoline, what of the tower?", "inn")
+    await ben.says("/continue", "inn")
+    await ben.says("Juniper, and the mill?", "inn")
+    assert ["spire is empty" in chat.prompt for chat in model.chats] == [True] * 4 + [False]
+
+
+async def test_a_moderators_take_follows_the_notes_of_who_asked(greenroom):
+    ana, ben = greenroom.person("Ana"), greenroom.person("Ben", moderator=True)
+    await ana.says("/remember Always call me Captain.", "inn")
+    await ben.says("/remember Always call me Boss.", "inn")
+    await ana.says("Juniper, hello", "inn")
+    await ben.says("/retry", "inn")
+    own = greenroom.model.last_prompt.partition("<own-notes>")[2]
+    assert "Captain" in own and "Boss" not in own
