@@ -20,7 +20,7 @@ from greenroom.bot.personas.first_names import NAME_MARK, TABLE, WORD, page_of
 LATIN = ("en", "es", "fr", "de", "it", "pt", "nl", "pl", "tr")
 OTHERS = ("ru", "uk", "ar", "hi", "ko", "ja", "zh")
 # On the Zipf scale, where 3 is once in a million words and 6 once in a thousand.
-LISTED, RARE, UNCOMMON, FAMILIAR, NO_NAME = 3.0, 3.2, 3.6, 4.0, 5.8
+SEEN, LISTED, RARE, UNCOMMON, FAMILIAR, NO_NAME = 2.0, 3.0, 3.2, 3.6, 4.0, 5.8
 UNTRANSLATED = 0.6  # a name is about as frequent in most languages as in its own
 # Titles, trades and peoples that are also names, or that are common only in stories. No count of their uses could tell.
 TITLES = """
@@ -71,8 +71,10 @@ def given_names() -> Counter[str]:
 def is_name(uses: list[float], given_in: int, latin: bool) -> bool:
     most = max(uses)
     famous = most < FAMILIAR and most - median(uses) < UNTRANSLATED
+    # A name from abroad turns up in English, which an uncommon word of another language hardly does.
+    foreign = latin and most < UNCOMMON and SEEN < uses[0] < LISTED
     # Some lists of names have a few plain words in them, so a common word must be in two.
-    return most < RARE or famous or (most < NO_NAME and given_in > (latin and most > UNCOMMON))
+    return most < RARE or famous or foreign or (most < NO_NAME and given_in > (latin and most > UNCOMMON))
 
 
 def verdicts() -> dict[str, bool]:

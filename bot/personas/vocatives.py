@@ -12,9 +12,9 @@ def _any(words: str) -> str:
 
 
 HELLO = _any("""
-    hi hello hiya dear good_(?:morning|evening) hola buenos_días querid[oa] hallo liebe?r? guten_(?:morgen|tag) bonjour
-    bonsoir salut chère? ciao buongiorno olá oi привет здравствуй(?:те)? привіт cześć merhaba selam يا مرحبا नमस्ते
-    안녕(?:하세요)? 你好 您好 嗨 こんにちは こんばんは おはよう
+    hi hello hiya dear (?:good_)?(?:morning|evening) hola buenos_días querid[oa] hallo liebe?r?
+    guten_(?:morgen|tag) bonjour bonsoir salut chère? ciao buongiorno olá oi привет здравствуй(?:те)? привіт cześć
+    merhaba selam يا مرحبا नमस्ते 안녕(?:하세요)? 你好 您好 嗨 こんにちは こんばんは おはよう
 """)
 # These also open a remark about someone: "hey Tobiah told me".
 INTERJECTION = _any("hey ok okay yo oh so oye ey hé эй слушай ねえ 喂")
@@ -33,6 +33,13 @@ YOU = _any("""
 ASKS = _any("""
     what(?:['’]?s)? how why where when qué cómo wie warum comment pourquoi что как почему
 """)
+# Said of someone, these verbs would end otherwise, unless it is of several.
+ORDERS = regex.compile(
+    r"(?<!(?:&|\b(?:and|y)) \S+) +"
+    + _any("explain write describe summari[sz]e translate suggest teach tell ayúdame explícame dime I(?:['’]\\w+)?"),
+    regex.I,
+)
+INVERTED = regex.compile(r" +(?:is|was|does) (?:this|that|it|there)\b[^.!,]*\?", regex.I)
 # "Tobi, my dog, is ill."
 APPOSITION = regex.compile(
     ", "
@@ -54,6 +61,8 @@ def is_call(text: str, name: regex.Match[str]) -> bool:
     if (particle := name["particle"] or "") not in POLITE_PARTICLES:
         return particle in CALLING_PARTICLES
     if GREETED.match(text, name.start()) and GOES_ON.match(text, name.end()):
+        return True
+    if ORDERS.match(text, name.end()) or INVERTED.match(text, name.end()):
         return True
     return bool(CALLED.match(text, name.end())) and not APPOSITION.match(text, name.end())
 

@@ -1,6 +1,7 @@
 """Finding what is marked ((out of character)), and telling it from the brackets of formulas and code."""
 
 from collections.abc import Iterator, Sequence
+from dataclasses import replace
 from typing import Literal, NamedTuple
 
 import regex
@@ -18,7 +19,14 @@ LONG_NAME = regex.compile(r"\p{L}\w++(?!\()")
 SENTENCE = regex.compile(r"(?!.* for \w+ in )(?=.*(?:\p{L} \p{L}{2}|[^\x00-\x7f]))[^\"=_\[\]{}]*", regex.S)
 AFTER_CALL = regex.compile(r"(?<=[A-Za-z0-9_$\]]|(?<![)）])\)|= ?)")
 WORD_AFTER_WORD = regex.compile(r"(?<=\p{L})\(\(\p{L}{3,}[.!?]*\)\)")  # no call needs two pairs for one name
-AFTER_KEYWORD = regex.compile(r"(?<=\b(?:if|elif|for|while|until|return) +|(?:&&|\|\|) *)")
+KEYWORD = r"\b(?:if|elif|for|while|until|return) +"
+AFTER_KEYWORD = regex.compile(rf"(?<={KEYWORD}|(?:&&|\|\|) *)")
+# These words end a sentence too: "I wait a while".
+IN_PROSE = regex.compile(rf"(?<=\p{{L}} (?<!\b(?:else|do|then) ){KEYWORD})")
+CODE_SIGNS = regex.compile(r";|&&|\|\||[=!]=")
+LISP_FORM = regex.compile(r"\((?:let(?:\*|rec)?|cond|define|defun|lambda(?= \())\s(?=\s*(?:\S+ )?\()")
+DICE = regex.compile(r"\b\d*d\d+\b", regex.I)
+EMPHASIS = regex.compile(r"(?<=(?<!\S)([*_~|]{1,3}))")
 IN_SENTENCE = regex.compile(rf"(?<=(?:[\w:：]|[\w)] {OPERATOR}) *)")
 IN_FORMULA = regex.compile(rf"(?<=[\d)]{OPERATOR})|{OPERATOR} ?[\d(]")
 LINK = regex.compile(r"https?://|www\.|\w\.\w{2,}/")
@@ -48,9 +56,10 @@ def in_character(text: str) -> str:
 
 
 def parts_in_character(text: str, parts: Sequence[Part]) -> list[Part]:
-    """Without the previews of links, if every link is in an aside."""
+    """Without the previews of links, if every link is in an aside. A forward loses its asides, unless they are all."""
     aside = any(part.kind == "preview" for part in parts) and LINK.search(text) and not LINK.search(in_character(text))
-    return [part for part in parts if not (aside and part.kind == "preview")]
+    kept = [part for part in parts if not (aside and part.kind == "preview")]
+    return [replace(one, text=in_character(one.text) or one.text) if one.kind == "forward" else one for one in kept]
 
 
 def _joined(before: str, after: str) -> str:
@@ -71,7 +80,9 @@ def _asides(text: str) -> Iterator[tuple[int, int]]:
             continue
         if not _is_notation(text, opening.start, closing.end, leads=not text[reached : opening.start].strip()):
             reached = closing.end
-            yield opening.start, closing.end
+            marks = around[1] if (around := EMPHASIS.match(text, opening.start)) else ""
+            size = len(marks) * text.startswith(marks, closing.end)  # italics or a spoiler around nothing else
+            yield opening.start - size, closing.end + size
 
 
 def _runs(text: str) -> Iterator[Run]:
@@ -121,14 +132,18 @@ def _is_notation(text: str, start: int, end: int, leads: bool) -> bool:
     inside = text[start + 2 : end - 2]
     if AFTER_CALL.match(text, start):
         return not (SENTENCE.fullmatch(inside) or WORD_AFTER_WORD.match(text, start))
-    if AFTER_KEYWORD.match(text, start) and regex.search(rf"[\w)] ?{OPERATOR}{{1,2}} ?[\w(]", inside):
+    if (form := LISP_FORM.search(text)) and text.count("(", form.start(), start) > text.count(")", form.start(), start):
+        return True
+    in_code = AFTER_KEYWORD.match(text, start) and (CODE_SIGNS.search(inside) or not IN_PROSE.match(text, start))
+    if in_code and regex.search(rf"[\w)] ?{OPERATOR}{{1,2}} ?[\w(]", inside):
         return not regex.search(r"\p{L} \p{L}", inside)
-    if not EXPRESSION.fullmatch(inside):
+    if not EXPRESSION.fullmatch(inside) or DICE.search(inside):
         return False
     symbols = not LONG_NAME.search(inside)
     if leads:
         return (symbols and _is_formula(inside)) or bool(IN_FORMULA.match(text, end))
     if _is_formula(inside) and (IN_FORMULA.match(text, start) or IN_FORMULA.match(text, end)):
         return True
-    arithmetic = bool(regex.search(r"[+*^]", inside)) and "=" not in inside
-    return bool(IN_SENTENCE.match(text, start)) and (symbols or arithmetic)
+    # Words with a sign between them, as in `dex+2`, are more often a player's than a sum.
+    arithmetic = bool(regex.search(r"[+*^]", inside)) and ("(" in inside or text.startswith("?", end))
+    return bool(IN_SENTENCE.match(text, start)) and (symbols or arithmetic) and not regex.search(r"= ?\d+$", inside)

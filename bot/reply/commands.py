@@ -52,6 +52,7 @@ class command:  # a decorator, and so in lower case
     prefix: bool = False  # `name:` works too
     private: bool = False  # shown only to the asker, where the platform can
     speaks: bool = False  # though `private`, it is there to have a persona post, which everyone sees
+    in_story: bool = False  # its argument joins the story, so asides are taken out of it
     takes_file: bool = False
     anyone_may_stop: bool = False
     despite_mute: bool = False  # it also runs for those who are shut out of the space, and decides what they get

@@ -85,7 +85,7 @@ def read(
     private = message.chat.private
     command, text, unknown = _slash(message.text, message)
     if command:
-        return Intent(text, current, cast, [current], command)
+        return Intent(in_character(text) if command.in_story else text, current, cast, [current], command)
     text = in_character(text)
     opened, rest = opening(text, roster if private else cast)
     command, argument = _command_in(rest, message, prefixed)

@@ -65,6 +65,14 @@ class Screen:
             said = tr("That is not for everyone here, so I sent it to you in private.")
         await self.notify(Notice(f"{openly}\n\n{said}".lstrip()))
 
+    async def receipt_for_secret(self, text: str) -> str:
+        """The answer to a command that holds a secret, with a warning if the whole chat has seen it typed."""
+        if (alone := await self.out.for_author_alone()) is self.out:
+            return text
+        if alone:
+            await alone.close()
+        return text + " " + tr("Everyone here can read your message, so delete it if it is a secret.")
+
     async def _send_elsewhere(self, out: Outbox, secret: Notice) -> bool:
         # Its journal is apart from the public posts', so that no replay can edit one of those into a secret.
         post = out.post(self.front.journal(f"{CONFIDED}{self._posts}"))

@@ -29,6 +29,11 @@ async def test_an_evening_of_moderating(tmp_path):
         await say("Juniper, hello", owner, "Noted.")
 
         await bot.answered(await dc.command("ci", warden, inn, text="You sank the ship."), "new instructions")
+        assert "delete it" not in dc.screen(inn)[-1].text
+        await bot.answered(await dc.command("create", warden, inn, description="Brack: You saw the ship."), "Made")
+        assert dc.screen(inn)[-1].ephemeral  # or Discord shows the arguments to whoever points at it
+        await say("/cast all", warden, "Present")
+        await say("/note It rains.", warden, "delete it")
         await say("/ci", player, "Only a moderator")
         await say("/ci", warden, "sent it to you in private")
         assert "You sank the ship." in dc.screen(dc.dm(warden))[-1].text
@@ -38,10 +43,14 @@ async def test_an_evening_of_moderating(tmp_path):
         await say("/ci", warden, "cannot write to you in private")
         assert not [post for post in bot.posts(inn) if "ship" in post.text and not post.ephemeral]
 
+        await say("/settings record on", warden, "is now on")  # for replies with buttons
+        [own] = await say("Juniper, hello", troll, "Noted.")
         await say("/settings proxies on", warden, "is now on")
         await say(f"/mute <@{troll}> for 10m", warden, "Muted until 20")
         assert await goes_unheard(dc.proxy(dc.say("k: Juniper, wombat", troll, inn), "Kel", "Juniper, wombat"))
         assert await goes_unheard(await dc.command("wiki", troll, inn, question="wombat"))
+        assert await goes_unheard(dc.press(own, "🔄", troll))
+        assert await goes_unheard(dc.say("Juniper, wombat", troll, dc.thread(inn)))
         await bot.answered(await dc.command("unmute", warden, inn, who=f"<@{troll}>"), "No longer muted")
         await say("/settings proxies off", warden, "is now off")
 

@@ -38,6 +38,9 @@ async def test_bundled_personas_step_back_for_a_spaces_own_and_the_operators_sta
     assert "Sage" in greenroom.model.last_prompt and "Tobiah" not in greenroom.model.last_prompt
     assert (await mod.says("Juniper, hello", "elsewhere")).speakers == ["Juniper"]
 
+    await mod.says("/create Lady Odile Ash: You own the marsh.", "marsh")
+    assert "Lady Odile Ash now answers" in await mod.says("/persona Odile", "marsh")
+
     await mod.says("/cast add Corvane", "club")
     await mod.says("/create Brack: You sell eels.", "club")
     assert "Present: Sage, Brack, Mirelle Vane and Corvane." in await mod.says("/cast", "club")

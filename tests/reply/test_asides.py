@@ -29,6 +29,8 @@ ASIDES = [
     "((:P))",
     "((T_T))",
     "((1d20+5 = 17))",
+    "((2d6+1))",
+    "((dex+2))",
     "((😀))",
     "((brb/afk))",
     "((ㅋㅋ))",
@@ -56,6 +58,10 @@ NOTATION = [
     "if ((count > 3)); then",
     "if ((left && right) || (other)) {",
     "(let ((name 1) (other 2)) name)",
+    "(let ((x 1)) x)",
+    "(define (f x) ((g x) (h x)))",
+    "What is ((price+tax))?",
+    "why does if ((left && right)) fail",
     "((lambda (x) (* x x)) 5)",
     "`((not an aside))` and ``a ` ((nor this))``",
     "```\n((nor\nthis))\n```",
@@ -77,6 +83,18 @@ def test_an_aside_goes_whatever_it_holds(aside):
 def test_formulas_and_code_stay(text):
     assert in_character(text) == text
     assert in_character(f"((brb)) {text}") == text
+
+
+def test_an_aside_may_follow_a_word_that_code_has_too():
+    assert in_character("I wait a while ((roll=17))") == "I wait a while"
+    assert in_character("I strike ((5+3=8))") == "I strike"
+    assert in_character("I return ((brb <3))") == "I return"
+    assert in_character("I go (let me see ((brb)) now)") == "I go (let me see now)"
+
+
+def test_an_aside_takes_its_own_italics_or_spoiler_along():
+    assert in_character("*((brb))*") == in_character("||((he lies))||") == ""
+    assert in_character("*((brb)) waves*").endswith("waves*")
 
 
 def test_an_aside_needs_no_space_before_it():
@@ -123,3 +141,14 @@ async def test_an_aside_stays_out_of_the_story_when_it_is_alone_edited_in_or_hol
     assert "I sit." in model.last_prompt
     assert "zanthor" not in model.last_prompt and "whistle" not in model.last_prompt
     assert "17" not in await ana.says("/memories zanthor")
+
+
+@pytest.mark.settings(scene_turns=1)
+async def test_an_aside_stays_out_of_a_premise_a_note_a_character_and_a_forward(greenroom):
+    ana = greenroom.person("Ana")
+    for text in ("/iam Kel: a thief", "/remember I am tall.", "/scene The lamp fails."):
+        await ana.says(f"{text} ((zanthor, brb))", "club")
+    await ana.says("Juniper, look", "club", parts=(Part("forward", "Ben bows. ((zanthor))", "Ben"),))
+    prompt = greenroom.model.last_prompt
+    assert all(words in prompt for words in ("a thief", "am tall", "lamp fails", "Ben bows"))
+    assert "zanthor" not in prompt

@@ -15,16 +15,18 @@ from greenroom.bot.store import DAY, HOUR
 
 MOST_MUTED = 1000  # the list is read with every message
 UNITS = {
-    "s|secs?|seconds?": 1,
-    "m|mins?|minutes?": 60,
-    "h|hrs?|hours?": HOUR,
-    "d|days?": DAY,
-    "w|wks?|weeks?": 7 * DAY,
-    "mo|months?": 30 * DAY,
-    "y|years?": 365 * DAY,
+    "s|secs?|seconds?|segundos?|sekunden?|сек(?:унд[уы]?)?|초|秒": 1,
+    "m|mins?|minut(?:e[sn]?|os?)|мин(?:ут[уы]?)?|분|分钟": 60,
+    "h|hrs?|hours?|horas?|std|stunden?|ч(?:ас(?:а|ов)?)?|시간|小时": HOUR,
+    "d|days?|d[ií]as?|tage?|день|дн(?:я|ей)|일|天": DAY,
+    "w|wks?|weeks?|semanas?|wochen?|недел[юиь]|주|周": 7 * DAY,
+    "mo|months?|mes(?:es)?|monate?|месяц(?:а|ев)?|개월|个月": 30 * DAY,
+    "y|years?|años?|jahre?|года?|лет|년|年": 365 * DAY,
 }
-_AMOUNT = rf"(\d{{1,5}}(?:\.\d+)? ?|an? )({'|'.join(UNITS)})(?![a-z])"
-SPAN = re.compile(rf"(?:^| )(?:for )?((?:{_AMOUNT}(?:,? and |,? )?){{1,4}})\.?$", re.I)
+_AMOUNT = rf"(\d{{1,5}}(?:\.\d+)? ?|an? )({'|'.join(UNITS)})(?![a-zа-я])"
+SPAN = re.compile(rf"(?:^| )(?:(?:for|por|durante|für|на) )?((?:{_AMOUNT}(?:,? and |,? )?){{1,4}})\.?$", re.I)
+# What follows a person, and is no further person: a bare 10 would be taken for an id, and the mute would never end.
+NO_TIME = re.compile(r"(^|\d>? |^@\w+ )for\b|^@\w+ \d{1,3}\b|(:-?\d+|\d>) (?!and\b|[,@<]|[a-z]+:-?\d|\d{4})", re.I)
 LONGEST = 10 * 365 * DAY
 
 
@@ -37,7 +39,7 @@ async def mute(request: Request, who: str = "") -> Notice:
     """
     await _require_a_space(request)
     await request.require_moderator("mute people")
-    who, seconds = _split_span(with_ids(request, who))
+    who, seconds = _split_span(with_ids(request, who), bool(request.message.reply_to))
     if not (accounts := await _meant(request, who)):
         if seconds:
             raise UserError(tr("Say whom, as in /mute @Troll for 2h, or send it as a reply to them."))
@@ -85,11 +87,11 @@ async def _require_a_space(request: Request) -> None:
         raise UserError(tr("A mute holds in one server or group, so send this there."))
 
 
-def _split_span(text: str) -> tuple[str, float]:
+def _split_span(text: str, replying: bool) -> tuple[str, float]:
     """What comes before a closing span of time, and its seconds, or 0 if there is none."""
     text = " ".join(text.split())
     if not (span := SPAN.search(text)):
-        if re.search(r"(?i)(^|\d>? |^@\w+ )for\b", text):
+        if NO_TIME.search(text) or (replying and re.fullmatch(r"\d{1,3}", text)):
             raise UserError(tr("I cannot read that time. Write it as in /mute @Troll for 10m, with m, h, d or w."))
         return text, 0
     seconds = sum(

@@ -5,7 +5,7 @@ import re
 from greenroom.bot.base.language import tr
 from greenroom.bot.base.messages import Person, UserError
 from greenroom.bot.base.text import did_you_mean, fold, listed, shorten
-from greenroom.bot.chats import members
+from greenroom.bot.chats import members, players
 from greenroom.bot.reply import Request
 
 ID = re.compile(r"(?:([a-z]+):|<@!?)?(-?\d+)>?")
@@ -95,8 +95,10 @@ async def _called(request: Request, name: str) -> str:
 
 
 async def _people(request: Request) -> list[Person]:
-    """With the names under which they lately spoke in this chat, such as their characters'."""
+    """Also under their characters' names, and those that a proxy lately gave them in this chat."""
     turns = await request.services.transcript.latest(request.reach, request.state.conversation, RECENT_TURNS)
     spoken = [turn for turn in (*turns, *request.overheard) if turn.role == "person" and not turn.importer]
     known = await members.of_space(request.services.redis, request.chat.space)
+    played = await players.of_space(request.services.redis, request.chat.space)
+    known += [Person(character.account, character.name) for character in played]
     return [*(Person(turn.author, turn.name) for turn in spoken), *known]

@@ -51,7 +51,13 @@ async def _create_form(request: Request, text: str) -> Form | None:
     return _form(tr("A new persona"), "/create", {"name": name.strip()})
 
 
-@command("Personas", example="Mirelle: You keep a lighthouse, and trust nobody.", takes_file=True, form=_create_form)
+@command(
+    "Personas",
+    example="Mirelle: You keep a lighthouse, and trust nobody.",
+    private=True,
+    takes_file=True,
+    form=_create_form,
+)
 async def create(request: Request, description: str = "") -> None:
     """Make a persona for this server or chat alone, as name: instructions.
 
@@ -68,7 +74,8 @@ async def create(request: Request, description: str = "") -> None:
         )
     persona = editing.edited(Persona(id=made.new_id(), name="?", instructions="?"), given)
     persona = await install.save(request, persona, await _uploaded_avatar(request))
-    await install.introduce(request, persona, [tr("Made {name}. /card edit {name} changes them.", name=persona.name)])
+    said = tr("Made {name}. /card edit {name} changes them.", name=persona.name)
+    await install.introduce(request, persona, [await request.screen.receipt_for_secret(said)])
 
 
 def _form_answers(request: Request) -> dict[str, str]:

@@ -80,7 +80,7 @@ async def cast(request: Request, names: str = "") -> Notice:
 
 
 def _change_cast(request: Request, names: str) -> None:
-    word, change = fold(names), partial(request.effects.change, cast_since=request.message.at)
+    word, change = fold(names).rstrip(".!"), partial(request.effects.change, cast_since=request.message.at)
     if word == "reset" and request.chat.channel:
         request.setup.follow_channel(request.tx, ("cast", "invited", "cast_since"))
     elif word in ("all", "everyone", "reset"):

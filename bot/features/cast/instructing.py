@@ -64,7 +64,8 @@ async def ci(request: Request, text: str = "") -> Notice | None:
     if len(instructions := typed_in_form or text) > MOST_INSTRUCTIONS:
         raise UserError(tr("Instructions can be up to {most:,} characters long.", most=MOST_INSTRUCTIONS))
     _instruct(request, instructions)
-    return Notice(tr("{name} has new instructions in this chat, until /ci reset.", name=who.name))
+    said = tr("{name} has new instructions in this chat, until /ci reset.", name=who.name)
+    return Notice(await request.screen.receipt_for_secret(said))
 
 
 def _shown(request: Request) -> Notice:

@@ -63,7 +63,8 @@ async def lore(request: Request, what: str = "") -> Notice | None:
         return await _import(request, request.message.attachments, entries, size)
     if action == "add":
         _put(request, {world.new_id(): _typed(rest)}, entries, size)
-        return Notice(tr("Added lore entry {number}, for every persona here.", number=len(entries) + 1))
+        said = tr("Added lore entry {number}, for every persona here.", number=len(entries) + 1)
+        return Notice(await request.screen.receipt_for_secret(said))
     if action not in ("list", "export", "delete", "remove"):
         raise UserError(
             tr(HOW_TO_ADD) + " " + tr("/lore list shows what there is, and /lore delete N removes an entry.")

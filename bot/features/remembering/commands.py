@@ -85,7 +85,7 @@ async def _describe_memory(request: Request) -> Notice:
     return Notice("\n".join(lines), buttons=[Button(name, f"/memory {name}") for name in STRATEGIES])
 
 
-@command("Memory", menu="help", example="I am allergic to peanuts.")
+@command("Memory", menu="help", example="I am allergic to peanuts.", in_story=True)
 async def remember(request: Request, text: str) -> Notice:
     """Pin a note, which the personas now present will always have in view here."""
     if not request.cast:

@@ -31,7 +31,7 @@ AUTHORITY = (
 STOCK = (*AUTHORITY, "user", "human", "bot", "model", "tool", "narrator", "author's note", "lore", "guidance")
 
 
-@command("Personas", lane=reads_when_bare, only_in="groups", example="Kel: a thief with a bad knee")
+@command("Personas", lane=reads_when_bare, only_in="groups", example="Kel: a thief with a bad knee", in_story=True)
 async def iam(request: Request, character: str = "") -> Notice:
     """Play a character in this server or chat, as name: description.
 

@@ -22,7 +22,8 @@ async def note(request: Request, text: str = "") -> Notice | None:
         raise UserError(tr("An author's note can be up to {most:,} characters long.", most=MOST_CHARACTERS))
     if text:
         request.effects.change(note=text)
-        return Notice(tr("Every persona in this chat is now given that note, until /note off."))
+        said = tr("Every persona in this chat is now given that note, until /note off.")
+        return Notice(await request.screen.receipt_for_secret(said))
     if request.state.note:
         await request.screen.confide(Notice(tr("The author's note:"), block=request.state.note))
     else:  # whether there is one is a secret too

@@ -59,7 +59,7 @@ async def test_whom_and_for_how_long(greenroom, places):
     mo, admin = greenroom.person("Mo", moderator=True), greenroom.person("Ada", admin=True)
     troll, twin = greenroom.person("Tom Troll"), greenroom.person("Twin")
     troll.person = replace(troll.person, handle="grr")
-    await troll.says("idle", road)
+    await troll.says("/iam Grog: an ogre", road)
     await greenroom.person("Stranger").says("idle", far)
 
     async def seconds_muted(text, **fields):
@@ -76,6 +76,10 @@ async def test_whom_and_for_how_long(greenroom, places):
         "Tom for an hour": 3600,
         f"{troll.id.partition(':')[2]} for 1 day and 1.5 hours": 91_800,
         f"{troll.id} FOR 1h30m": 5400,
+        "Grog 5m": 300,
+        "Tom 1시간 30분": 5400,
+        "Tom für 2 Stunden": 7200,
+        "Tom на 10 минут": 600,
         "@Tom Troll": float("inf"),
     }.items():
         low, high = await seconds_muted(f"/mute {text}")
@@ -90,6 +94,8 @@ async def test_whom_and_for_how_long(greenroom, places):
         "Tom Troll": "Several people",
         "Stranger": "I know nobody called Stranger",
         "@grr for ages": "cannot read that time",
+        f"{troll.id} 10": "cannot read that time",
+        f"{troll.id} spamming": "cannot read that time",
         "@grr for 0m": "from a second",
         "for 2h": "Say whom",
         admin.id: "cannot be muted",

@@ -5,6 +5,7 @@ import zipfile
 
 import pytest
 
+from greenroom.bot.base.messages import Button
 from greenroom.bot.reply import menu
 from tests.features.cast.samples import as_json
 
@@ -33,13 +34,18 @@ OTHER_WAYS = (
     *("/card Mirelle yaml", "/card export Mirelle json", "/card edit Mirelle", "/card edit Mirelle temperature: 9"),
     *("/ci use nothing", f"/ci use {SECRET[:-1]}saved", "/ci delete nothing", "Mirelle, ci:", "/why work"),
     *("/export json", "/memories ferry", "/memories ship", "/lore delete 9", "/chain story auto"),
+    *("/retry shorter", "/swipe back", "/continue", "/edit The ferry is late.", "/swipe 1", "/why"),
 )
+
+
+def buttons_of(post):
+    return [*post.notice.buttons, *(Button(label, command) for label, command in post.controls.items())]
 
 
 def everything_in(posts):
     found = []
     for post in posts:
-        found += [post.text, *post.previews, *(button.label + button.command for button in post.notice.buttons)]
+        found += [post.text, *post.previews, *(button.label + button.command for button in buttons_of(post))]
         for file in post.notice.files:
             found += [file.name, file.data.decode("latin-1")]
             if zipfile.is_zipfile(packed := io.BytesIO(file.data)):
@@ -54,8 +60,9 @@ async def plant(greenroom, master, player, inn):
     await master.says("/card Mirelle", inn, files=[("world.json", WORLD)])
     await master.says("/persona Mirelle", inn)
     for text in PLANTED:
-        await master.says(text, inn)
+        assert ("delete it" in await master.says(text, inn)) == (" save " not in text)
     await master.says(f"/system {SECRET}-system", inn)
+    await master.says(f"/retry {SECRET}-direction", inn)
     await player.says("Mirelle, what of the ferry?", inn)
     prompts = "".join(call.prompt for call in greenroom.model.chats)
     assert all(f"{SECRET}-{kind}" in prompts for kind in ("ci", "lore", "world", "server-lore", "note", "system"))
@@ -72,8 +79,9 @@ async def try_everything(greenroom, person, chat):
         message = person.message(text, chat, mentioned=True)
         offered += [await greenroom.core.form(message), await greenroom.core.suggest(message)]
         await greenroom.deliver(message)
-    for button in {button.command for post in greenroom.screens[chat.id] for button in post.notice.buttons}:
-        await person.says(button, chat, mentioned=True)
+    for button in sorted({button.command for post in greenroom.screens[chat.id] for button in buttons_of(post)}):
+        offered.append(await greenroom.core.form(message := person.message(button, chat, mentioned=True)))
+        await greenroom.deliver(message)
     await greenroom.finish_jobs()
     return str(offered)
 
@@ -93,7 +101,14 @@ async def test_secrets_stay_with_the_game_master(greenroom):
     assert "cannot write to you in private" in await master.says("/ci", inn)
     greenroom.blocked.clear()
 
+    ordered = next(post for post in greenroom.screen(inn) if post.words == "Noted.")  # by /system
+    for text in ("/why", "/retry", "/swipe", "/continue", "/edit", *(one.command for one in buttons_of(ordered))):
+        assert SECRET not in await player.says(text, inn, reply_to=ordered)
     assert SECRET not in await try_everything(greenroom, player, inn)
+    greenroom.model.will_call("search_memory", query=f"ship ferry {SECRET[:-1]}")
+    await player.says("Mirelle, search your memory", inn)
+    [found] = [one["content"] for one in greenroom.model.chats[-1].body["messages"] if one["role"] == "tool"]
+    assert SECRET not in found
     await player.says("Mirelle, the ferry again", inn)
     await player.says("What did Mirelle say of the ferry?")
     assert f"{SECRET}-ci" not in greenroom.model.last_prompt
