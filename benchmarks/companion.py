@@ -84,8 +84,9 @@ async def remember(stage: Stage, user: Actor, history: History) -> None:
         at = datetime.fromisoformat(given["time"]).replace(tzinfo=UTC).timestamp()
         role = "persona" if author == persona.author else "person"
         turns.append(Turn(turn, user.dm.id, True, author, name, given["text"], at, persona.witnesses, role))
-    services.transcript.put(tx, turns)
-    await tx.execute()
+    for start in range(0, len(turns), 1000):
+        services.transcript.put(tx, turns[start : start + 1000])
+        await tx.execute()
     await stage.finish_jobs()
 
 

@@ -39,7 +39,7 @@ async def rebuild_index(services: Services) -> None:
 
 @job("compact_index", "index")
 async def compact_index(services: Services) -> None:
-    """Get erased turns' and documents' vectors off the disk."""
+    """Get erased turns' and documents' vectors off the disk, and give a large index its graph."""
     keeper = services.index.keeper
     if services.settings.qdrant_url:
         return

@@ -1,7 +1,10 @@
 """Running and ending tasks."""
 
 import asyncio
+import atexit
+import threading
 from collections.abc import Callable, Coroutine, Iterable
+from concurrent.futures import Future
 from typing import Any, TypeVar
 
 T = TypeVar("T")
@@ -25,8 +28,26 @@ async def side_by_side(work: Iterable[Coroutine[Any, Any, T]]) -> list[T]:
 
 
 async def load_in_thread(load: Callable[[], T]) -> T:
-    """For slow imports. On Python 3.11.5 to 3.11.7, two threads that parse source at once can fail with SystemError."""
+    """For slow loads. On Python 3.11.5 to 3.11.7, two threads that parse source at once can fail with SystemError."""
     try:
-        return await asyncio.to_thread(load)
+        return await _in_daemon_thread(load)
     except SystemError:
-        return await asyncio.to_thread(load)
+        return await _in_daemon_thread(load)
+
+
+async def _in_daemon_thread(load: Callable[[], T]) -> T:
+    """So that a slow download cannot keep the process from ending."""
+    loaded: Future[T] = Future()
+    loaded.set_running_or_notify_cancel()
+
+    def run() -> None:
+        try:
+            loaded.set_result(load())
+        except BaseException as error:
+            loaded.set_exception(error)
+
+    thread = threading.Thread(target=run, name="load", daemon=True)
+    thread.start()
+    # onnxruntime aborts the process if Python ends while it is loading.
+    atexit.register(thread.join, 5)
+    return await asyncio.wrap_future(loaded)

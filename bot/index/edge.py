@@ -2,7 +2,7 @@
 
 import asyncio
 import logging
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
 from pathlib import Path
 from shutil import rmtree
@@ -11,15 +11,21 @@ from typing import Any
 
 import qdrant_edge as edge
 
-from greenroom.bot.index.vectors import SPARSE, Hit, IndexDown, Point, Scope, Search
+from greenroom.bot.index.edge_graph import GRAPH, OPTIMISERS, build_graph
+from greenroom.bot.index.vectors import EVERYTHING, SPARSE, Hit, IndexDown, Point, Scope, Search, hit_of
 
 log = logging.getLogger(__name__)
 
 # The write-ahead log already survives a crash; a flush only shortens the next start, and stalls chat while it lasts.
 FLUSH_EVERY = 120.0
 COPY_PAGE = 32
-# Marks a folder that is whole. It is taken away during a load, because a damaged folder can abort the process.
+# A search compares every point that has come since the graph was built. It is built anew when they are this many.
+UNGRAPHED, UNGRAPHED_SHARE = 10_000, 0.1
+# Marks a folder that is whole, and holds the number of points in its graph. It is taken away during a load, because a
+# damaged folder can abort the process.
 WHOLE = "whole"
+
+Write = Callable[[Any], object]
 
 
 class EdgeVectors:
@@ -31,6 +37,8 @@ class EdgeVectors:
         self._generation = ""
         self._shard: Any = None
         self._copy: Any = None  # a compaction's target, which gets every write too
+        self._missed: list[Write] | None = None  # the writes that wait for that target while it is closed
+        self._graphed = 0
         self._written: float | None = None
 
     async def open(self, generation: str) -> bool:
@@ -43,10 +51,11 @@ class EdgeVectors:
             return False
         try:
             with _failing_as_down():
+                graphed = int(marks[-1].read_text() or 0)
                 marks[-1].unlink()
                 shard = edge.EdgeShard.load(str(marks[-1].parent))
                 shard.scroll(edge.ScrollRequest(limit=1, with_payload=True, with_vector=True))
-                await self._use(shard, marks[-1].parent, generation)
+                await self._use(shard, marks[-1].parent, generation, graphed)
         except IndexDown as error:
             log.warning("The index cannot be read: %s", error.reason)
             return False
@@ -68,16 +77,20 @@ class EdgeVectors:
         self._write(_add_space(new, size))
         if old and old != new:
             self._write(edge.UpdateOperation.delete_vector_name(old))
+            self._graphed = 0
+            with self._using():
+                (self._path / WHOLE).write_text("0")
 
     async def upsert(self, points: list[Point]) -> None:
         self._write(edge.UpdateOperation.upsert_points([_point(point) for point in points]))
 
     async def set_dense(self, space: str, rows: dict[int, list[float]]) -> None:
-        with self._using():
-            for shard in self._writable():
-                if there := shard.retrieve(list(rows), with_payload=False, with_vector=False):
-                    vectors = [edge.PointVectors(point.id, {space: rows[point.id]}) for point in there]
-                    shard.update(edge.UpdateOperation.update_vectors(vectors))
+        def write(shard: Any) -> None:
+            if there := shard.retrieve(list(rows), with_payload=False, with_vector=False):
+                vectors = [edge.PointVectors(point.id, {space: rows[point.id]}) for point in there]
+                shard.update(edge.UpdateOperation.update_vectors(vectors))
+
+        self._apply(write)
 
     async def delete(self, scope: Scope) -> None:
         self._write(edge.UpdateOperation.delete_points_by_filter(_filter(scope)))
@@ -88,34 +101,44 @@ class EdgeVectors:
 
     async def search(self, searches: list[Search]) -> list[list[Hit]]:
         with self._using():
-            return [[_hit(point, one.vectors) for point in self._shard.query(_request(one))] for one in searches]
+            return [_hits(_run(self._shard, search), search.vectors) for search in searches]
+
+    def outgrown(self) -> bool:
+        with self._using():
+            ungraphed = int(self._shard.count(edge.CountRequest(exact=False))) - self._graphed
+        busy = self._copy is not None or self._missed is not None
+        return not busy and ungraphed >= max(UNGRAPHED, UNGRAPHED_SHARE * self._graphed)
 
     async def compact(self, space: str, size: int) -> None:
         """Copy the living points to a new folder, a few at a time. Edge's own optimiser would stall for seconds."""
         old = self._shard
         with self._using():
-            copy, path = self._new_shard(self._generation)
-            if space:
-                copy.update(_add_space(space, size))
-        self._copy = copy
+            self._copy, path = self._new_shard(self._generation)
         try:
-            await self._copy_points(old, copy)
+            with _failing_as_down():
+                if space:
+                    self._copy.update(_add_space(space, size))
+            copied = await self._copy_points(old, self._copy)
+            if graphed := copied * (copied >= UNGRAPHED):
+                await self._add_graph(path)
+            if self._shard is not old:
+                raise IndexDown("the index was closed during its compaction")
+            copy = self._copy
         except BaseException:
-            with suppress(IndexDown), _failing_as_down():
-                copy.close()
+            _close(self._copy)
             rmtree(path, ignore_errors=True)
             raise
         finally:
-            self._copy = None
+            self._copy = self._missed = None
         with _failing_as_down():
             old.close()
-            await self._use(copy, path, self._generation)
+            await self._use(copy, path, self._generation, graphed)
 
     async def close(self) -> None:
         self._let_go()
 
-    async def _copy_points(self, old: Any, copy: Any) -> None:
-        offset = None
+    async def _copy_points(self, old: Any, copy: Any) -> int:
+        offset, copied = None, 0
         while True:
             if self._shard is not old:
                 raise IndexDown("the index was closed during its compaction")
@@ -124,32 +147,50 @@ class EdgeVectors:
                 page, offset = old.scroll(edge.ScrollRequest(offset, COPY_PAGE, with_payload=True, with_vector=True))
                 points = [edge.Point(point.id, point.vector, point.payload) for point in page]
                 copy.update(edge.UpdateOperation.upsert_points(points))
+            copied += len(page)
             if offset is None:
-                return
+                return copied
             await asyncio.sleep(monotonic() - began)
+
+    async def _add_graph(self, path: Path) -> None:
+        missed: list[Write] = []
+        closing, self._copy, self._missed = self._copy, None, missed
+        with _failing_as_down():
+            closing.close()
+            if problem := await build_graph(path):
+                log.warning("The index did not get its graph (%s), so recall in long chats is slower.", problem)
+            loaded = edge.EdgeShard.load(str(path))
+            for write in missed:  # the list may grow meanwhile
+                write(loaded)
+                await asyncio.sleep(0)
+        self._copy, self._missed = loaded, None
 
     def _new_shard(self, generation: str) -> tuple[Any, Path]:
         path = self._folder / f"{generation}.{time_ns()}"
         path.mkdir(parents=True)
         sparse = {SPARSE: edge.EdgeSparseVectorParams(modifier=edge.Modifier.Idf)}
-        shard = edge.EdgeShard.create(str(path), edge.EdgeConfig({}, sparse, max_search_threads=1))
-        for field in ("tags", "witnesses"):
-            shard.update(edge.UpdateOperation.create_field_index(field, edge.PayloadSchemaType.Keyword))
-        shard.update(edge.UpdateOperation.create_field_index("position", edge.PayloadSchemaType.Float))
+        config = edge.EdgeConfig({}, sparse, hnsw_config=GRAPH, optimizers=OPTIMISERS, max_search_threads=1)
+        shard = edge.EdgeShard.create(str(path), config)
+        # Every search is within some tags, so only those need links of their own in the graph.
+        for field, kind in {
+            "tags": edge.KeywordIndexParams(),
+            "witnesses": edge.KeywordIndexParams(enable_hnsw=False),
+            "position": edge.FloatIndexParams(enable_hnsw=False),
+        }.items():
+            shard.update(edge.UpdateOperation.create_field_index(field, kind))
         return shard, path
 
-    async def _use(self, shard: Any, path: Path, generation: str) -> None:
+    async def _use(self, shard: Any, path: Path, generation: str, graphed: int = 0) -> None:
         self._shard, self._path, self._generation, self._written = shard, path, generation, monotonic()
-        (path / WHOLE).touch()
+        self._graphed = graphed
+        (path / WHOLE).write_text(str(graphed))
         for other in self._folder.glob("*.*/"):
             if other != path:
                 await asyncio.to_thread(rmtree, other, ignore_errors=True)
 
     def _let_go(self) -> None:
         shard, self._shard = self._shard, None
-        if shard is not None:
-            with suppress(IndexDown), _failing_as_down():
-                shard.close()
+        _close(shard)
 
     def _flush_if_due(self) -> None:
         if self._written is not None and monotonic() - self._written > FLUSH_EVERY:
@@ -157,14 +198,17 @@ class EdgeVectors:
             with self._using():
                 self._shard.flush()
 
-    def _writable(self) -> list[Any]:
-        self._written = self._written or monotonic()
-        return [shard for shard in (self._shard, self._copy) if shard is not None]
-
     def _write(self, operation: Any) -> None:
+        self._apply(lambda shard: shard.update(operation))
+
+    def _apply(self, write: Write) -> None:
+        self._written = self._written or monotonic()
         with self._using():
-            for shard in self._writable():
-                shard.update(operation)
+            write(self._shard)
+            if self._copy is not None:
+                write(self._copy)
+        if self._missed is not None:
+            self._missed.append(write)
 
     @contextmanager
     def _using(self) -> Iterator[None]:
@@ -190,6 +234,12 @@ def _failing_as_down() -> Iterator[None]:
         raise IndexDown(str(error)) from error
 
 
+def _close(shard: Any) -> None:
+    if shard is not None:
+        with suppress(IndexDown), _failing_as_down():
+            shard.close()
+
+
 def _add_space(space: str, size: int) -> Any:
     return edge.UpdateOperation.create_dense_vector(
         space, size, edge.Distance.Dot, datatype=edge.VectorStorageDatatype.Float16
@@ -201,9 +251,8 @@ def _point(point: Point) -> Any:
     return edge.Point(point.id, {SPARSE: sparse}, point.payload)
 
 
-def _hit(point: Any, space: str) -> Hit:
-    payload, vector = point.payload or {}, (point.vector or {}).get(space) if space else None
-    return Hit(point.id, point.score, payload.get("tags", []), payload.get("position", 0), payload.get("span"), vector)
+def _hits(found: list[Any], space: str) -> list[Hit]:
+    return [hit_of(one.id, one.score, one.payload, (one.vector or {}).get(space) if space else None) for one in found]
 
 
 def _filter(scope: Scope) -> Any:
@@ -221,15 +270,16 @@ def _any_of(tags: tuple[str, ...]) -> Any:
     return edge.MatchValue(tags[0]) if len(tags) == 1 else edge.MatchAny(list(tags))  # the first is twice as fast
 
 
-def _request(search: Search) -> Any:
-    # A plain listing would walk the whole store in order of id.
-    where, query, params = _filter(search.scope), edge.Sample.Random, None
+def _run(shard: Any, search: Search) -> Any:
+    wanted = {"with_payload": not search.scores_only, "with_vector": [search.vectors] if search.vectors else False}
+    where, params = _filter(search.scope), None
     if search.dense:
         query = edge.Query.Nearest(search.dense.values, using=search.dense.space)
     elif search.sparse:
         query = edge.Query.Nearest(edge.SparseVector(search.sparse.terms, search.sparse.weights), using=SPARSE)
-        params = edge.SearchParams(idf=edge.IdfParams(_filter(search.corpus or search.scope)))
-    vectors = [search.vectors] if search.vectors else False
-    return edge.QueryRequest(
-        search.limit, query=query, filter=where, params=params, with_payload=not search.scores_only, with_vector=vectors
-    )
+        if search.corpus != EVERYTHING:
+            params = edge.SearchParams(idf=edge.IdfParams(_filter(search.corpus or search.scope)))
+    else:
+        # A plain listing would walk the whole store in order of id.
+        return shard.query(edge.QueryRequest(search.limit, query=edge.Sample.Random, filter=where, **wanted))
+    return shard.search(edge.SearchRequest(query=query, limit=search.limit, filter=where, params=params, **wanted))

@@ -1,18 +1,16 @@
 """Turning text into dense vectors, with whichever model is set, and going on without one."""
 
 import asyncio
-import atexit
 import logging
 import os
 import sys
-import threading
-from collections.abc import Sequence
-from concurrent.futures import Future, ThreadPoolExecutor
+from collections.abc import Callable, Sequence
+from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
 from functools import partial
 from hashlib import blake2b
 from time import monotonic
-from typing import TypeAlias
+from typing import Any, TypeAlias, TypeVar
 
 import numpy as np
 import regex
@@ -20,6 +18,7 @@ from cachetools import TTLCache
 from numpy.typing import NDArray
 
 from greenroom.bot.base.settings import Settings
+from greenroom.bot.base.tasks import load_in_thread
 from greenroom.bot.base.text import shorten
 from greenroom.bot.index import local_model
 from greenroom.bot.index.remote_model import RemoteModel
@@ -28,6 +27,7 @@ from greenroom.bot.store import Store
 log = logging.getLogger(__name__)
 
 Rows: TypeAlias = NDArray[np.float32]
+T = TypeVar("T")
 RETRY_AFTER = (2.0, 5.0, 15.0, 60.0, 300.0)
 SERVER_PATIENCE = 2.5
 BATCHES_AT_ONCE = 2
@@ -43,7 +43,12 @@ _UNRELATED = (
 )
 _TRANSLATED = ("제 여동생의 고양이는 부엌에서 잡니다.", "我们整个晚上都在为报税争吵。", "Какой поезд идёт в аэропорт?")
 
-_constants: dict[tuple[str, tuple[str, ...]], Rows] = {}
+_constants: dict[tuple[str, object], Any] = {}
+
+
+def likeness(cosine: float, floor: float) -> float:
+    """On a scale where unrelated texts, whose cosine is about `floor`, score about 0, and equal ones 1."""
+    return (cosine - floor) / (1 - floor)
 
 
 class Embedder:
@@ -99,8 +104,7 @@ class Embedder:
         return self._multilingual or text.isascii() or len(_LATIN.findall(text)) * 2 >= len(_LETTER.findall(text))
 
     def likeness(self, cosine: float) -> float:
-        """On a scale where unrelated texts score about 0, and equal ones 1."""
-        return (cosine - self._floor) / (1 - self._floor)
+        return likeness(cosine, self._floor)
 
     async def embed(self, texts: Sequence[str], *, questions: bool = False) -> Rows | None:
         """Rows of length 1, or None if there is no embedder just now."""
@@ -122,16 +126,19 @@ class Embedder:
         known |= fresh
         return np.array([known[text] for text in texts], dtype=np.float32).reshape(len(texts), self.size)
 
-    async def constants(self, texts: tuple[str, ...]) -> Rows | None:
-        """For texts that are part of the program. Each model embeds them once in a process."""
-        key = self.space, texts
+    def remember(self, text: str, row: Rows) -> None:
+        self._recent[text] = row
+
+    async def made_from(self, texts: tuple[str, ...], make: Callable[[Rows, float], T]) -> T | None:
+        """Of texts that are part of the program, from their rows and `likeness`'s floor. Once for each model."""
+        key = self.space, make
         async with self._embedding_constants:
             if key not in _constants:
                 # In parts, so that a slow server has its patience for each, and real questions get a turn between.
                 parts = [texts[at : at + 16] for at in range(0, len(texts), 16)]
                 rows = [found for part in parts if (found := await self.embed(part, questions=True)) is not None]
                 if len(rows) == len(parts):
-                    _constants[key] = np.concatenate(rows)
+                    _constants[key] = make(np.concatenate(rows), self._floor)
         return _constants.get(key) if self.working else None
 
     async def close(self) -> None:
@@ -169,7 +176,7 @@ class Embedder:
 
             self._remote = self._remote or RemoteModel(self._settings, name, self._redis)
             return self._remote.identity
-        self._local = self._local or await _load_aside(name)
+        self._local = self._local or await load_in_thread(partial(local_model.load, name))
         return self._local.identity
 
     async def _measure(self, identity: str) -> None:
@@ -213,21 +220,3 @@ def _give_way() -> None:
     if sys.platform == "linux":
         with suppress(OSError):
             os.nice(10)
-
-
-async def _load_aside(name: str) -> local_model.LocalModel:
-    """In a daemon thread, so that a slow download cannot keep the process from ending."""
-    loaded: Future[local_model.LocalModel] = Future()
-    loaded.set_running_or_notify_cancel()
-
-    def load() -> None:
-        try:
-            loaded.set_result(local_model.load(name))
-        except Exception as error:
-            loaded.set_exception(error)
-
-    thread = threading.Thread(target=load, name="load embedder", daemon=True)
-    thread.start()
-    # onnxruntime aborts the process if Python ends while it is loading.
-    atexit.register(thread.join, 5)
-    return await asyncio.wrap_future(loaded)

@@ -10,6 +10,8 @@ import subprocess
 import sys
 from collections.abc import Sequence
 from contextlib import suppress
+from itertools import pairwise
+from math import ceil
 from pathlib import Path
 from secrets import token_hex
 from typing import Any
@@ -24,7 +26,7 @@ Floats = NDArray[np.float32]
 
 FIRST, UNKNOWN, LAST = 0, 3, 2  # the model's own tokens; SentencePiece's others are each one lower than the model's
 FIRST_POSITION = 2
-MOST_TOKENS = 384
+MOST_TOKENS, MOST_PASSES = 382, 4
 GRAPH_VERSION = 1  # raise it with any change to `granite_graph`
 
 
@@ -42,7 +44,13 @@ class Granite:
         return np.array([self._embed(text) for text in texts], dtype=np.float32)
 
     def _embed(self, text: str) -> Any:
-        pieces = self._tokenizer.encode(text)[: MOST_TOKENS - 2]
+        """A text that is too long for one pass, such as a passage in Chinese, gets the mean of equal parts."""
+        pieces = self._tokenizer.encode(text)[: MOST_PASSES * MOST_TOKENS]
+        passes = max(ceil(len(pieces) / MOST_TOKENS), 1)
+        ends = [len(pieces) * number // passes for number in range(passes + 1)]
+        return sum(self._pass(pieces[start:end]) for start, end in pairwise(ends)) / passes
+
+    def _pass(self, pieces: list[int]) -> Any:
         tokens = [FIRST, *(piece + 1 if piece else UNKNOWN for piece in pieces), LAST]
         rows = self._weights.read("embeddings.word_embeddings.weight", tokens) + self._positions[: len(tokens)]
         return self._session.run(None, {"rows": rows[None]})[0][0, 0]

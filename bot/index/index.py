@@ -65,8 +65,11 @@ class Index:
         await self.embedder.ready(patience=30)
         return await self.embedder.embed(texts)
 
-    async def query(self, question: str) -> Dense | None:
-        """The question's dense vector, if that can be had soon and would mean anything."""
+    async def query(self, question: str, stands_for: str = "") -> Dense | None:
+        """The question's dense vector, if that can be had soon and would mean anything.
+
+        For a minute it also serves as that of the text `stands_for`.
+        """
         question = question[:QUESTION_CHARS]
         if not (question.strip() and await self.embedder.ready(QUESTION_PATIENCE) and self.embedder.reads(question)):
             return None
@@ -76,11 +79,16 @@ class Index:
             if self.keeper.behind_embedder:
                 await self.keeper.check()
             if rows is not None and self.keeper.space:
+                if stands_for:
+                    self.embedder.remember(stands_for[:QUESTION_CHARS], rows[0])
                 return Dense(self.keeper.space, rows[0].tolist())
         return None
 
     async def search(self, searches: list[Search]) -> list[list[Hit]]:
-        return await self._read(lambda vectors: vectors.search(searches)) if searches else []
+        """The hits of each. The store is asked once, and only for those that can find anything."""
+        asked = [search for search in searches if not search.is_empty]
+        found = iter(await self._read(lambda vectors: vectors.search(asked)) if asked else [])
+        return [[] if search.is_empty else next(found) for search in searches]
 
     async def count(self, scope: Scope, exact: bool = True) -> int:
         return await self._read(lambda vectors: vectors.count(scope, exact))

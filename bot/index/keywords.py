@@ -1,6 +1,8 @@
 """Splitting text into the words that keyword search compares, and weighing them by BM25."""
 
+import re
 from collections import Counter
+from collections.abc import Iterable
 from functools import lru_cache
 from unicodedata import normalize
 from zlib import crc32
@@ -17,6 +19,7 @@ LONGEST_WORD = 64
 
 _LETTER = rf"[[\p{{L}}\p{{N}}]--[{PAIRED}]]"
 TOKEN = regex.compile(rf"(?V1)[{PAIRED}]+|{_LETTER}(?:{_LETTER}|\p{{M}}|['’](?={_LETTER}))*")
+_ASCII_TOKEN = re.compile(r"[a-z0-9]+(?:'[a-z0-9]+)*")  # the same, several times as fast
 _HAN = regex.compile(r"\p{Han}")
 _HANGUL = regex.compile(r"\p{Hangul}")
 _CYRILLIC = regex.compile(r"\p{Cyrillic}")
@@ -36,9 +39,17 @@ _STOP_WORDS = """
 STOP_WORDS = frozenset(_STOP_WORDS.split())
 
 
+def tokens(text: str) -> list[str]:
+    """Folded."""
+    found: list[str] = _ASCII_TOKEN.findall(text.lower()) if text.isascii() else TOKEN.findall(fold(text))
+    return found
+
+
 def words(text: str) -> list[str]:
     """The text's words, folded and stemmed, without English stop words. Unspaced scripts give pairs of characters."""
-    return [word for token in TOKEN.findall(fold(text)) for word in _forms(token)]
+    if text.isascii():
+        return list(filter(None, map(_stem, tokens(text))))
+    return [word for token in tokens(text) for word in _forms(token)]
 
 
 def encode_text(text: str, usual_length: int) -> Sparse:
@@ -50,13 +61,17 @@ def encode_text(text: str, usual_length: int) -> Sparse:
 
 
 def encode_question(text: str) -> Sparse:
-    terms = sorted({crc32(word.encode()) for word in words(text)})
+    return encode_words(words(text))
+
+
+def encode_words(asked: Iterable[str]) -> Sparse:
+    terms = sorted({crc32(word.encode()) for word in asked})
     return Sparse(terms, [1.0] * len(terms))
 
 
 def _forms(token: str) -> list[str]:
     if not UNSPACED.match(token):
-        stem = _stem(token[:LONGEST_WORD])
+        stem = _stem(token)
         return [stem] if stem else []
     pairs = [token[start : start + 2] for start in range(len(token) - 1)]
     # One Han character is often a word, and so is the first syllable of a Korean word that ends in a particle.
@@ -66,7 +81,7 @@ def _forms(token: str) -> list[str]:
 
 @lru_cache(maxsize=20_000)
 def _stem(token: str) -> str:
-    word = _ELISION.sub("", _CONTRACTION.sub("", token.replace("’", "'")))
+    word = _ELISION.sub("", _CONTRACTION.sub("", token[:LONGEST_WORD].replace("’", "'")))
     if word in STOP_WORDS or word.endswith("n't"):
         return ""
     if not word.isascii():

@@ -4,7 +4,6 @@ import json
 import os
 import threading
 from collections.abc import Sequence
-from contextlib import suppress
 from functools import cache
 from hashlib import blake2b
 from pathlib import Path
@@ -70,9 +69,6 @@ def load(name: str) -> LocalModel:
     os.environ.setdefault("HF_HUB_DISABLE_TELEMETRY", "1")
     open_model = _open if is_folder(name) else _open_once
     with _loading:
-        # Python 3.11 can fail an import with this if another thread parses code at the same moment.
-        with suppress(SystemError):
-            return open_model(name)
         return open_model(name)
 
 

@@ -1,14 +1,16 @@
-"""Turns, statements and chunks as points. Tags say who may find a point; none of them holds anyone's words."""
+"""Turns, their parts and chunks as points. Tags say who may find a point; none of them holds anyone's words."""
 
-from collections.abc import Collection, Iterable
+from collections.abc import Collection, Iterable, Sequence
+from dataclasses import replace
 from hashlib import blake2b
+from itertools import chain
 from zlib import crc32
 
-from greenroom.bot.base.text import UNSPACED, fold
-from greenroom.bot.index.keywords import TOKEN, encode_text
-from greenroom.bot.index.statements import MOST_IN_A_TURN, statements_in
+from greenroom.bot.base.text import UNSPACED
+from greenroom.bot.index.keywords import TOKEN, encode_text, tokens
+from greenroom.bot.index.statements import MOST_IN_A_TURN, READ_CHARS, Span, statements_in
 from greenroom.bot.index.vectors import Point, Scope, Sparse
-from greenroom.bot.index.wording import tells_of_change
+from greenroom.bot.index.wording import gives_particulars, tells_of_change, tells_when
 from greenroom.bot.memory.turns import Audience, Turn
 
 TURNS = Scope((("turn",),))
@@ -19,27 +21,69 @@ DM_PERSON = "dm-person"
 PERSONA = "persona"
 STATED = "stated-"
 CHANGE = "change"  # on a statement that may overturn an earlier one
-FIRST_STATEMENT = 1 << 61
+# The cost of a dense vector grows with the text, and its meaning blurs. So a person's long turn has further pieces.
+EMBEDDED_CHARS, OVERLAP = 500, 60
+# A turn's parts are its statements, and after them those pieces.
+FIRST_PART, PARTS = 1 << 61, MOST_IN_A_TURN + READ_CHARS // (EMBEDDED_CHARS - OVERLAP)
+# In standard deviations of a chat's scores.
+FOR_A_STATEMENT, FOR_PARTICULARS, FOR_A_TIME, FOR_A_QUESTION = 0.25, 0.4, 0.4, -0.3
 WORDS_IN_A_TURN, WORDS_IN_A_STATEMENT, WORDS_IN_A_CHUNK = 15, 7, 100
 
 
-def turn_point(turn: Turn) -> Point:
-    tags, sparse = ["turn", *_place_tags(turn), *_speaker_tags(turn)], encode_text(turn.whole_text, WORDS_IN_A_TURN)
-    return Point(turn.id, sparse, tags + _sampled(turn.id), turn.at, turn.witnesses)
+def points_of(turn: Turn) -> list[Point]:
+    """The turn's own point, then those of its parts."""
+    stated, tags = statements_in(turn), [*_place_tags(turn), *_speaker_tags(turn)]
+    size, substance = len(turn.line), _substance(turn, bool(stated))
+    whole = Point(turn.id, Sparse([], []), tags, turn.at, turn.witnesses, size=size, substance=substance)
+    sparse = encode_text(turn.whole_text, WORDS_IN_A_TURN)
+    return [
+        replace(whole, sparse=sparse, tags=["turn", *tags, *_sampled(turn.id)]),
+        *_statement_points(turn, stated),
+        *(replace(whole, id=point, span=span) for point, span in _pieces(turn).items()),
+    ]
 
 
-def statement_id(turn: int, number: int) -> int:
+def texts_of(turn: Turn) -> dict[int, str]:
+    """What to embed for each of its points."""
+    text, stated = turn.whole_text, enumerate(statements_in(turn))
+    return {
+        turn.id: text[:EMBEDDED_CHARS],
+        **{part_id(turn.id, number): turn.text[start:end] for number, (start, end) in stated},
+        **{point: text[start:end] for point, (start, end) in _pieces(turn).items()},
+    }
+
+
+def _pieces(turn: Turn) -> dict[int, Span]:
+    """A persona's replies have none: most are long, and the message that each answers leads to it."""
+    length = 0 if turn.role == "persona" else min(len(turn.whole_text), READ_CHARS)
+    step = EMBEDDED_CHARS - OVERLAP
+    starts = enumerate(range(step, length - OVERLAP, step), MOST_IN_A_TURN)
+    return {part_id(turn.id, number): (start, start + EMBEDDED_CHARS) for number, start in starts}
+
+
+def _substance(turn: Turn, has_statements: bool) -> float:
+    text = turn.whole_text[:EMBEDDED_CHARS]
+    return round(
+        FOR_A_STATEMENT * has_statements
+        + FOR_PARTICULARS * gives_particulars(text)
+        + FOR_A_TIME * tells_when(text)
+        + FOR_A_QUESTION * turn.text.rstrip().endswith(("?", "？", "؟")),
+        2,
+    )
+
+
+def part_id(turn: int, number: int) -> int:
     """Above any turn's id, and below any chunk's."""
-    return FIRST_STATEMENT + turn * MOST_IN_A_TURN + number
+    return FIRST_PART + turn * PARTS + number
 
 
-def turn_of(statement: int) -> int:
-    return (statement - FIRST_STATEMENT) // MOST_IN_A_TURN
+def turn_of(part: int) -> int:
+    return (part - FIRST_PART) // PARTS
 
 
-def statement_ids(turns: Iterable[int], most: int = MOST_IN_A_TURN) -> tuple[int, ...]:
-    """The ids that the first `most` statements of each turn have, if they exist."""
-    return tuple(statement_id(turn, number) for turn in turns for number in range(most))
+def part_ids(turns: Iterable[int], most: int = PARTS) -> tuple[int, ...]:
+    """The ids that the first `most` parts of each turn have, if they exist."""
+    return tuple(chain.from_iterable(range(part_id(turn, 0), part_id(turn, most)) for turn in turns))
 
 
 def checksum(turn: Turn) -> int:
@@ -47,12 +91,12 @@ def checksum(turn: Turn) -> int:
     return crc32(turn.text.encode(errors="replace"))
 
 
-def statement_points(turn: Turn) -> list[Point]:
+def _statement_points(turn: Turn, spans: Sequence[Span]) -> list[Point]:
     """Their tags differ from those of turns, so that no search of turns meets them."""
     tags = [STATED + tag for tag in (*_place_tags(turn), *owner_tags(turn))]
     found = []
-    for number, (start, end) in enumerate(statements_in(turn)):
-        point, text = statement_id(turn.id, number), turn.text[start:end]
+    for number, (start, end) in enumerate(spans):
+        point, text = part_id(turn.id, number), turn.text[start:end]
         marks = [CHANGE] if tells_of_change(text) else []
         sparse = as_stated(encode_text(text, WORDS_IN_A_STATEMENT))
         found.append(Point(point, sparse, tags + marks, turn.at, turn.witnesses, (start, end, checksum(turn))))
@@ -108,7 +152,7 @@ def speaker_tag(account: str) -> str:
 
 def name_tag(name: str, kind: str = "name") -> str:
     """`kind` is `name`, `first` for a first name, or `imported` for the name of someone with no account here."""
-    return f"{kind}:{crc32(' '.join(TOKEN.findall(fold(name))).encode()):x}"
+    return f"{kind}:{crc32(' '.join(tokens(name)).encode()):x}"
 
 
 def _place_tags(turn: Turn) -> list[str]:

@@ -1,6 +1,5 @@
 """Dense and sparse scores for a pool of candidates, each also as a standard score over the whole scope."""
 
-import asyncio
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field, replace
 from itertools import zip_longest
@@ -9,14 +8,11 @@ from typing import TypeVar
 
 from greenroom.bot.index.index import Index
 from greenroom.bot.index.keywords import encode_question
-from greenroom.bot.index.points import SAMPLES
+from greenroom.bot.index.points import SAMPLES, turn_of
 from greenroom.bot.index.vectors import Dense, Hit, Scope, Search
 
 T = TypeVar("T")
-SAMPLE_SIZE = 400
-# The keyword search runs while the question is embedded. It holds the GIL, so the embedder's thread must be past its
-# Python first.
-HEAD_START = 0.001
+SAMPLE_SIZE = 160
 # A few imagined, unrelated points steady the statistics of a small scope: one turn alone is then not "average".
 IMAGINED, USUAL_SPREAD = 8, 0.1
 
@@ -26,8 +22,11 @@ class Candidate:
     id: int
     tags: list[str]
     position: float
+    size: int
+    substance: float
     dense: float | None = None  # as `Embedder.likeness`; None if the point or the question has no dense vector
     sparse: float = 0.0
+    piece: list[int] | None = None  # where a long turn is nearest in meaning, if not at its start
 
 
 @dataclass(frozen=True, slots=True)
@@ -58,31 +57,29 @@ class Candidates:
             await self.add([Search(replace(self.scope, only=unembedded), len(unembedded))])
 
     async def add(self, searches: list[Search]) -> list[list[Hit]]:
-        found = await self.index.search(searches)
+        found, known, likeness = await self.index.search(searches), self.candidates, self.index.embedder.likeness
         for search, hits in zip(searches, found, strict=True):
             for hit in hits:
-                if (candidate := self.candidates.get(hit.id)) is None:
-                    candidate = self.candidates[hit.id] = Candidate(hit.id, hit.tags, hit.position)
-                if search.dense:
-                    candidate.dense = self.index.embedder.likeness(hit.score)
-                elif search.sparse:
+                point = turn_of(hit.id) if hit.span else hit.id
+                if hit.span and point in self.scope.without:
+                    continue
+                if (candidate := known.get(point)) is None:
+                    candidate = known[point] = Candidate(point, hit.tags, hit.position, hit.size, hit.substance)
+                if search.sparse:
                     candidate.sparse = hit.score
+                elif search.dense and candidate.dense is None:  # hits come best first
+                    candidate.dense, candidate.piece = likeness(hit.score), hit.span
         return found
 
 
 async def gather(index: Index, scope: Scope, question: str, limit: int) -> Candidates:
     """The best `limit` points by each score."""
-    pool, embedding = Candidates(index, scope, None), asyncio.create_task(index.query(question))
+    pool, sparse = Candidates(index, scope, await index.query(question)), encode_question(question)
     # Words' rarity is counted over the places alone, which is much quicker and hardly differs.
     places = Scope(scope.tags)
-    sparse = encode_question(question)
-    try:
-        await asyncio.wait([embedding], timeout=HEAD_START)
-        matches = (await pool.add([Search(scope, limit, sparse=sparse, corpus=places)]))[0] if sparse.terms else []
-        pool.query = await embedding
-    finally:
-        embedding.cancel()
-    ordinary = (await pool.add([Search(scope, limit, pool.query)]))[0] if pool.query else []
+    by_meaning = [Search(scope, limit, pool.query)] if pool.query else []
+    matches, *near = await pool.add([Search(scope, limit, sparse=sparse, corpus=places), *by_meaning])
+    ordinary = near[0] if near else []
     size = len(pool.candidates)
     if not 0 < len(ordinary) < limit:
         size = await index.count(places, exact=False)

@@ -10,7 +10,7 @@ from qdrant_client import AsyncQdrantClient, models
 from qdrant_client.common.client_exceptions import QdrantException
 from qdrant_client.http.exceptions import ApiException, ResponseHandlingException, UnexpectedResponse
 
-from greenroom.bot.index.vectors import SPARSE, Hit, IndexDown, Point, Scope, Search
+from greenroom.bot.index.vectors import EVERYTHING, SPARSE, Hit, IndexDown, Point, Scope, Search, hit_of
 
 READ_SECONDS, WRITE_SECONDS = 3, 30
 OLDEST_SERVER = (1, 19)  # the first that counts the rarity of words within a filter
@@ -101,6 +101,9 @@ class ServerVectors:
             for search, answer in zip(searches, answers, strict=True)
         ]
 
+    def outgrown(self) -> bool:
+        return False
+
     async def compact(self, space: str, size: int) -> None:
         """The server's own optimiser does this."""
 
@@ -134,11 +137,8 @@ def _point(point: Point) -> models.PointStruct:
 
 
 def _hit(point: models.ScoredPoint, space: str) -> Hit:
-    payload = point.payload or {}
     vector: Any = point.vector.get(space) if isinstance(point.vector, dict) else None
-    return Hit(
-        int(point.id), point.score, payload.get("tags", []), payload.get("position", 0), payload.get("span"), vector
-    )
+    return hit_of(int(point.id), point.score, point.payload, vector)
 
 
 def _filter(scope: Scope) -> models.Filter:
@@ -164,7 +164,9 @@ def _request(search: Search) -> models.QueryRequest:
     elif search.sparse:
         sparse = models.SparseVector(indices=search.sparse.terms, values=search.sparse.weights)
         request.query, request.using = models.NearestQuery(nearest=sparse), SPARSE
-        request.params = models.SearchParams(idf=models.IdfCorpusParams(corpus=_filter(search.corpus or search.scope)))
+        if search.corpus != EVERYTHING:
+            corpus = _filter(search.corpus or search.scope)
+            request.params = models.SearchParams(idf=models.IdfCorpusParams(corpus=corpus))
     else:
         request.query = models.SampleQuery(sample=models.Sample.RANDOM)
     return request

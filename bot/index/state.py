@@ -13,7 +13,7 @@ STATE = Key("index:state")
 UNINDEXED_DOCUMENTS = Key("index:documents")
 UNEMBEDDED_DOCUMENTS = Key("index:documents:unembedded")  # they wait for an embedder
 # Raise this when words are split or points are tagged differently: every index then rebuilds.
-LAYOUT = 2
+LAYOUT = 3
 
 
 @dataclass(frozen=True, slots=True)

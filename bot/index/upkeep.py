@@ -6,18 +6,16 @@ from time import monotonic
 from typing import TypeVar
 
 from greenroom.bot.index.index import Index
-from greenroom.bot.index.points import statement_id, statement_ids, statement_points, turn_point
+from greenroom.bot.index.points import part_ids, points_of, texts_of, turns_for
 from greenroom.bot.index.state import NO_KEYWORDS, NO_MEANING
-from greenroom.bot.index.statements import statements_in
 from greenroom.bot.index.vectors import Point, Scope
 from greenroom.bot.memory.transcript import TURNS, UNINDEXED, Transcript
-from greenroom.bot.memory.turns import Turn
+from greenroom.bot.memory.turns import Audience, Turn
 from greenroom.bot.store import defer
 
 T = TypeVar("T")
 BATCH = 32
-# The cost of a dense vector grows with the text, and its meaning blurs. Keywords cover the whole turn.
-EMBEDDED_CHARS = 500
+LARGE_CHAT = 6000  # turns; comparing a question with all of fewer is quick enough
 SHARED_ABOVE = 500  # a backlog of this size is shared among threads and workers
 
 
@@ -31,8 +29,8 @@ async def add_keywords(index: Index) -> None:
             began = monotonic()
             erased = set(ids) - {turn.id for turn in turns}
             with index.vectors() as vectors:
-                # An edit may leave a turn fewer statements than it had.
-                await vectors.delete(Scope(only=(*erased, *statement_ids(ids))))
+                # An edit may leave a turn fewer parts than it had.
+                await vectors.delete(Scope(only=(*erased, *part_ids(ids))))
                 if points:
                     await vectors.upsert(points)
             tx = index.redis.pipeline()
@@ -51,11 +49,12 @@ async def add_keywords(index: Index) -> None:
 async def add_meaning(index: Index, lane: int) -> None:
     """Embed the turns that have keywords only. With no embedder they wait, and the keeper calls again."""
     await index.embedder.ready()
-    transcript = Transcript(index.redis)
+    transcript, chats = Transcript(index.redis), set[str]()
     while ids := [int(member) for member in await NO_MEANING.claim(index.redis, BATCH, lane)]:
         turns = await transcript.for_upkeep(ids)
         if not await index.add_meaning(await _aside(_texts, turns)):
             return
+        chats.update(turn.chat for turn in turns)
         # Another lane may have embedded a newer text first, and this one has then overwritten it.
         embedded = {turn.id: turn.whole_text for turn in turns}
         now = await transcript.for_upkeep(embedded)
@@ -67,6 +66,17 @@ async def add_meaning(index: Index, lane: int) -> None:
             for other in range(1, index.keeper.lanes):
                 defer(tx, "embed", other)
         NO_MEANING.release(tx, lane)
+        await tx.execute()
+    await _keep_searches_quick(index, chats)
+
+
+async def _keep_searches_quick(index: Index, chats: set[str]) -> None:
+    if not (chats and index.keeper.own and index.keeper.own.outgrown()):
+        return
+    sizes = [await index.count(turns_for(Audience(frozenset([chat]))), exact=False) for chat in chats]
+    # Not in the middle of an import.
+    if max(sizes) >= LARGE_CHAT and await NO_KEYWORDS.size(index.redis) < SHARED_ABOVE:
+        defer(tx := index.redis.pipeline(), "compact_index")
         await tx.execute()
 
 
@@ -81,15 +91,11 @@ async def queue_every_turn(index: Index) -> None:
 
 
 def _points(turns: list[Turn]) -> list[Point]:
-    return [point for turn in turns for point in (turn_point(turn), *statement_points(turn))]
+    return [point for turn in turns for point in points_of(turn)]
 
 
 def _texts(turns: list[Turn]) -> dict[int, str]:
-    texts = {turn.id: turn.whole_text[:EMBEDDED_CHARS] for turn in turns}
-    for turn in turns:
-        spans = enumerate(statements_in(turn))
-        texts |= {statement_id(turn.id, number): turn.text[start:end] for number, (start, end) in spans}
-    return texts
+    return {point: text for turn in turns for point, text in texts_of(turn).items()}
 
 
 async def _aside(work: Callable[[list[Turn]], T], turns: list[Turn]) -> T:

@@ -1,7 +1,7 @@
 """What the index asks of a vector store, whichever one it is."""
 
 from dataclasses import dataclass, replace
-from typing import Protocol
+from typing import Any, Protocol
 
 from greenroom.bot.base.messages import UserError
 
@@ -24,19 +24,22 @@ class Sparse:
 
 @dataclass(frozen=True, slots=True)
 class Point:
-    """A turn, a statement or a chunk. Its dense vector is added later, so that keywords never wait for an embedder."""
+    """A turn, a part of one, or a chunk. Its dense vector is added later, so keywords never wait for an embedder."""
 
     id: int
     sparse: Sparse
     tags: list[str]
     position: float  # a turn's time, or a chunk's number
     witnesses: tuple[str, ...] = ()
-    span: tuple[int, ...] = ()  # where a statement starts and ends in its turn, and a checksum of that turn
+    span: tuple[int, ...] = ()  # where a part starts and ends in its turn, and for a statement a checksum
+    size: int = 0  # of a turn's line
+    substance: float = 0.0  # how likely a turn is to be worth recalling, whatever the question
 
     @property
     def payload(self) -> dict[str, object]:
-        span = {"span": list(self.span)} if self.span else {}
-        return {"tags": self.tags, "position": self.position, "witnesses": list(self.witnesses), **span}
+        optional = {"span": list(self.span), "size": self.size, "substance": self.substance}
+        given = {name: value for name, value in optional.items() if value}
+        return {"tags": self.tags, "position": self.position, "witnesses": list(self.witnesses), **given}
 
 
 @dataclass(frozen=True, slots=True)
@@ -51,6 +54,9 @@ class Scope:
 
     def tagged(self, *any_of: str) -> "Scope":
         return replace(self, tags=(*self.tags, any_of))
+
+
+EVERYTHING = Scope()
 
 
 @dataclass(frozen=True, slots=True)
@@ -71,6 +77,10 @@ class Search:
     scores_only: bool = False
     vectors: str = ""  # the dense vector that hits are to bring along
 
+    @property
+    def is_empty(self) -> bool:
+        return not self.limit or (self.sparse is not None and not self.sparse.terms)
+
 
 @dataclass(slots=True)  # a search makes hundreds, and frozen ones take three times as long
 class Hit:
@@ -79,7 +89,18 @@ class Hit:
     tags: list[str]
     position: float
     span: list[int] | None = None
+    size: int = 0
+    substance: float = 0.0
     vector: list[float] | None = None
+
+
+def hit_of(point: int, score: float, payload: dict[str, Any] | None, vector: Any = None) -> Hit:
+    if not payload:
+        return Hit(point, score, [], 0, vector=vector)
+    get = payload.get
+    return Hit(
+        point, score, payload["tags"], payload["position"], get("span"), get("size", 0), get("substance", 0), vector
+    )
 
 
 class Vectors(Protocol):
@@ -112,7 +133,10 @@ class OwnVectors(Vectors, Protocol):
     async def replace_space(self, old: str, new: str, size: int) -> None:
         """Make room for another embedder's vectors, and drop the last one's."""
 
+    def outgrown(self) -> bool:
+        """Whether so many points have come since the last compaction that another would speed up wide searches."""
+
     async def compact(self, space: str, size: int) -> None:
-        """Get deleted points off the disk. `space` is the dense vector in use, if there is one."""
+        """Get deleted points off the disk, and order the rest. `space` is the dense vector in use, if there is one."""
 
     async def close(self) -> None: ...

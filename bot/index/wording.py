@@ -4,6 +4,8 @@ Every pattern is for folded text. The languages share one list, so a word that h
 language is left out, or needs its neighbour.
 """
 
+from collections import defaultdict
+
 import regex
 
 from greenroom.bot.base.text import fold
@@ -12,7 +14,15 @@ from greenroom.bot.index.keywords import words
 
 def any_word(listed: str) -> str:
     """A pattern for any one of the words or patterns, in which `_` stands for a space."""
-    return rf"\b(?:{'|'.join(listed.split()).replace('_', ' ')})\b"
+    # By first letter, since the engine tries every branch at every word.
+    rests, others = defaultdict(list), []
+    for word in listed.split():
+        if word[0].isalpha() and word[1:2] not in ("?", "*", "+", "{"):
+            rests[word[0]].append(word[1:])
+        else:
+            others.append(word)
+    branches = [f"{first}(?:{'|'.join(rest)})" for first, rest in rests.items()]
+    return rf"\m(?:{'|'.join([*branches, *others]).replace('_', ' ')})\b"
 
 
 _SMALL_TALK = """
@@ -98,9 +108,21 @@ _CHANGE = regex.compile(
         \\w*gezogen gekündigt aufgehört verkauft non_\\w+_più adesso lasciato trasferit\\w smesso teraz już_nie artık
         теперь больше_не переехал\\w* уволил\\w* бросил\\w* ушёл ушла продал\\w* الآن لم_أعد انتقلت تركت अब छोड़
     """)
-    + "|不再|现在|現在|搬|辞|離職|离职|换了|戒|分手|改|もう|今は|引っ?越|やめ|転職"
-    + "|이제|이사|그만[뒀두]|끊었|옮겼|바꿨|퇴사|이직"
+    + "|(?=[\u3040-\ud7af])(?:不再|现在|現在|搬|辞|離職|离职|换了|戒|分手|改|もう|今は|引っ?越|やめ|転職"
+    + "|이제|이사|그만[뒀두]|끊었|옮겼|바꿨|퇴사|이직)"
 )
+_WHEN = regex.compile(
+    any_word("""
+        yesterday tomorrow ago recently just last next week\\w* months? years?
+        ayer mañana hace recientemente semanas? meses años? pas+ad[oa] ontem amanhã mês anos?
+        hier demain récemment semaines? mois années? ieri domani settiman[ae] mes[ei] ann[oi] scors[oa]
+        gestern neulich letzte[mnrs]? nächste[mnrs]? wochen? monat\\w* jahr\\w*
+        вчера завтра назад недавно недел\\w+ месяц\\w* год\\w? лет
+    """)
+    + "|(?=[\u3040-\ud7af])(?:[昨明前][天日晚]|最近|[上下]个?[周月]|[先来][週月]|[去今明来]年"
+    + "|어제|내일|지난|다음|최근|작년)"
+)
+_NAME_OR_NUMBER = regex.compile(r'\p{Ll} \p{Lu}\p{Ll}{2}|[\d"“„«「『《]')
 
 
 def telling_words(text: str) -> set[str]:
@@ -130,6 +152,15 @@ def asks(sentence: str) -> bool:
     """A question or a request."""
     folded = fold(sentence)
     return bool(_QUESTION.search(folded) or _REQUEST.search(folded))
+
+
+def tells_when(text: str) -> bool:
+    return bool(_WHEN.search(fold(text)))
+
+
+def gives_particulars(text: str) -> bool:
+    """A name, a title or a number."""
+    return bool(_NAME_OR_NUMBER.search(text))
 
 
 def tells_of_change(sentence: str) -> bool:

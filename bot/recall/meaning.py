@@ -5,7 +5,7 @@ from itertools import accumulate, chain, pairwise
 
 import numpy as np
 
-from greenroom.bot.index.embedder import Embedder, Rows
+from greenroom.bot.index.embedder import Embedder, Rows, likeness
 from greenroom.bot.recall import examples
 
 MESSAGES = (
@@ -34,18 +34,19 @@ class Purpose:
 
 
 class Meanings:
-    def __init__(self, embedder: Embedder, rows: Rows) -> None:
-        self._embedder = embedder
+    def __init__(self, rows: Rows, floor: float) -> None:
+        self._floor = floor
         facts, passing, *rest = (rows[start:end] for start, end in pairwise([0, *accumulate(map(len, GROUPS))]))
         self._messages = rest[: len(MESSAGES)]
         self._usual: Rows = np.vstack([facts, passing]).mean(axis=0)
         # Added to a query, this draws lasting facts ahead of passing remarks.
         self.lasting: Rows = facts.mean(axis=0) - passing.mean(axis=0)
         self.kinds: Rows = np.array([kind.mean(axis=0) for kind in rest[len(MESSAGES) :]])
+        self.subjects_of_kinds = self.subjects(self.kinds)
 
     def purpose(self, message: Rows) -> Purpose:
-        nearest = [np.sort(kind @ message)[-3:] for kind in self._messages]
-        return Purpose(*(self._embedder.likeness(float(three[-1] + three.mean()) / 2) for three in nearest))
+        nearest = [sorted((kind @ message).tolist())[-3:] for kind in self._messages]
+        return Purpose(*(likeness((three[-1] + sum(three) / 3) / 2, self._floor) for three in nearest))
 
     def subjects(self, statements: Rows) -> Rows:
         """Without what all statements have in common, so that what is left is their subject."""
@@ -53,8 +54,7 @@ class Meanings:
 
 
 async def meanings_of(embedder: Embedder) -> Meanings | None:
-    rows = await embedder.constants(TEXTS)
-    return None if rows is None else Meanings(embedder, rows)
+    return await embedder.made_from(TEXTS, Meanings)
 
 
 def unit(vectors: Rows) -> Rows:

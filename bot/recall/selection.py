@@ -1,17 +1,13 @@
 """Fitting whole turns, statements and their corrections into one budget, with no sentence shown twice."""
 
-from collections import defaultdict
-from collections.abc import Iterator, Mapping, Sequence
-from dataclasses import replace
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, replace
 from heapq import merge
 from itertools import accumulate
-from typing import TypeAlias
 
 from greenroom.bot.memory.turns import Turn
-from greenroom.bot.recall.corrections import Correction
-from greenroom.bot.recall.stated import Statement
-
-Item: TypeAlias = Turn | Statement
+from greenroom.bot.recall.corrections import Corrections
+from greenroom.bot.recall.stated import Item, Statement
 
 DOUBTFUL_SHARE = 0.12  # of the budget, for corrections that may well be none
 SHORT_TURN = 160  # a correction comes with the rest of such a turn, which often says what holds now
@@ -19,7 +15,7 @@ MOST_IN_A_ROW = 3  # corrections of corrections
 
 
 def size(item: Item) -> int:
-    return len(item.line) if isinstance(item, Turn) else len(item.turn.name) + 2 + item.end - item.start
+    return len(item.line) if isinstance(item, Turn) else len(item.turn.speaker) + 2 + item.end - item.start
 
 
 def in_proportion(*rankings: tuple[Sequence[Item], float]) -> list[Item]:
@@ -32,15 +28,12 @@ def in_proportion(*rankings: tuple[Sequence[Item], float]) -> list[Item]:
     return [item for _, item in merge(*places, key=lambda placed: placed[0])]
 
 
-def select(items: Sequence[Item], corrections: Mapping[Statement, list[Correction]], chars: int) -> list[Turn]:
+def select(items: Sequence[Item], corrections: Corrections, chars: int) -> list[Turn]:
     """Best first, except that a sure correction precedes what it corrects: no cut leaves that alone."""
-    by_turn: dict[int, list[tuple[str, Correction]]] = defaultdict(list)
-    for old, found in corrections.items():
-        by_turn[old.turn.id] += [(old.text, correction) for correction in found]
 
     def later(item: Item, sure: bool) -> list[Statement]:
-        found = by_turn[item.id if isinstance(item, Turn) else item.turn.id]
-        return [_with_its_turn(one.later) for old, one in found if one.sure == sure and old in item.text]
+        found = corrections.get(item.id if isinstance(item, Turn) else item.turn.id, ())
+        return [_with_its_turn(one.later) for one in found if one.sure == sure and one.older.text in item.text]
 
     def with_corrections(item: Item, depth: int = MOST_IN_A_ROW) -> Iterator[Item]:
         for correction in later(item, sure=True) if depth else ():
@@ -56,72 +49,79 @@ def select(items: Sequence[Item], corrections: Mapping[Statement, list[Correctio
                     before = chosen.used
                     chosen.add_all(list(with_corrections(doubtful)), min(chars, before + spare))
                     spare -= chosen.used - before
-    return list(chosen.shown.values())
+    return [shown.as_turn() for shown in chosen.shown.values()]
 
 
 def _with_its_turn(statement: Statement) -> Statement:
     text = statement.turn.text
-    return (
-        replace(statement, start=0, end=len(text))
-        if len(text) <= SHORT_TURN and "\n>" not in f"\n{text}"
-        else statement
-    )
+    whole = len(text) <= SHORT_TURN and "\n>" not in f"\n{text}"
+    return Statement(statement.id, statement.turn, 0, len(text)) if whole else statement
+
+
+@dataclass(slots=True)
+class _Shown:
+    turn: Turn
+    text: str
+    spans: tuple[tuple[int, int], ...] = ()  # of its author's own words; none if it was chosen as a turn
+
+    @property
+    def size(self) -> int:
+        if self.spans:
+            return len(self.turn.speaker) + 2 + len(self.text)
+        return len(self.turn.line) - len(self.turn.text) + len(self.text)
+
+    def as_turn(self) -> Turn:
+        parts = () if self.spans else self.turn.parts
+        unchanged = self.text == self.turn.text and parts == self.turn.parts
+        return self.turn if unchanged else replace(self.turn, text=self.text, parts=parts)
 
 
 class _Chosen:
     def __init__(self) -> None:
-        self.shown: dict[int, Turn] = {}
+        self.shown: dict[int, _Shown] = {}
         self.used = 0
-        self._spans: dict[int, tuple[tuple[int, int], ...]] = {}
-        self._turns: dict[int, Turn] = {}  # those that were chosen as turns, which may be cut to an excerpt
 
     def has(self, statement: Statement) -> bool:
         return statement.turn.id in self.shown and statement.text in self.shown[statement.turn.id].text
 
     def add_all(self, items: Sequence[Item], chars: float) -> bool:
         """All of them, or none if that would take the total past `chars`."""
-        before = dict(self.shown), dict(self._spans), dict(self._turns), self.used
+        changed: dict[int, _Shown] = {}
+        used = self.used
         for item in items:
-            if isinstance(item, Turn) or not self.has(item):
-                self._add(item)
-            if self.used > chars:
-                self.shown, self._spans, self._turns, self.used = before
+            turn = item.id if isinstance(item, Turn) else item.turn.id
+            before = changed.get(turn) or self.shown.get(turn)
+            changed[turn] = _with(before, item)
+            used += changed[turn].size - (before.size if before else 0)
+            if used > chars:
                 return False
+        self.shown |= changed
+        self.used = used
         return True
 
-    def _add(self, item: Item) -> None:
-        after = self._with(item)
-        self.used += len(after.line) - (len(self.shown[after.id].line) if after.id in self.shown else 0)
-        self.shown[after.id] = after
-        if isinstance(item, Turn) or after.id in self._turns:
-            self._turns[after.id] = after
-        else:
-            self._spans[after.id] = (*self._spans.get(after.id, ()), (item.start, item.end))
 
-    def _with(self, item: Item) -> Turn:
-        """How its turn would be shown once the item was added."""
-        if isinstance(item, Turn):
-            if item.id in self._turns:
-                return self._turns[item.id]
-            return _joined(item, self.shown[item.id].text.split(" … ")) if item.id in self.shown else item
-        if item.turn.id in self._turns:
-            return _joined(self._turns[item.turn.id], [item.text])
-        return _cut(item.turn, [*self._spans.get(item.turn.id, ()), (item.start, item.end)])
+def _with(shown: _Shown | None, item: Item) -> _Shown:
+    """How a turn would be shown once the item was added."""
+    if isinstance(item, Turn):
+        if shown and not shown.spans:
+            return shown
+        return _joined(_Shown(item, item.text), shown.text.split(" … ") if shown else ())
+    if shown and (not shown.spans or item.text in shown.text):
+        return _joined(shown, [item.text])
+    return _cut(item.turn, [*(shown.spans if shown else ()), (item.start, item.end)])
 
 
-def _joined(turn: Turn, sentences: Sequence[str]) -> Turn:
-    """The turn, with those of the sentences that its excerpt lacks."""
-    lacking = [sentence for sentence in sentences if sentence not in turn.text]
-    return replace(turn, text=" … ".join([turn.text, *lacking])) if lacking else turn
+def _joined(shown: _Shown, sentences: Sequence[str]) -> _Shown:
+    """With those of the sentences that it lacks, as an excerpt may."""
+    lacking = [sentence for sentence in sentences if sentence not in shown.text]
+    return _Shown(shown.turn, " … ".join([shown.text, *lacking])) if lacking else shown
 
 
-def _cut(turn: Turn, spans: Sequence[tuple[int, int]]) -> Turn:
-    """Only these parts of the author's own words."""
+def _cut(turn: Turn, spans: Sequence[tuple[int, int]]) -> _Shown:
     joined: list[tuple[int, int]] = []
     for start, end in sorted(spans):
         if joined and not turn.text[joined[-1][1] : start].strip():
             joined[-1] = joined[-1][0], max(end, joined[-1][1])
         else:
             joined.append((start, end))
-    text = " … ".join(turn.text[start:end] for start, end in joined)
-    return turn if text == turn.text and not turn.parts else replace(turn, text=text, parts=())
+    return _Shown(turn, " … ".join(turn.text[start:end] for start, end in joined), tuple(joined))

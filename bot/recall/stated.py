@@ -1,10 +1,12 @@
 """Finding what a person has said about themselves."""
 
+from bisect import bisect_left
 from collections.abc import Collection, Iterable, Sequence
 from dataclasses import dataclass, replace
+from functools import cached_property
+from itertools import accumulate
 from math import log
-
-import numpy as np
+from typing import TypeAlias
 
 from greenroom.bot.base.messages import Person
 from greenroom.bot.base.text import fold
@@ -13,11 +15,12 @@ from greenroom.bot.index.embedder import Rows
 from greenroom.bot.index.keywords import encode_question
 from greenroom.bot.index.scores import interleave
 from greenroom.bot.index.vectors import Dense, Hit, Scope, Search
-from greenroom.bot.memory.transcript import Transcript
 from greenroom.bot.memory.turns import Audience, Turn
 from greenroom.bot.recall.meaning import Meanings, unit
+from greenroom.bot.recall.reader import Reader
 
 POOL, POOL_OF_A_KIND, MOST_REPEATS = 120, 24, 1000
+CHARS_A_CANDIDATE = 40
 LASTING_WEIGHT, LASTING_WEIGHT_IN_A_KIND = 1.3, 0.7
 # Two short statements are worth more than one long one that is hardly nearer: this much likeness for each e-fold.
 LENGTH_COST = 0.04
@@ -34,6 +37,9 @@ class Statement:
     @property
     def text(self) -> str:
         return self.turn.text[self.start : self.end]
+
+
+Item: TypeAlias = Turn | Statement
 
 
 def owner_tags(person: Person, audience: Audience) -> frozenset[str]:
@@ -54,39 +60,43 @@ class Statements:
     owner: frozenset[str]
     exclude: Collection[int] = ()
 
-    @property
+    @cached_property
     def scope(self) -> Scope:
         scope = points.statements_for(self.audience, sorted(self.owner))
-        return replace(scope, without=points.statement_ids(self.exclude, USUAL_MOST))
+        return replace(scope, without=points.part_ids(self.exclude, USUAL_MOST))
 
     async def exist(self) -> bool:
         return bool(self.owner and (await self.index.search([Search(self.scope, 1, scores_only=True)]))[0])
 
-    async def bearing_on(self, subject: Rows, meanings: Meanings, chars: int) -> list[Statement]:
-        [hits] = await self._nearest([subject + LASTING_WEIGHT * meanings.lasting], POOL)
-        return _distinct(await self.read(_within(hits, chars)))
+    async def bearing_on(self, subject: Rows, meanings: Meanings, chars: int) -> Sequence[Hit]:
+        [hits] = await self._nearest(
+            [subject + LASTING_WEIGHT * meanings.lasting], chars // CHARS_A_CANDIDATE + POOL_OF_A_KIND // 2
+        )
+        return _within(hits, chars)
 
     async def spread(self, meanings: Meanings | None, chars: int) -> list[Statement]:
+        return distinct(await self.read(await self.of_each_kind(meanings, chars)))
+
+    async def of_each_kind(self, meanings: Meanings | None, chars: int) -> Sequence[Hit]:
         """The best of each kind of fact, then the second best of each. With no embedder, any, newest first."""
         hits: list[Hit] = []
         if meanings and self.index.keeper.space:
             kinds = await self._nearest(meanings.kinds + LASTING_WEIGHT_IN_A_KIND * meanings.lasting, POOL_OF_A_KIND)
             by_id = {hit.id: hit for kind in kinds for hit in kind}
             hits = [by_id[point] for point in interleave(*([hit.id for hit in kind] for kind in kinds))]
-        if sum(map(_length, hits)) < chars:
+        if sum(map(length, hits)) < chars:
             rest = replace(self.scope, without=(*self.scope.without, *(hit.id for hit in hits)))
             hits += sorted((await self.index.search([Search(rest, 2 * POOL)]))[0], key=lambda hit: -hit.position)
-        return _distinct(await self.read(_within(hits, chars)))
+        return _within(hits, chars)
 
     async def same_as(self, text: str) -> list[Statement]:
         sparse = points.as_stated(encode_question(text))
-        [hits] = await self.index.search([Search(self.scope, MOST_REPEATS, sparse=sparse)]) if sparse.terms else [[]]
+        [hits] = await self.index.search([Search(self.scope, MOST_REPEATS, sparse=sparse)])
         return [one for one in await self.read(hits) if _plain(one.text) == _plain(text)]
 
-    async def read(self, hits: Sequence[Hit]) -> list[Statement]:
-        """The text comes from Redis and is checked again, so a stale point shows nothing that it should not."""
+    async def read(self, hits: Sequence[Hit], reader: Reader | None = None) -> list[Statement]:
         wanted = {points.turn_of(hit.id) for hit in hits}.difference(self.exclude)
-        turns = {turn.id: turn for turn in await Transcript(self.index.redis).get(self.audience, wanted)}
+        turns = await (reader or Reader(self.index.redis, self.audience)).get(wanted)
         return [
             Statement(hit.id, turn, *hit.span[:2])
             for hit in hits
@@ -96,24 +106,24 @@ class Statements:
     async def _nearest(self, queries: Iterable[Rows], limit: int) -> list[list[Hit]]:
         scope, space, likeness = self.scope, self.index.keeper.space, self.index.embedder.likeness
         found = await self.index.search([Search(scope, limit, Dense(space, unit(query).tolist())) for query in queries])
-        return [sorted(hits, key=lambda hit: LENGTH_COST * log(_length(hit)) - likeness(hit.score)) for hits in found]
+        return [sorted(hits, key=lambda hit: LENGTH_COST * log(length(hit)) - likeness(hit.score)) for hits in found]
 
 
-def _length(hit: Hit) -> int:
+def length(hit: Hit) -> int:
     """With a short name in front."""
     return 5 + (hit.span[1] - hit.span[0] if hit.span else 0)
 
 
 def _within(hits: Sequence[Hit], chars: int) -> Sequence[Hit]:
     """With some to spare for those that turn out to be repeats."""
-    return hits[: int(np.searchsorted(np.cumsum([_length(hit) for hit in hits]), 1.3 * chars)) + 1]
+    return hits[: bisect_left(list(accumulate(map(length, hits))), 1.2 * chars) + 1]
 
 
 def _plain(text: str) -> str:
     return fold(text).rstrip(".!。")
 
 
-def _distinct(statements: Sequence[Statement]) -> list[Statement]:
+def distinct(statements: Sequence[Statement]) -> list[Statement]:
     """Of what was said more than once, the last time."""
     latest: dict[str, Statement] = {}
     for statement in statements:

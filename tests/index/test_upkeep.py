@@ -10,7 +10,8 @@ import pytest
 from aiohttp import web
 
 from greenroom.bot.base.settings import Settings
-from greenroom.bot.index import embedder, granite, local_model, mark_stale, points, upkeep
+from greenroom.bot.base.tasks import load_in_thread
+from greenroom.bot.index import edge, embedder, granite, local_model, mark_stale, points, upkeep
 from greenroom.bot.index.chunks import search_chunks
 from greenroom.bot.index.state import NO_KEYWORDS, NO_MEANING, STATE, read_state
 from greenroom.bot.index.vectors import Scope, Search
@@ -288,6 +289,39 @@ async def test_compaction_takes_erased_turns_off_the_disk_and_keeps_what_is_said
         assert await embedded(services) == 121 and (await ask(services, BY_MEANING))[0] == BOAT
 
 
+async def test_a_long_chat_gets_a_graph_and_keeps_what_changes_while_that_is_built(tmp_path, monkeypatch):
+    monkeypatch.setattr(upkeep, "LARGE_CHAT", 40)
+    monkeypatch.setattr(edge, "UNGRAPHED", 40)
+    build, builds = edge.build_graph, []
+
+    async def while_talk_goes_on(folder):
+        services.transcript.remove(tx := services.redis.pipeline(), secret)
+        await tx.execute()
+        await store(services, BOAT)
+        await upkeep.add_keywords(services.index)
+        await upkeep.add_meaning(services.index, 7)
+        builds.append(await build(folder))
+        return builds[-1]
+
+    monkeypatch.setattr(edge, "build_graph", while_talk_goes_on)
+    async with open_services(Settings(data_dir=tmp_path), model=False) as services:
+        secret = await store(services, "A secret.", *FILLER[:9], chat="test:short")
+        await store(services, *FILLER, chat="test:short too")
+        await finish_jobs(services)
+        assert not builds
+        await store(services, *FILLER * 2)
+        await upkeep.add_keywords(services.index)
+        await finish_jobs(services)
+        assert builds == [""] and await embedded(services) == 91
+        shard = services.index.keeper.own._shard.info()
+        assert shard.indexed_vectors_count > 1.9 * shard.points_count  # the dense vectors too
+    monkeypatch.setattr(upkeep, "LARGE_CHAT", 1000)
+    async with opened(tmp_path, embedding_model=local_model.SMALL_ENGLISH) as services:
+        assert BOAT in await ask(services)
+        await finish_jobs(services)
+        assert await embedded(services) == 91 and (await ask(services, BY_MEANING))[0] == BOAT
+
+
 def _written(path):
     with path.open("rb") as file:
         return file.read(1 << 20)  # the rest of Edge's large files is empty
@@ -327,7 +361,7 @@ async def test_an_old_server_is_named_and_used_once_it_is_upgraded(tmp_path, qdr
 
 async def test_an_index_from_before_statements_gets_them_with_the_new_embedder(tmp_path, monkeypatch):
     with monkeypatch.context() as old:
-        old.setattr(upkeep, "statement_points", lambda turn: [])
+        old.setattr(points, "statements_in", lambda turn: [])
         async with opened(tmp_path, embedding_model=local_model.SMALL_ENGLISH) as services:
             await store(services, "Mi hermano es bombero.", *FILLER)
             await finish_jobs(services)
@@ -338,7 +372,9 @@ async def test_an_index_from_before_statements_gets_them_with_the_new_embedder(t
         assert await services.index.count(Scope().tagged(points.STATED + points.speaker_tag("test:Ana"))) > 1
 
 
-def test_the_default_model_converts_again_if_its_graph_is_damaged_and_outlasts_an_import_race(tmp_path, monkeypatch):
+async def test_the_default_model_converts_a_damaged_graph_again_and_outlasts_an_import_race(
+    tmp_path, monkeypatch
+):
     folder, real, races = local_model.download(local_model.DEFAULT), local_model._open, [SystemError("AST constructor")]
 
     def racing(name):
@@ -351,5 +387,6 @@ def test_the_default_model_converts_again_if_its_graph_is_damaged_and_outlasts_a
     monkeypatch.setattr(granite, "HF_ASSETS_CACHE", tmp_path)
     (kept := tmp_path / "greenroom" / f"{usual.identity}.onnx").parent.mkdir()
     kept.write_bytes(b"cut short")
-    assert (local_model.load(str(folder)).embed([BOAT], False) == usual.embed([BOAT], False)).all()
+    converted = await load_in_thread(lambda: local_model.load(str(folder)))
+    assert (converted.embed([BOAT], False) == usual.embed([BOAT], False)).all()
     assert kept.stat().st_size > 1_000_000 and not races

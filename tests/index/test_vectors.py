@@ -69,7 +69,7 @@ async def test_the_filter_is_the_audience_rule(vectors):
         Turn(number, chat, private, author, author, "boat", 0, witnesses, role)
         for number, (chat, private, author, witnesses, role) in enumerate(kinds, 100)
     ]
-    await vectors.upsert([*map(points.turn_point, turns), points.chunk_point("d", "c1", 0, "boat")])
+    await vectors.upsert([*(points.points_of(turn)[0] for turn in turns), points.chunk_point("d", "c1", 0, "boat")])
     for chats, authors, persona in product(((), ("c1",), ("c1", "c2")), ((), ("ana",)), (None, "p", "q", "r")):
         audience = Audience(frozenset(chats), frozenset(authors), persona)
         matches = await found(vectors, points.turns_for(audience), sparse=encode_question("boat"))
