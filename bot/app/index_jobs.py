@@ -1,11 +1,14 @@
 """Jobs that keep the index in step with Redis. With Qdrant Edge, only the process that holds it runs them."""
 
+import logging
 from contextlib import suppress
 
 from greenroom.bot.index import IndexDown, reindex_document, upkeep
-from greenroom.bot.index.state import DOCUMENTS, STATE, UNEMBEDDED_DOCUMENTS, Corpus
+from greenroom.bot.index.state import DOCUMENTS, NO_KEYWORDS, STATE, UNEMBEDDED_DOCUMENTS, Corpus
 from greenroom.bot.reply import Services, features
 from greenroom.bot.store import job
+
+log = logging.getLogger(__name__)
 
 
 @job("index", "index")
@@ -37,9 +40,20 @@ async def rebuild_index(services: Services) -> None:
     await tx.hdel(STATE, "rebuilding").execute()
 
 
+@job("seal_index", "index")
+async def seal_index(services: Services) -> None:
+    keeper = services.index.keeper
+    # Not in the middle of an import: its points would only be moved again, when they get their dense vectors.
+    if keeper.own and keeper.own.outgrown() and await NO_KEYWORDS.size(services.redis) < upkeep.SHARED_ABOVE:
+        try:
+            await keeper.own.seal()
+        except IndexDown as error:
+            log.warning("The index could not be sealed (%s). It works, but takes more memory.", error.reason)
+
+
 @job("compact_index", "index")
 async def compact_index(services: Services) -> None:
-    """Get erased turns' and documents' vectors off the disk, and give a large index its graph."""
+    """Get erased turns' and documents' vectors off the disk."""
     keeper = services.index.keeper
     if services.settings.qdrant_url:
         return
@@ -62,6 +76,7 @@ async def _follow_documents(services: Services) -> None:
             tx = redis.pipeline()
             if found and not await index.restore_chunks(document, *found):
                 tx.sadd(UNEMBEDDED_DOCUMENTS, document)
+            upkeep.seal_if_due(index, tx)
             DOCUMENTS.release(tx)
             await tx.execute()
 
@@ -70,4 +85,4 @@ def _corpora() -> list[Corpus]:
     return [feature.corpus for feature in features() if feature.corpus]
 
 
-JOBS = (index, embed, index_documents, rebuild_index, compact_index)
+JOBS = (index, embed, index_documents, rebuild_index, seal_index, compact_index)

@@ -2,8 +2,8 @@
 
 import asyncio
 import logging
-from collections.abc import Callable, Iterator
-from contextlib import contextmanager, suppress
+from collections.abc import AsyncIterator, Callable, Iterator
+from contextlib import asynccontextmanager, contextmanager, suppress
 from pathlib import Path
 from shutil import rmtree
 from time import monotonic, time_ns
@@ -11,7 +11,7 @@ from typing import Any
 
 import qdrant_edge as edge
 
-from greenroom.bot.index.edge_graph import GRAPH, OPTIMISERS, build_graph
+from greenroom.bot.index.edge_seal import NO_GRAPH, OPTIMISERS, copy_folder, seal
 from greenroom.bot.index.vectors import EVERYTHING, SPARSE, Hit, IndexDown, Point, Scope, Search, hit_of
 
 log = logging.getLogger(__name__)
@@ -19,9 +19,9 @@ log = logging.getLogger(__name__)
 # The write-ahead log already survives a crash; a flush only shortens the next start, and stalls chat while it lasts.
 FLUSH_EVERY = 120.0
 COPY_PAGE = 32
-# A search compares every point that has come since the graph was built. It is built anew when they are this many.
-UNGRAPHED, UNGRAPHED_SHARE = 10_000, 0.1
-# Marks a folder that is whole, and holds the number of points in its graph. It is taken away during a load, because a
+# Until it is sealed a point takes 1.3 KB of the heap, and lies outside any graph. A new one is written twice.
+UNSEALED_WRITES = 10_000
+# Marks a folder that is whole, and counts the writes since it was sealed. It is taken away during a load, because a
 # damaged folder can abort the process.
 WHOLE = "whole"
 
@@ -36,9 +36,11 @@ class EdgeVectors:
         self._path = folder
         self._generation = ""
         self._shard: Any = None
-        self._copy: Any = None  # a compaction's target, which gets every write too
-        self._missed: list[Write] | None = None  # the writes that wait for that target while it is closed
-        self._graphed = 0
+        self._copy: Any = None  # the shard that will replace it, which gets every write too
+        self._missed: list[Write] | None = None  # the writes that wait for that shard while it is closed
+        self._unsealed = 0
+        self._still = asyncio.Lock()  # writes wait while the folder is copied
+        self._replacing = asyncio.Lock()
         self._written: float | None = None
 
     async def open(self, generation: str) -> bool:
@@ -51,11 +53,11 @@ class EdgeVectors:
             return False
         try:
             with _failing_as_down():
-                graphed = int(marks[-1].read_text() or 0)
+                unsealed = int(marks[-1].read_text() or 0)
                 marks[-1].unlink()
                 shard = edge.EdgeShard.load(str(marks[-1].parent))
                 shard.scroll(edge.ScrollRequest(limit=1, with_payload=True, with_vector=True))
-                await self._use(shard, marks[-1].parent, generation, graphed)
+                await self._use(shard, marks[-1].parent, generation, unsealed)
         except IndexDown as error:
             log.warning("The index cannot be read: %s", error.reason)
             return False
@@ -65,7 +67,7 @@ class EdgeVectors:
         await self.close()
         await self.drop("*")  # also what earlier tries left, as on a full disk
         with _failing_as_down():
-            await self._use(*self._new_shard(generation), generation)
+            await self._use(_new_shard(path := self._new_path(generation)), path, generation)
 
     async def drop(self, generation: str) -> None:
         if generation == self._generation:
@@ -74,15 +76,13 @@ class EdgeVectors:
             await asyncio.to_thread(rmtree, path, ignore_errors=True)
 
     async def replace_space(self, old: str, new: str, size: int) -> None:
-        self._write(_add_space(new, size))
+        await self._write(_add_space(new, size))
         if old and old != new:
-            self._write(edge.UpdateOperation.delete_vector_name(old))
-            self._graphed = 0
-            with self._using():
-                (self._path / WHOLE).write_text("0")
+            await self._write(edge.UpdateOperation.delete_vector_name(old))
 
     async def upsert(self, points: list[Point]) -> None:
-        self._write(edge.UpdateOperation.upsert_points([_point(point) for point in points]))
+        await self._write(edge.UpdateOperation.upsert_points([_point(point) for point in points]))
+        self._unsealed += len(points)
 
     async def set_dense(self, space: str, rows: dict[int, list[float]]) -> None:
         def write(shard: Any) -> None:
@@ -90,10 +90,11 @@ class EdgeVectors:
                 vectors = [edge.PointVectors(point.id, {space: rows[point.id]}) for point in there]
                 shard.update(edge.UpdateOperation.update_vectors(vectors))
 
-        self._apply(write)
+        await self._apply(write)
+        self._unsealed += len(rows)
 
     async def delete(self, scope: Scope) -> None:
-        self._write(edge.UpdateOperation.delete_points_by_filter(_filter(scope)))
+        await self._write(edge.UpdateOperation.delete_points_by_filter(_filter(scope)))
 
     async def count(self, scope: Scope, exact: bool = True) -> int:
         with self._using():
@@ -104,38 +105,59 @@ class EdgeVectors:
             return [_hits(_run(self._shard, search), search.vectors) for search in searches]
 
     def outgrown(self) -> bool:
-        with self._using():
-            ungraphed = int(self._shard.count(edge.CountRequest(exact=False))) - self._graphed
-        busy = self._copy is not None or self._missed is not None
-        return not busy and ungraphed >= max(UNGRAPHED, UNGRAPHED_SHARE * self._graphed)
+        return self._unsealed >= UNSEALED_WRITES and not self._replacing.locked()
+
+    async def seal(self) -> None:
+        async with self._replacement() as path:
+            async with self._still:
+                self._unsealed = 0  # also if it fails, or a full disk would be tried at every message
+                with self._using():
+                    self._shard.flush()
+                await asyncio.to_thread(copy_folder, self._path, path, WHOLE)
+                self._missed = []
+            if problem := await seal(path):
+                raise IndexDown(problem)
+            await self._catch_up(path)
 
     async def compact(self, space: str, size: int) -> None:
-        """Copy the living points to a new folder, a few at a time. Edge's own optimiser would stall for seconds."""
-        old = self._shard
-        with self._using():
-            self._copy, path = self._new_shard(self._generation)
-        try:
-            with _failing_as_down():
-                if space:
-                    self._copy.update(_add_space(space, size))
-            copied = await self._copy_points(old, self._copy)
-            if graphed := copied * (copied >= UNGRAPHED):
-                await self._add_graph(path)
-            if self._shard is not old:
-                raise IndexDown("the index was closed during its compaction")
-            copy = self._copy
-        except BaseException:
-            _close(self._copy)
-            rmtree(path, ignore_errors=True)
-            raise
-        finally:
-            self._copy = self._missed = None
-        with _failing_as_down():
-            old.close()
-            await self._use(copy, path, self._generation, graphed)
+        """Copy the living points to a new folder, a few at a time. Edge's own optimiser leaves some erased ones."""
+        async with self._replacement() as path:
+            self._copy = _new_shard(path)
+            if space:
+                self._copy.update(_add_space(space, size))
+            if (writes := 2 * await self._copy_points(self._shard, self._copy)) < UNSEALED_WRITES:
+                self._unsealed = writes
+                return
+            closing, self._copy, self._missed, self._unsealed = self._copy, None, [], 0
+            closing.close()
+            if problem := await seal(path):
+                log.warning("The index could not be sealed (%s), so it is slower and takes more memory.", problem)
+            await self._catch_up(path)
 
     async def close(self) -> None:
         self._let_go()
+
+    @asynccontextmanager
+    async def _replacement(self) -> AsyncIterator[Path]:
+        """Gives a new folder's path. The block leaves that folder open as `_copy`, which is then put to use."""
+        async with self._replacing:
+            with self._using():
+                old, path = self._shard, self._new_path(self._generation)
+            try:
+                with _failing_as_down():
+                    yield path
+                    if self._shard is not old:
+                        raise IndexDown("the index was closed while it was being copied")
+                    (copy := self._copy).flush()
+            except BaseException:
+                _close(self._copy)
+                rmtree(path, ignore_errors=True)
+                raise
+            finally:
+                self._copy = self._missed = None
+            _close(old)
+            with _failing_as_down():
+                await self._use(copy, path, self._generation, self._unsealed)
 
     async def _copy_points(self, old: Any, copy: Any) -> int:
         offset, copied = None, 0
@@ -152,63 +174,56 @@ class EdgeVectors:
                 return copied
             await asyncio.sleep(monotonic() - began)
 
-    async def _add_graph(self, path: Path) -> None:
-        missed: list[Write] = []
-        closing, self._copy, self._missed = self._copy, None, missed
-        with _failing_as_down():
-            closing.close()
-            if problem := await build_graph(path):
-                log.warning("The index did not get its graph (%s), so recall in long chats is slower.", problem)
-            loaded = edge.EdgeShard.load(str(path))
-            for write in missed:  # the list may grow meanwhile
+    async def _catch_up(self, path: Path) -> None:
+        loaded = edge.EdgeShard.load(str(path))
+        try:
+            for write in self._missed or ():  # the list may grow meanwhile
                 write(loaded)
                 await asyncio.sleep(0)
-        self._copy, self._missed = loaded, None
+        finally:
+            self._copy, self._missed = loaded, None
 
-    def _new_shard(self, generation: str) -> tuple[Any, Path]:
-        path = self._folder / f"{generation}.{time_ns()}"
-        path.mkdir(parents=True)
-        sparse = {SPARSE: edge.EdgeSparseVectorParams(modifier=edge.Modifier.Idf)}
-        config = edge.EdgeConfig({}, sparse, hnsw_config=GRAPH, optimizers=OPTIMISERS, max_search_threads=1)
-        shard = edge.EdgeShard.create(str(path), config)
-        # Every search is within some tags, so only those need links of their own in the graph.
-        for field, kind in {
-            "tags": edge.KeywordIndexParams(),
-            "witnesses": edge.KeywordIndexParams(enable_hnsw=False),
-            "position": edge.FloatIndexParams(enable_hnsw=False),
-        }.items():
-            shard.update(edge.UpdateOperation.create_field_index(field, kind))
-        return shard, path
+    def _new_path(self, generation: str) -> Path:
+        return self._folder / f"{generation}.{time_ns()}"
 
-    async def _use(self, shard: Any, path: Path, generation: str, graphed: int = 0) -> None:
+    async def _use(self, shard: Any, path: Path, generation: str, unsealed: int = 0) -> None:
         self._shard, self._path, self._generation, self._written = shard, path, generation, monotonic()
-        self._graphed = graphed
-        (path / WHOLE).write_text(str(graphed))
+        self._unsealed = unsealed
+        (path / WHOLE).write_text(str(unsealed))
         for other in self._folder.glob("*.*/"):
             if other != path:
                 await asyncio.to_thread(rmtree, other, ignore_errors=True)
 
     def _let_go(self) -> None:
         shard, self._shard = self._shard, None
-        _close(shard)
+        if shard is not None:
+            _close(shard)
+            self._note_writes()
+
+    def _note_writes(self) -> None:
+        with suppress(OSError), (self._path / WHOLE).open("r+") as mark:  # only if it is still there
+            mark.write(str(self._unsealed))
+            mark.truncate()
 
     def _flush_if_due(self) -> None:
-        if self._written is not None and monotonic() - self._written > FLUSH_EVERY:
+        if self._written is not None and monotonic() - self._written > FLUSH_EVERY and not self._still.locked():
             self._written = None
             with self._using():
                 self._shard.flush()
+            self._note_writes()
 
-    def _write(self, operation: Any) -> None:
-        self._apply(lambda shard: shard.update(operation))
+    async def _write(self, operation: Any) -> None:
+        await self._apply(lambda shard: shard.update(operation))
 
-    def _apply(self, write: Write) -> None:
-        self._written = self._written or monotonic()
-        with self._using():
-            write(self._shard)
-            if self._copy is not None:
-                write(self._copy)
-        if self._missed is not None:
-            self._missed.append(write)
+    async def _apply(self, write: Write) -> None:
+        async with self._still:
+            self._written = self._written or monotonic()
+            with self._using():
+                write(self._shard)
+                if self._copy is not None:
+                    write(self._copy)
+            if self._missed is not None:
+                self._missed.append(write)
 
     @contextmanager
     def _using(self) -> Iterator[None]:
@@ -227,11 +242,29 @@ class EdgeVectors:
 def _failing_as_down() -> Iterator[None]:
     try:
         yield
+    except IndexDown:
+        raise
     except BaseException as error:
         # Edge raises plain Exception, and a Rust panic is not even that.
         if not isinstance(error, Exception) and type(error).__name__ != "PanicException":
             raise
         raise IndexDown(str(error)) from error
+
+
+def _new_shard(path: Path) -> Any:
+    path.mkdir(parents=True)
+    cold = edge.Memory.Cold  # read from its file, once it is sealed
+    sparse = {SPARSE: edge.EdgeSparseVectorParams(modifier=edge.Modifier.Idf, memory=cold)}
+    config = edge.EdgeConfig({}, sparse, hnsw_config=NO_GRAPH, optimizers=OPTIMISERS, max_search_threads=1)
+    shard = edge.EdgeShard.create(str(path), config)
+    # Every search is within some tags, so only those need links of their own in the graph.
+    for field, kind in {
+        "tags": edge.KeywordIndexParams(memory=cold),
+        "witnesses": edge.KeywordIndexParams(enable_hnsw=False, memory=cold),
+        "position": edge.FloatIndexParams(enable_hnsw=False, memory=cold),
+    }.items():
+        shard.update(edge.UpdateOperation.create_field_index(field, kind))
+    return shard
 
 
 def _close(shard: Any) -> None:

@@ -75,8 +75,11 @@ class Embedder:
             True: ThreadPoolExecutor(1, "question"),
             False: ThreadPoolExecutor(BATCHES_AT_ONCE, "embed", _give_way),
         }
-        # A message is embedded as a question, then again as a turn a second later.
-        self._recent: TTLCache[str, Rows] = TTLCache(512, ttl=60, timer=monotonic)
+        # A message is wanted as a question and as a turn, in either order, and under load minutes apart. The two kinds
+        # are kept apart, or an import would push out the questions. The keys are digests, so that no words linger.
+        self._recent: dict[bool, TTLCache[bytes, Rows]] = {
+            questions: TTLCache(size, ttl=600, timer=monotonic) for questions, size in ((True, 2048), (False, 512))
+        }
 
     @property
     def working(self) -> bool:
@@ -110,7 +113,7 @@ class Embedder:
         """Rows of length 1, or None if there is no embedder just now."""
         if not self.working:
             return None
-        known = {text: self._recent.get(text) if questions or self._symmetric else None for text in texts}
+        known = {text: self._remembered(text, questions) for text in texts}
         missing = [text for text, row in known.items() if row is None]
         try:
             # A server that stalls then counts as failed, and delays no further reply.
@@ -121,13 +124,17 @@ class Embedder:
             if self._loading is None or self._loading.done():
                 self._loading = asyncio.create_task(self._load(wait_first=True))
             return None
-        if questions:
-            self._recent.update(fresh)
+        self._recent[questions].update((_digest(text), row.copy()) for text, row in fresh.items())
         known |= fresh
         return np.array([known[text] for text in texts], dtype=np.float32).reshape(len(texts), self.size)
 
     def remember(self, text: str, row: Rows) -> None:
-        self._recent[text] = row
+        self._recent[True][_digest(text)] = row
+
+    def _remembered(self, text: str, questions: bool) -> Rows | None:
+        key = _digest(text)
+        row = self._recent[questions].get(key)
+        return self._recent[not questions].get(key) if row is None and self._symmetric else row
 
     async def made_from(self, texts: tuple[str, ...], make: Callable[[Rows, float], T]) -> T | None:
         """Of texts that are part of the program, from their rows and `likeness`'s floor. Once for each model."""
@@ -181,6 +188,8 @@ class Embedder:
 
     async def _measure(self, identity: str) -> None:
         self.size = 0
+        for recent in self._recent.values():
+            recent.clear()
         rows = await self._run([*_UNRELATED, *_TRANSLATED], questions=True)
         english, translated = rows[: len(_UNRELATED)], rows[len(_UNRELATED) :]
         stored = english if self._remote else await self._run(_UNRELATED, questions=False)
@@ -213,6 +222,10 @@ class Embedder:
                 "The embedder %s does not work (%s). Recall goes on by keywords until it does.", self.name, reason
             )
         self.problem = reason
+
+
+def _digest(text: str) -> bytes:
+    return blake2b(text.encode(errors="replace"), digest_size=16).digest()
 
 
 def _give_way() -> None:

@@ -5,7 +5,7 @@ The rest is made into an ONNX graph of 11 MB at the first start.
 """
 
 import json
-import mmap
+import os
 import subprocess
 import sys
 from collections.abc import Sequence
@@ -15,6 +15,7 @@ from math import ceil
 from pathlib import Path
 from secrets import token_hex
 from typing import Any
+from weakref import finalize
 
 import numpy as np
 import onnxruntime
@@ -60,20 +61,21 @@ class Weights:
     """A safetensors file of bfloat16, which numpy has no type for: each is the upper half of a float32."""
 
     def __init__(self, folder: Path) -> None:
-        with (folder / "model.safetensors").open("rb") as file:
-            self._file = mmap.mmap(file.fileno(), 0, access=mmap.ACCESS_READ)
-        self._start = 8 + int.from_bytes(self._file[:8], "little")
-        self._tensors = json.loads(self._file[8 : self._start])
+        # Not mapped: the process would come to hold the whole table.
+        self._file = os.open(folder / "model.safetensors", os.O_RDONLY)
+        finalize(self, os.close, self._file)
+        header = int.from_bytes(os.pread(self._file, 8, 0), "little")
+        self._tensors, self._start = json.loads(os.pread(self._file, min(header, 1 << 24), 8)), 8 + header
 
-    def read(self, name: str, rows: list[int] | slice = slice(None)) -> Floats:
+    def read(self, name: str, rows: list[int] | None = None) -> Floats:
         tensor = self._tensors[name]
         if tensor["dtype"] != "BF16":
             raise ValueError("only the default model runs from safetensors; this one needs a model.onnx")
-        start, end = tensor["data_offsets"]
-        halves = np.frombuffer(self._file, "<u2", (end - start) // 2, self._start + start).reshape(tensor["shape"])
-        values = (halves[rows].astype(np.uint32) << 16).view(np.float32)
-        self._file.madvise(mmap.MADV_DONTNEED)  # or the process would come to hold the whole table
-        return values
+        (start, end), (count, *shape) = tensor["data_offsets"], tensor["shape"]
+        size = end - start if rows is None else (end - start) // count
+        parts = [os.pread(self._file, size, self._start + start + row * size) for row in rows or [0]]
+        halves = np.frombuffer(b"".join(parts), "<u2").reshape(len(rows) if rows else count, *shape)
+        return (halves.astype(np.uint32) << 16).view(np.float32)
 
 
 def _open_graph(folder: Path, kept: Path) -> Any:
@@ -97,4 +99,7 @@ def _session(graph: bytes) -> Any:
     # One thread, so there is no pool to spin; no arena, so a long text leaves no memory behind.
     options.intra_op_num_threads = options.inter_op_num_threads = 1
     options.enable_cpu_mem_arena = options.enable_mem_pattern = False
-    return onnxruntime.InferenceSession(graph, options, providers=["CPUExecutionProvider"])
+    # That fusion's kernel takes four times as long as the two that it replaces.
+    return onnxruntime.InferenceSession(
+        graph, options, providers=["CPUExecutionProvider"], disabled_optimizers={"SkipLayerNormFusion"}
+    )

@@ -68,7 +68,7 @@ class Index:
     async def query(self, question: str, stands_for: str = "") -> Dense | None:
         """The question's dense vector, if that can be had soon and would mean anything.
 
-        For a minute it also serves as that of the text `stands_for`.
+        For some minutes it also serves as that of the text `stands_for`.
         """
         question = question[:QUESTION_CHARS]
         if not (question.strip() and await self.embedder.ready(QUESTION_PATIENCE) and self.embedder.reads(question)):

@@ -104,6 +104,9 @@ class ServerVectors:
     def outgrown(self) -> bool:
         return False
 
+    async def seal(self) -> None:
+        """The server's own optimiser does this."""
+
     async def compact(self, space: str, size: int) -> None:
         """The server's own optimiser does this."""
 

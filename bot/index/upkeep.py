@@ -6,23 +6,23 @@ from time import monotonic
 from typing import TypeVar
 
 from greenroom.bot.index.index import Index
-from greenroom.bot.index.points import part_ids, points_of, texts_of, turns_for
+from greenroom.bot.index.points import part_ids, points_of, texts_of
 from greenroom.bot.index.state import NO_KEYWORDS, NO_MEANING
 from greenroom.bot.index.vectors import Point, Scope
 from greenroom.bot.memory.transcript import TURNS, UNINDEXED, Transcript
-from greenroom.bot.memory.turns import Audience, Turn
-from greenroom.bot.store import defer
+from greenroom.bot.memory.turns import Turn
+from greenroom.bot.store import Transaction, defer
 
 T = TypeVar("T")
 BATCH = 32
-LARGE_CHAT = 6000  # turns; comparing a question with all of fewer is quick enough
 SHARED_ABOVE = 500  # a backlog of this size is shared among threads and workers
 
 
 async def add_keywords(index: Index) -> None:
     """Add, replace or delete the points of all turns that have changed."""
     async with index.splitting:
-        while ids := [int(member) for member in await NO_KEYWORDS.claim(index.redis, BATCH)]:
+        waiting = 1
+        while waiting and (ids := [int(member) for member in await NO_KEYWORDS.claim(index.redis, BATCH)]):
             await index.keeper.follow()
             turns = await Transcript(index.redis).for_upkeep(ids)
             points = await _aside(_points, turns)
@@ -39,8 +39,9 @@ async def add_keywords(index: Index) -> None:
             if turns:
                 tx.zadd(NO_MEANING.waiting, {turn.id: turn.at for turn in turns})
                 defer(tx, "embed", 0)
+            seal_if_due(index, tx)
             NO_KEYWORDS.release(tx)
-            await tx.execute()
+            *_, waiting = await tx.zcard(NO_KEYWORDS.waiting).execute()  # a later arrival asks for a job of its own
             index.jobs_due.set()
             if len(ids) == BATCH and not index.settings.qdrant_url:
                 await asyncio.sleep(monotonic() - began)  # Edge holds the event loop, so chat gets an equal share
@@ -49,12 +50,11 @@ async def add_keywords(index: Index) -> None:
 async def add_meaning(index: Index, lane: int) -> None:
     """Embed the turns that have keywords only. With no embedder they wait, and the keeper calls again."""
     await index.embedder.ready()
-    transcript, chats = Transcript(index.redis), set[str]()
-    while ids := [int(member) for member in await NO_MEANING.claim(index.redis, BATCH, lane)]:
+    transcript, waiting = Transcript(index.redis), 1
+    while waiting and (ids := [int(member) for member in await NO_MEANING.claim(index.redis, BATCH, lane)]):
         turns = await transcript.for_upkeep(ids)
         if not await index.add_meaning(await _aside(_texts, turns)):
             return
-        chats.update(turn.chat for turn in turns)
         # Another lane may have embedded a newer text first, and this one has then overwritten it.
         embedded = {turn.id: turn.whole_text for turn in turns}
         now = await transcript.for_upkeep(embedded)
@@ -62,22 +62,17 @@ async def add_meaning(index: Index, lane: int) -> None:
         tx = index.redis.pipeline()
         if edited:
             tx.zadd(NO_MEANING.waiting, edited)
-        if lane == 0 and await index.redis.zcard(NO_MEANING.waiting) > SHARED_ABOVE:
+        if lane == 0 and waiting > SHARED_ABOVE:
             for other in range(1, index.keeper.lanes):
                 defer(tx, "embed", other)
+        seal_if_due(index, tx)
         NO_MEANING.release(tx, lane)
-        await tx.execute()
-    await _keep_searches_quick(index, chats)
+        *_, waiting = await tx.zcard(NO_MEANING.waiting).execute()
 
 
-async def _keep_searches_quick(index: Index, chats: set[str]) -> None:
-    if not (chats and index.keeper.own and index.keeper.own.outgrown()):
-        return
-    sizes = [await index.count(turns_for(Audience(frozenset([chat]))), exact=False) for chat in chats]
-    # Not in the middle of an import.
-    if max(sizes) >= LARGE_CHAT and await NO_KEYWORDS.size(index.redis) < SHARED_ABOVE:
-        defer(tx := index.redis.pipeline(), "compact_index")
-        await tx.execute()
+def seal_if_due(index: Index, tx: Transaction) -> None:
+    if index.keeper.own and index.keeper.own.outgrown():
+        defer(tx, "seal_index")
 
 
 async def queue_every_turn(index: Index) -> None:

@@ -134,7 +134,10 @@ class OwnVectors(Vectors, Protocol):
         """Make room for another embedder's vectors, and drop the last one's."""
 
     def outgrown(self) -> bool:
-        """Whether so many points have come since the last compaction that another would speed up wide searches."""
+        """Whether so much has been written that it is time to `seal`."""
+
+    async def seal(self) -> None:
+        """Move the indexes of new points out of memory, and order them for wide searches."""
 
     async def compact(self, space: str, size: int) -> None:
         """Get deleted points off the disk, and order the rest. `space` is the dense vector in use, if there is one."""

@@ -1,6 +1,7 @@
 """The index mends itself, and chat goes on meanwhile."""
 
 import asyncio
+import json
 import logging
 import shutil
 from dataclasses import replace
@@ -11,7 +12,7 @@ from aiohttp import web
 
 from greenroom.bot.base.settings import Settings
 from greenroom.bot.base.tasks import load_in_thread
-from greenroom.bot.index import edge, embedder, granite, local_model, mark_stale, points, upkeep
+from greenroom.bot.index import edge, edge_seal, embedder, granite, local_model, mark_stale, points, upkeep
 from greenroom.bot.index.chunks import search_chunks
 from greenroom.bot.index.state import NO_KEYWORDS, NO_MEANING, STATE, read_state
 from greenroom.bot.index.vectors import Scope, Search
@@ -289,37 +290,69 @@ async def test_compaction_takes_erased_turns_off_the_disk_and_keeps_what_is_said
         assert await embedded(services) == 121 and (await ask(services, BY_MEANING))[0] == BOAT
 
 
-async def test_a_long_chat_gets_a_graph_and_keeps_what_changes_while_that_is_built(tmp_path, monkeypatch):
-    monkeypatch.setattr(upkeep, "LARGE_CHAT", 40)
-    monkeypatch.setattr(edge, "UNGRAPHED", 40)
-    build, builds = edge.build_graph, []
+async def test_new_points_are_sealed_and_what_changes_meanwhile_is_kept(tmp_path, monkeypatch):
+    monkeypatch.setattr(edge_seal, "LARGE_CHAT", 40)
+    monkeypatch.setattr(edge, "UNSEALED_WRITES", 100)
+    graphs = []
 
     async def while_talk_goes_on(folder):
-        services.transcript.remove(tx := services.redis.pipeline(), secret)
-        await tx.execute()
-        await store(services, BOAT)
-        await upkeep.add_keywords(services.index)
-        await upkeep.add_meaning(services.index, 7)
-        builds.append(await build(folder))
-        return builds[-1]
+        if not graphs:
+            services.transcript.remove(tx := services.redis.pipeline(), [secret])
+            await tx.execute()
+            await store(services, BOAT)
+            await upkeep.add_keywords(services.index)
+            await upkeep.add_meaning(services.index, 7)
+        problem = await edge_seal.seal(folder)
+        graphs.append(problem or json.loads((folder / "edge_config.json").read_text())["hnsw_config"]["m"] > 0)
+        return problem
 
-    monkeypatch.setattr(edge, "build_graph", while_talk_goes_on)
-    async with open_services(Settings(data_dir=tmp_path), model=False) as services:
-        secret = await store(services, "A secret.", *FILLER[:9], chat="test:short")
-        await store(services, *FILLER, chat="test:short too")
+    monkeypatch.setattr(edge, "seal", while_talk_goes_on)
+    async with opened(tmp_path) as services:
         await finish_jobs(services)
-        assert not builds
+        secret, *_ = await store(services, "A secret.", *FILLER[:19], chat="test:short")
+        await finish_jobs(services)
+        assert not graphs
+    async with opened(tmp_path) as services:  # the writes before a restart count too
+        await store(services, *FILLER[:20], chat="test:short too")
+        await finish_jobs(services)
+        assert graphs == [False] and await embedded(services) == 40
+        assert await ask(services, BY_MEANING) == [BOAT] and await services.index.count(Scope(only=(secret.id,))) == 0
         await store(services, *FILLER * 2)
-        await upkeep.add_keywords(services.index)
         await finish_jobs(services)
-        assert builds == [""] and await embedded(services) == 91
-        shard = services.index.keeper.own._shard.info()
-        assert shard.indexed_vectors_count > 1.9 * shard.points_count  # the dense vectors too
-    monkeypatch.setattr(upkeep, "LARGE_CHAT", 1000)
+        assert graphs[-1] is True and await embedded(services) == 100
+        assert len(list((tmp_path / "index").iterdir())) == 1
     async with opened(tmp_path, embedding_model=local_model.SMALL_ENGLISH) as services:
         assert BOAT in await ask(services)
         await finish_jobs(services)
-        assert await embedded(services) == 91 and (await ask(services, BY_MEANING))[0] == BOAT
+        assert await embedded(services) == 100 and (await ask(services, BY_MEANING))[0] == BOAT
+
+
+async def test_a_seal_that_fails_leaves_the_index_as_it_was(tmp_path, monkeypatch, caplog):
+    async def killed(folder):
+        shutil.rmtree(folder / "segments")
+        return "it ended with status -9"
+
+    monkeypatch.setattr(edge, "UNSEALED_WRITES", 2)
+    monkeypatch.setattr(edge, "seal", killed)
+    async with opened(tmp_path) as services:
+        await store(services, BOAT)
+        await finish_jobs(services)
+        assert await ask(services, BY_MEANING) == [BOAT] and len(list((tmp_path / "index").iterdir())) == 1
+    assert "status -9" in caplog.text
+
+
+async def test_a_message_is_embedded_once_for_recall_and_the_index(greenroom, monkeypatch):
+    ana, seen, embed = greenroom.person("Ana"), [], granite.Granite.embed
+    await ana.says(BOAT)
+    await ana.says("/new")
+    await greenroom.finish_jobs()
+    monkeypatch.setattr(
+        granite.Granite, "embed", lambda *given, **named: seen.extend(given[1]) or embed(*given, **named)
+    )
+    for text in (ASKED, "Which harbour would suit her?", ASKED):
+        await ana.says(text)
+        await greenroom.finish_jobs()
+    assert ASKED in seen and len(seen) == len(set(seen))
 
 
 def _written(path):
@@ -372,9 +405,7 @@ async def test_an_index_from_before_statements_gets_them_with_the_new_embedder(t
         assert await services.index.count(Scope().tagged(points.STATED + points.speaker_tag("test:Ana"))) > 1
 
 
-async def test_the_default_model_converts_a_damaged_graph_again_and_outlasts_an_import_race(
-    tmp_path, monkeypatch
-):
+async def test_the_default_model_converts_a_damaged_graph_again_and_outlasts_an_import_race(tmp_path, monkeypatch):
     folder, real, races = local_model.download(local_model.DEFAULT), local_model._open, [SystemError("AST constructor")]
 
     def racing(name):
