@@ -5,6 +5,7 @@ import greenroom
 greenroom.run(greenroom.load_settings())
 """
 
+import gc
 import os
 from importlib import import_module
 from typing import TYPE_CHECKING, Any
@@ -36,6 +37,7 @@ def _prepare_libraries() -> None:
     """Nothing phones home, and numpy's idle threads would take CPU from replies. Call before those are imported."""
     for name in ("ORT_DISABLE_TELEMETRY", "HF_HUB_DISABLE_TELEMETRY", "OPENBLAS_NUM_THREADS"):
         os.environ.setdefault(name, "1")
+    gc.set_threshold(20_000)  # by default the collector walks every module many times while they load
 
 
 def run(settings: "Settings") -> None:

@@ -31,7 +31,7 @@ from greenroom.workers.runner import finish_jobs, running_jobs
 log = logging.getLogger(__name__)
 
 DRAIN_SECONDS = 20
-CONNECT_FIRST_SECONDS, HANDSHAKE_SECONDS = 3, 0.1
+CONNECT_FIRST_SECONDS, ANSWER_FIRST_SECONDS, HANDSHAKE_SECONDS = 3, 1, 0.1
 TAKEN_OVER = "This chat has ended: Redis stopped answering, or another terminal chat took over."
 
 Beside = Callable[[Services, dict[str, str]], AbstractAsyncContextManager[None]]
@@ -95,18 +95,22 @@ async def run_bot(
 
 async def _with_jobs(services: Services, roles: dict[str, str], serving: asyncio.Task[None]) -> None:
     try:
-        # Loading the model's SDK, the embedder and the jobs would hold up the connections, so it comes second.
+        # Loading the tokenizer, the embedder and the jobs would hold up the connections, so it comes second.
         with suppress(TimeoutError):
             async with asyncio.timeout(CONNECT_FIRST_SECONDS):
                 while "starting" in roles.values() and not serving.done():
                     await asyncio.sleep(HANDSHAKE_SECONDS)
         await asyncio.wait([serving], timeout=HANDSHAKE_SECONDS)
+        if not serving.done():
+            await services.models.server()
+        # Whoever wrote while the bot was down has waited long enough.
+        with suppress(TimeoutError):
+            async with asyncio.timeout(ANSWER_FIRST_SECONDS):
+                while services.answering and not serving.done():
+                    await asyncio.sleep(HANDSHAKE_SECONDS)
         async with running_jobs(services):
-            if not serving.done():
-                await services.models.server()
             # Modules and models never become garbage, and walking them made the collector a large cost.
             gc.freeze()
-            gc.set_threshold(20_000)
             await serving
     finally:
         serving.cancel()

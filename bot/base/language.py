@@ -6,10 +6,11 @@ from contextlib import contextmanager
 from contextvars import ContextVar
 from datetime import date, datetime
 from functools import cache
-from gettext import GNUTranslations, NullTranslations
-from io import BytesIO
+from gettext import NullTranslations
 from pathlib import Path
 from string import Formatter
+
+from greenroom.bot.base.catalogue import Catalogue
 
 CATALOGUES = Path(__file__).with_name("locales")
 ENGLISH = "en"
@@ -123,9 +124,4 @@ class _Filler(Formatter):
 def _catalogue(language: str) -> NullTranslations:
     if language == ENGLISH:
         return NullTranslations()
-    from babel.messages.mofile import write_mo
-    from babel.messages.pofile import read_po
-
-    with (CATALOGUES / f"{language}.po").open("rb") as file:
-        write_mo(compiled := BytesIO(), read_po(file))
-    return GNUTranslations(BytesIO(compiled.getvalue()))
+    return Catalogue((CATALOGUES / f"{language}.po").read_text("utf-8-sig"))

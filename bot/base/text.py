@@ -1,6 +1,8 @@
 """Small helpers for words that people type and read."""
 
+import re
 from collections.abc import Iterable, Sequence
+from contextlib import suppress
 from datetime import date, datetime, timedelta
 from difflib import get_close_matches
 from functools import cache
@@ -59,21 +61,33 @@ def nearest(word: str, known: Iterable[str], cutoff: float) -> str:
     return "".join(spelled[near] for near in get_close_matches(fold(word), spelled, 1, cutoff))
 
 
+_CONTROL = re.compile(rb"[\x00-\x08\x0b\x0c\x0e-\x1f\x7f]")
+
+
 class NotText(UserError):
     """The bytes are binary data."""
 
 
 def decode_text(data: bytes) -> str:
     """The text, with `\\n` line ends and no byte-order mark. Raises NotText for binary data."""
-    import chardet  # slow to import
+    text = data.decode(_encoding(data), "replace").lstrip("\ufeff").rstrip("\x00\x1a")
+    return text.replace("\r\r\n", "\n").replace("\r\n", "\n").replace("\r", "\n")
+
+
+def _encoding(data: bytes) -> str:
+    # Plain UTF-8, as most personas and settings are, is spared chardet, which takes 37 MiB for good.
+    if not (data.startswith(b"%PDF-") or _CONTROL.search(data)):
+        with suppress(UnicodeDecodeError):
+            data.decode()
+            return "utf-8"
+    import chardet
 
     plain = data.replace(b"\x1b[", b"[")  # a terminal's colour codes would count as binary
     # HZ and UTF-7 are spelt in ASCII, so program code can pass for them.
     found = chardet.detect(plain, max_bytes=len(data) + 1, prefer_superset=True, exclude_encodings=("hz", "utf-7"))
     if not found["encoding"]:
         raise NotText(tr("That file does not hold text."))
-    text = data.decode(found["encoding"], "replace").lstrip("\ufeff").rstrip("\x00\x1a")
-    return text.replace("\r\r\n", "\n").replace("\r\n", "\n").replace("\r", "\n")
+    return found["encoding"]
 
 
 def mime_type(data: bytes) -> str:

@@ -7,7 +7,6 @@ from io import BytesIO
 from typing import Any
 
 import genai_prices
-from PIL import Image
 
 from greenroom.bot.base.language import tr
 from greenroom.bot.base.messages import File, UserError
@@ -34,6 +33,8 @@ async def make(services: Services, payer: Payer, prompt: str) -> File:
         await asyncio.shield(_count(services, payer, None))
         raise
     await _count(services, payer, answer.get("usage") if isinstance(answer, dict) else None)
+    from PIL import Image
+
     try:
         data = b64decode(answer["data"][0]["b64_json"])
         return File(f"picture.{ENDINGS[Image.open(BytesIO(data), formats=list(ENDINGS)).format or '']}", data)

@@ -3,6 +3,7 @@
 import re
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
+from functools import cache
 from unicodedata import decomposition, normalize
 
 from greenroom.bot.base.language import tr
@@ -48,7 +49,12 @@ LEXEMES = {
 NAME = re.compile(rf"{LETTER}\w*")
 # A word that the text gives a value, as in `half = 10 / 2`, is a name, whatever else it could mean.
 STEP = re.compile(rf"(?:^|[;,\n]) ?(?!(?:log|ln|sin|cos|tan|sqrt)[\dx_])({LETTER}{{3}}\w*) ?= ?[^\s?=]")
-LEXEME = {kind: re.compile(pattern) for kind, pattern in LEXEMES.items()}
+
+
+@cache
+def _lexemes() -> dict[str, re.Pattern[str]]:
+    """They are slow to compile, so not at every start."""
+    return {kind: re.compile(pattern) for kind, pattern in LEXEMES.items()}
 
 
 @dataclass(frozen=True, slots=True)
@@ -93,7 +99,7 @@ def tokenise(text: str) -> list[Token]:
 
 
 def _lexeme(text: str, at: int) -> tuple[str, str]:
-    for kind, pattern in LEXEME.items():
+    for kind, pattern in _lexemes().items():
         if (found := pattern.match(text, at)) and (kind != "date" or _is_date(found[0], text)):
             return kind, found[0]
     if text[at] in MONEY:
