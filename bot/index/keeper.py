@@ -4,7 +4,6 @@ import asyncio
 import fcntl
 import logging
 from contextlib import suppress
-from importlib import import_module
 from pathlib import Path
 from secrets import token_hex
 from typing import IO
@@ -16,6 +15,7 @@ from greenroom.bot.base.tasks import stop
 from greenroom.bot.index.borrowed import BorrowedVectors, lend
 from greenroom.bot.index.embedder import BATCHES_AT_ONCE, Embedder
 from greenroom.bot.index.points import TURNS
+from greenroom.bot.index.server import ServerVectors
 from greenroom.bot.index.state import LAYOUT, NO_KEYWORDS, NO_MEANING, STATE, State, mark_stale, read_state, wake_jobs
 from greenroom.bot.index.vectors import IndexDown, OwnVectors, Vectors
 from greenroom.bot.memory import transcript
@@ -139,7 +139,7 @@ class IndexKeeper:
 
     async def _check(self) -> None:
         loads = self._embedder.loads
-        own = await (self._connect() if self._settings.qdrant_url else self._hold_edge())
+        own = self._connect() if self._settings.qdrant_url else await self._hold_edge()
         if own is None:
             await self._await_holder()
             self.state = await read_state(self._redis)
@@ -154,12 +154,9 @@ class IndexKeeper:
             await wake_jobs(self._redis, self.lanes)
         self.problem, self._loads_seen = "", loads
 
-    async def _connect(self) -> OwnVectors:
+    def _connect(self) -> OwnVectors:
         if self.own is None:
-            server = await asyncio.to_thread(import_module, "greenroom.bot.index.server")
-            url, api_key = self._settings.qdrant_url, self._settings.qdrant_api_key.get_secret_value()
-            self.own = await asyncio.to_thread(server.ServerVectors, url, api_key)
-        assert self.own is not None
+            self.own = ServerVectors(self._settings.qdrant_url, self._settings.qdrant_api_key.get_secret_value())
         return self.own
 
     async def _hold_edge(self) -> OwnVectors | None:
