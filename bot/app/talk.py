@@ -63,7 +63,7 @@ async def run(request: Request, command: Command | None, text: str) -> Result:
             text = "[picture]" if request.pictures else request.persona.name
         return await plain_talk(request, text)
     if command.required and not text and not request.message.fields:
-        example = tr("For example: {example}", example=f"/{command.name} {command.example}") if command.example else ""
+        example = command.example and tr("For example: {example}", example=f"/{command.name} {tr(command.example)}")
         raise UserError(" ".join([tr("Write it as {usage}.", usage=command.usage), example]).rstrip())
     return await (command.run(request, text) if command.argument else command.run(request))
 

@@ -5,7 +5,7 @@ from dataclasses import dataclass, replace
 from datetime import datetime
 from functools import cached_property, partial
 
-from greenroom.bot.base.language import ENGLISH, speaking, tr
+from greenroom.bot.base.language import ENGLISH, current_language, speaking, tr
 from greenroom.bot.base.messages import Person
 from greenroom.bot.base.text import listed
 from greenroom.bot.memory import photos
@@ -246,6 +246,10 @@ def _remarks(request: Request, material: Material, fitted: Material, sighted: bo
                 "{name} cannot see {things}, and was told only that it is there.",
                 name=material.name,
                 things=listed(unseen, "or"),
+            )
+            if current_language.get() == ENGLISH  # the things are named for the model, in English
+            else tr(
+                "{name} cannot see what came with the message, and was told only that it is there.", name=material.name
             )
         )
     if not sighted and (request.glimpsed or any(turn.pictures for turn in material.newest)):

@@ -97,6 +97,8 @@ class Schedule:
             often = tr_count("every day", "every {count} days", self.every_days)
         if self.every_minutes:
             return tr("{often} on {days}", often=often, days=days) if days else often
+        if not days and self.every_days == 1:  # a language with no singular would say "every 1 day"
+            return tr("every day at {times}", times=times)
         if not days:
             return tr("{often} at {times}", often=often, times=times)
         if self.every_days == 1:

@@ -7,7 +7,7 @@ from typing import Any
 
 import sympy
 
-from greenroom.bot.base.language import tr
+from greenroom.bot.base.language import tr, tr_count
 from greenroom.bot.base.messages import File, UserError
 from greenroom.bot.base.text import shorten
 from greenroom.bot.tools.maths.results import SHORT_DIGITS, SIGNIFICANT, Worked, rational
@@ -217,7 +217,7 @@ def _report(solutions: Sequence[dict[Any, Any]], page: Page, always: bool, real:
         for unknown in sorted(solution, key=_usual_unknown):
             page.add(Node("name", text=unknown.name), solution[unknown])
     if len(solutions) > 20:
-        page.say(tr("There are {number} more solutions.", number=len(solutions) - 20))
+        page.say(tr_count("There is {count} more solution.", "There are {count} more solutions.", len(solutions) - 20))
 
 
 def _inequalities(relations: Sequence[Any], symbols: Sequence[Any], page: Page) -> None:
