@@ -12,7 +12,7 @@ from babel.messages.catalog import Catalog, Message
 from babel.messages.pofile import read_po, write_po
 
 from greenroom.bot.base.language import CATALOGUES
-from greenroom.bot.reply.feature import menu
+from greenroom.bot.reply.feature import features, menu
 
 ROOT = Path(__file__).parents[1]
 FOLDERS = ("bot", "adapters", "workers")
@@ -30,7 +30,7 @@ def sources() -> Iterator[tuple[str, ast.Module]]:
 
 
 def template() -> Catalog:
-    """Every marked text, and every word of the commands' declarations."""
+    """Every marked text, and every word of the commands' and tools' declarations."""
     found = Catalog()
     for path, tree in sources():
         calls = [node for node in ast.walk(tree) if isinstance(node, ast.Call) and node.args]
@@ -55,6 +55,8 @@ def template() -> Catalog:
         ]:
             if text:
                 found.add(text, auto_comments=[note])
+    for tool in (tool for feature in features() for tool in feature.tools):
+        found.add(tool.description, auto_comments=[f"What the tool {tool.name} does, in /tools. No model reads it."])
     return found
 
 

@@ -12,9 +12,13 @@ from prompt_toolkit.patch_stdout import patch_stdout
 
 from greenroom.adapters.terminal.files import ATTACH, EXPLICIT_PATH, file_commands
 from greenroom.adapters.terminal.screen import harmless
+from greenroom.bot.base.language import tr, translatable
 from greenroom.bot.reply import menu
 
-OWN_COMMANDS = {ATTACH: "Send a document, a picture or a recording by its path.", "/quit": "Leave the chat."}
+OWN_COMMANDS = {
+    ATTACH: translatable("Send a document, a picture or a recording by its path."),
+    "/quit": translatable("Leave the chat."),
+}
 
 
 class Commands(Completer):
@@ -30,7 +34,7 @@ class Commands(Completer):
             summaries = {f"/{command.name}": command.summary for command in menu()} | OWN_COMMANDS
             for known, summary in summaries.items():
                 if typed and known.startswith(typed.lower()):
-                    yield Completion(known, -len(typed), display_meta=summary)
+                    yield Completion(known, -len(typed), display_meta=tr(summary))
         elif name in file_commands() and (complete_event.completion_requested or EXPLICIT_PATH.match(argument)):
             yield from PathCompleter(expanduser=True).get_completions(Document(argument), complete_event)
 

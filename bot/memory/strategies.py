@@ -3,6 +3,7 @@
 from collections.abc import Callable, Collection, Sequence
 from dataclasses import dataclass
 
+from greenroom.bot.base.language import tr, translatable
 from greenroom.bot.memory import summaries
 from greenroom.bot.memory.transcript import Transcript
 from greenroom.bot.memory.turns import Audience, Turn
@@ -38,18 +39,28 @@ def _recent(turns: Sequence[Turn], budget: int, count: Count) -> Sequence[Turn]:
 
 @dataclass(frozen=True)
 class Rule:
-    about: str
+    words: str
     verbatim: Callable[[Sequence[Turn], int, Count], Sequence[Turn]]  # of the turns, given the prompt's budget
     summarised: bool = False  # what is not kept verbatim goes into a summary
 
+    @property
+    def about(self) -> str:
+        return tr(self.words, exchanges=WINDOW_EXCHANGES, tokens=TOKENS)
+
 
 RULES: dict[Strategy, Rule] = {
-    "window": Rule(f"the last {WINDOW_EXCHANGES} exchanges", lambda turns, *_: last_exchanges(turns, WINDOW_EXCHANGES)),
-    "tokens": Rule(f"the last {TOKENS:,} tokens", lambda turns, _, count: last_tokens(turns, TOKENS, count)),
-    "summary-buffer": Rule("a rolling summary, plus recent turns", _recent, summarised=True),
-    "summary": Rule("the summary alone", lambda *_: (), summarised=True),
-    "buffer": Rule("all that fits", lambda turns, *_: turns),
-    "vector": Rule("the last exchange, with the room given to recall", lambda turns, *_: last_exchanges(turns, 1)),
+    "window": Rule(
+        translatable("the last {exchanges} exchanges"), lambda turns, *_: last_exchanges(turns, WINDOW_EXCHANGES)
+    ),
+    "tokens": Rule(
+        translatable("the last {tokens:,} tokens"), lambda turns, _, count: last_tokens(turns, TOKENS, count)
+    ),
+    "summary-buffer": Rule(translatable("a rolling summary, plus recent turns"), _recent, summarised=True),
+    "summary": Rule(translatable("the summary alone"), lambda *_: (), summarised=True),
+    "buffer": Rule(translatable("all that fits"), lambda turns, *_: turns),
+    "vector": Rule(
+        translatable("the last exchange, with the room given to recall"), lambda turns, *_: last_exchanges(turns, 1)
+    ),
 }
 
 

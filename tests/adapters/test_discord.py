@@ -41,6 +41,18 @@ async def test_a_slash_command_tells_the_language_and_typed_ones_keep_it(rig, mo
     await answer(dc, dc.say("/help help", user), summary)
 
 
+async def test_forms_and_buttons_are_in_the_language_of_the_app(rig, monkeypatch):
+    dc, user = rig.discord, someone()
+    monkeypatch.setattr(dc, "locale", "ko")
+    await dc.command("create", user)
+    modal = await soon(lambda: last_event(dc, "modal", dc.dm(user)))
+    assert modal["title"] == said("ko", "A new persona")
+    assert modal["components"][0]["components"][0]["label"] == said("ko", "Name")
+    *_, question = await answer(dc, await dc.command("forget", user, words="me"), "/confirm")
+    await answer(dc, dc.press(question, said("ko", "Cancel"), user), said("ko", "Cancelled. Nothing was changed."))
+    assert not dc.refused
+
+
 async def test_personas_share_one_webhook_in_a_channel_and_its_threads(rig):
     dc, channel = rig.discord, rig.discord.group()
     (first,) = await answer(dc, dc.say("Tobiah, good day", someone(), channel))

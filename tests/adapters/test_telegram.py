@@ -19,6 +19,7 @@ async def test_each_kind_of_person_has_a_menu_in_their_language(rig):
     }
     members, moderators, private = (menus[name] for name in ("default", "all_chat_administrators", "all_private_chats"))
     assert {"help", "persona", "wiki", "forget"} <= members.keys() and "checkin" not in members
+    assert not {"cast", "mute"} & private.keys()
     assert "checkin" in private and "allow" not in moderators | private and "allow" in menus[f"chat {ADMIN}"]
     assert members.keys() < moderators.keys() and "export" in moderators.keys() - members.keys()
     assert menus["default ru"]["help"] == said("ru", members["help"])
@@ -27,6 +28,11 @@ async def test_each_kind_of_person_has_a_menu_in_their_language(rig):
 async def test_a_notice_is_in_the_language_of_the_app(rig):
     user = {"id": someone(), "is_bot": False, "first_name": "Min", "language_code": "ko"}
     await answer(rig.telegram, rig.telegram.say("/confirm", user["id"], extra={"from": user}), said("ko", NOTHING))
+    user["language_code"] = "ru"
+    *_, question = await answer(
+        rig.telegram, rig.telegram.say("/forget me", user["id"], extra={"from": user}), "/confirm"
+    )
+    assert said("ru", "Cancel") in question.buttons
 
 
 async def test_in_a_group_a_persona_is_labelled_and_answers_replies_to_it(rig):

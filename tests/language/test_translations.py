@@ -20,12 +20,23 @@ def test_no_summary_is_cut_in_a_menu(code):
         assert [one.name for one in menu() if len(tr(one.summary).replace("`", "")) > 100] == []
 
 
+async def test_a_members_menu_holds_about_a_dozen_commands_that_they_may_use(greenroom):
+    await greenroom.restart(messages_per_minute=0)
+    offered = [one for one in menu() if one.menu == "members" and one.only_in != "private"]
+    assert 10 <= len(offered) <= 14
+    ana = greenroom.person("Ana")
+    for one in offered:
+        assert "Only a" not in await ana.says(f"/{one.name}", "hall")
+
+
 @each_language
 async def test_notices_buttons_and_help_need_no_model(greenroom, code):
     ana = greenroom.person("Ana")
     assert await ana.says("/undo", locale=code) == said(code, "There is nothing to undo in this conversation.")
     listing = await ana.says("/help")
     assert all(said(code, one.summary).replace("`", "") in listing for one in menu())
+    assert said(code, "Remind them of something later.") in await ana.says("/tools")
+    assert said(code, "the summary alone") in await ana.says("/memory summary")
     assert said(code, "when is the exam?") in await ana.says("/qa")
     question = await ana.says("/forget me")
     assert await ana.presses(question, said(code, "Cancel")) == said(code, "Cancelled. Nothing was changed.")

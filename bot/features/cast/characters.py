@@ -53,6 +53,7 @@ async def _create_form(request: Request, text: str) -> Form | None:
 
 @command(
     "Personas",
+    menu="moderators",
     example="Mirelle: You keep a lighthouse, and trust nobody.",
     private=True,
     takes_file=True,
@@ -118,6 +119,7 @@ async def _edit_form(request: Request, text: str) -> Form | None:
 
 @command(
     "Personas",
+    menu="moderators",
     lane=_lane,
     example="Juniper yaml",
     private=True,

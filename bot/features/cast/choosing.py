@@ -56,7 +56,14 @@ def _list_line(request: Request, one: Persona) -> str:
     return f"{mark} {name}" + (f": {shorten(one.description, 100)}" if one.description else "")
 
 
-@command("Personas", lane=reads_when_bare, example="Juniper, Corvane", suggest=persona_names)
+@command(
+    "Personas",
+    menu="moderators",
+    only_in="groups",
+    lane=reads_when_bare,
+    example="Juniper, Corvane",
+    suggest=persona_names,
+)
 async def cast(request: Request, names: str = "") -> Notice:
     """Show or set the personas present in a group.
 

@@ -32,6 +32,7 @@ async def _ci_form(request: Request, text: str) -> Form | None:
 
 @command(
     "Personas",
+    menu="moderators",
     lane=reads_when_bare,
     example="Answer in rhyme.",
     prefix=True,
@@ -129,7 +130,9 @@ def _preset_hint(request: Request, name: str) -> str:
     return did_you_mean(name, presets) or " " + tr("There are {names}.", names=listed(presets))
 
 
-@command("Personas", example="Sum up our plan in three lines.", prefix=True, private=True, speaks=True)
+@command(
+    "Personas", menu="moderators", example="Sum up our plan in three lines.", prefix=True, private=True, speaks=True
+)
 async def system(request: Request, text: str) -> Ask:
     """Give an instruction for one reply, made at once. It holds for every take of that reply."""
     await request.require_moderator("give a system instruction")

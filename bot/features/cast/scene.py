@@ -17,7 +17,9 @@ DIRECTION = (
 )
 
 
-@command("Personas", example="The lights go out in the library.", in_story=True, anyone_may_stop=True)
+@command(
+    "Personas", menu="moderators", example="The lights go out in the library.", in_story=True, anyone_may_stop=True
+)
 async def scene(request: Request, premise: str) -> None:
     """Let the cast talk among themselves for a few turns.
 

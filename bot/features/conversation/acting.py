@@ -16,7 +16,7 @@ from greenroom.bot.reply.respond import respond
 GO_ON = "The person has confirmed your tool calls, and the sources are their results. Answer their request from them."
 
 
-@command("Tools", lane="quick", private=True)
+@command("Tools", menu="help", lane="quick", private=True)
 async def tools(request: Request) -> Notice:
     """List what the persona can do here when you ask in your own words."""
     services, name = request.services, request.persona.name
@@ -30,7 +30,7 @@ async def tools(request: Request) -> Notice:
         )
     ]
     for tool in usable:
-        lines.append(f"• {tool.name}: {shorten(tool.description, 100)}" + f" ({tool.command})" * bool(tool.command))
+        lines.append(f"• {tool.name}: {shorten(tr(tool.description), 100)}" + f" ({tool.command})" * bool(tool.command))
     if cause or not request.state.tools:
         lines.append((cause or tr("/settings tools on turns them on.")) + " " + tr("The commands in /help still work."))
     # What is closed to someone is not named to them.

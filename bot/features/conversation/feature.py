@@ -32,7 +32,7 @@ async def _leave_conversation(request: Request, next_one: int) -> None:
     buffer.clear(request.tx, request.chat.id)
 
 
-@command("Conversation")
+@command("Conversation", menu="moderators")
 async def new(request: Request) -> Result:
     """Begin a new conversation. The old one is kept, and can still be recalled."""
     await request.require_moderator("begin a new conversation")
@@ -75,7 +75,7 @@ async def _stop_waiting(request: Request) -> bool:
     return True
 
 
-@command("Conversation", lane="quick")
+@command("Conversation", menu="moderators", lane="quick")
 async def conversations(request: Request, page: str = "") -> Notice:
     """List this chat's conversations, newest first."""
     found = list(enumerate(await request.services.transcript.loadable(request.chat.id), 1))[::-1]
@@ -100,7 +100,7 @@ async def _describe(request: Request, conversation: Conversation) -> str:
     return f"{day}, {length}: {shorten(title, 60)}{current}"
 
 
-@command("Conversation", example="2")
+@command("Conversation", menu="moderators", example="2")
 async def load(request: Request, number: str) -> Notice:
     """Return to an earlier conversation, by its number in /conversations."""
     await request.require_moderator("load a conversation")

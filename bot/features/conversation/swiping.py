@@ -25,7 +25,7 @@ STEPS = {"": 1, "next": 1, "back": -1, "previous": -1}
 RECEIPT_SIGNS = re.compile(r"(?:[🎲⏰🎙✏]\ufe0f?|:(?:game_die|alarm_clock|microphone2|pencil2):) ?")
 
 
-@command("Conversation", example="2", menu="help", private=True, speaks=True)
+@command("Conversation", example="2", private=True, speaks=True)
 async def swipe(request: Request, number: str = "") -> None:
     """Show the next take of the last reply, or of the one that you reply to.
 

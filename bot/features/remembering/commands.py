@@ -57,7 +57,7 @@ async def memory(request: Request, strategy: str = "") -> Notice:
     chosen = request.setup.strategy(request.persona)
     if RULES[chosen].summarised and request.state.conversation:
         summaries.ask_for(request.tx, request.state.conversation, request.persona.id, request.author.id)
-    return Notice(tr("Memory is now {strategy}: {about}.", strategy=chosen, about=tr(RULES[chosen].about)))
+    return Notice(tr("Memory is now {strategy}: {about}.", strategy=chosen, about=RULES[chosen].about))
 
 
 async def _describe_memory(request: Request) -> Notice:
@@ -68,7 +68,7 @@ async def _describe_memory(request: Request) -> Notice:
     )
     used = min(budget, sum(models.count(turn.line) for turn in view.turns) + models.count(view.summary))
     lines = [
-        tr("Memory: {strategy} ({about}).", strategy=strategy, about=tr(RULES[strategy].about))
+        tr("Memory: {strategy} ({about}).", strategy=strategy, about=RULES[strategy].about)
         + " "
         + tr("Long-term recall is on." if request.state.recall else "Long-term recall is off."),
         tr_count(

@@ -1,6 +1,6 @@
 """/why: what went into a reply."""
 
-from greenroom.bot.base.language import tr, tr_count
+from greenroom.bot.base.language import tr, tr_count, translatable
 from greenroom.bot.base.messages import Notice, UserError
 from greenroom.bot.base.text import shorten
 from greenroom.bot.features.remembering.commands import dated
@@ -8,6 +8,9 @@ from greenroom.bot.memory import traces
 from greenroom.bot.memory.traces import Trace
 from greenroom.bot.memory.turns import Turn
 from greenroom.bot.reply import Request, command
+
+# Stored as the model was shown them. Any other title is a file's or a page's own.
+OWN_SOURCES = (translatable("Calculator"), translatable("Image prompt"), translatable("Research notes"))
 
 
 @command("Memory", menu="help", lane="quick", private=True)
@@ -79,7 +82,9 @@ async def _for_anyone(request: Request, trace: Trace) -> list[str]:
         {
             tr("Notes:"): dated(request, await transcript.get(request.reach, trace.notes), 120),
             tr("Recalled:"): dated(request, await transcript.get(request.reach, sorted(trace.recalled)), 120),
-            tr("Sources:"): [f"[{number}] {source}" for number, source in enumerate(trace.sources, 1)],
+            tr("Sources:"): [
+                f"[{number}] {tr(one) if one in OWN_SOURCES else one}" for number, one in enumerate(trace.sources, 1)
+            ],
             tr("Work:"): [trace.work] if trace.work else [],
         }
     )

@@ -89,15 +89,17 @@ class Schedule:
     def __str__(self) -> str:
         days, times = listed([tr(_EACH_WEEK[day]) for day in self.days]), listed(list(map(clock, self.times)))
         hours, minutes = divmod(self.every_minutes, 60)
-        if minutes:
-            often = tr_count("every minute", "every {count} minutes", self.every_minutes)
+        if self.every_minutes in (1, 60):  # a plural's first form is not for 1 alone in every language
+            often = tr("every minute" if minutes else "every hour")
+        elif minutes:
+            often = tr_count("every {count} minute", "every {count} minutes", self.every_minutes)
         elif hours:
-            often = tr_count("every hour", "every {count} hours", hours)
+            often = tr_count("every {count} hour", "every {count} hours", hours)
         else:
-            often = tr_count("every day", "every {count} days", self.every_days)
+            often = tr_count("every {count} day", "every {count} days", self.every_days)
         if self.every_minutes:
             return tr("{often} on {days}", often=often, days=days) if days else often
-        if not days and self.every_days == 1:  # a language with no singular would say "every 1 day"
+        if not days and self.every_days == 1:
             return tr("every day at {times}", times=times)
         if not days:
             return tr("{often} at {times}", often=often, times=times)
