@@ -35,6 +35,9 @@ async def test_no_command_shows_english_under_a_pseudo_locale(greenroom):
     nodes = (node for _, tree in sources() for node in ast.walk(tree))
     code = "\n".join(node.value for node in nodes if isinstance(node, ast.Constant) and isinstance(node.value, str))
     quoted = " ".join([*examples.values(), *(str(persona) for persona in greenroom.services.personas.all())])
+    quoted += " Telegram Desktop"
+    # A setting and its value are typed in English, and so are shown in it.
+    keywords = set(re.findall(r"`(\w+)`", next(one.details for one in menu() if one.name == "settings")))
     left = set()
     for actor, place in ((ana, None), (ben, "hall")):
         await actor.says("Juniper, hello", place, locale="ko")
@@ -42,6 +45,7 @@ async def test_no_command_shows_english_under_a_pseudo_locale(greenroom):
             for post in (await actor.says(text.strip(), place, locale="ko")).posts:
                 shown = "\n".join([post.notice.text, *(button.label for button in post.notice.buttons)])
                 phrases = re.findall(r"(?<![\w/])[A-Za-z]+(?: [A-Za-z']+)+", shown)
+                phrases = [phrase for phrase in phrases if not keywords.issuperset(phrase.split())]
                 left |= {(text, phrase) for phrase in phrases if phrase in code and phrase not in quoted}
     assert not left, sorted(left)
 
