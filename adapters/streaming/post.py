@@ -200,10 +200,11 @@ class StreamedPost:
             if (found := await self._out.find(self._unconfirmed)) and found not in self._ids:
                 self._ids.append(found)
             self._unconfirmed = ""
+            await self._record(settles_doubt=True)  # or each replay would search again, and fall further behind
         await self._record()
 
-    async def _record(self) -> None:
-        if self._ids != self._recorded:
+    async def _record(self, settles_doubt: bool = False) -> None:
+        if settles_doubt or self._ids != self._recorded:
             await self._journal.record(list(self._ids))
             self._recorded = list(self._ids)
 

@@ -18,6 +18,7 @@ REPLACE = """
 local at = redis.call('LPOS', KEYS[1], ARGV[1])
 if at then redis.call('LSET', KEYS[1], at, ARGV[2]) end
 """
+KEEP_ALIVE = "for _, key in ipairs(KEYS) do redis.call('EXPIRE', key, ARGV[1]) end"
 
 
 def add(tx: Transaction, line: Turn, waiting: Sequence[Turn]) -> None:
@@ -25,8 +26,8 @@ def add(tx: Transaction, line: Turn, waiting: Sequence[Turn]) -> None:
     remove(tx, [old for old in waiting if _is_stale(old)])
     tx.rpush(LINES(line.chat), pack(line)).ltrim(LINES(line.chat), -MOST_LINES, -1).expire(LINES(line.chat), SECONDS)
     tx.sadd(CHATS_OF(line.author), line.chat)
-    for author in {one.author for one in (*waiting, line)}:
-        tx.expire(CHATS_OF(author), SECONDS)
+    authors = {one.author for one in (*waiting, line)}
+    tx.eval(KEEP_ALIVE, len(authors), *map(CHATS_OF, authors), SECONDS)
 
 
 def _is_stale(line: Turn) -> bool:

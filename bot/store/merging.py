@@ -9,6 +9,7 @@ from collections.abc import Sequence
 from contextlib import suppress
 from typing import Any, NamedTuple
 
+from hiredis import pack_command
 from redis.asyncio import Redis
 from redis.asyncio.client import Pipeline
 from redis.asyncio.connection import AbstractConnection
@@ -26,7 +27,7 @@ def _goes_apart(words: Sequence[Any], options: dict[str, Any]) -> bool:
 
 
 class _Errand(NamedTuple):
-    packed: list[bytes]
+    packed: bytes
     commands: int
     answers: asyncio.Future[list[Any]]
 
@@ -55,7 +56,8 @@ class MergingRedis(Redis):
 
     def exchange(self, commands: Sequence[Sequence[Any]]) -> asyncio.Future[list[Any]]:
         """Redis's bare answers, errors among them. Nobody else's commands come between these."""
-        errand = _Errand(self._line.pack_commands(commands), len(commands), asyncio.get_running_loop().create_future())
+        packed = b"".join([pack_command((*name.split(), *words)) for name, *words in commands])
+        errand = _Errand(packed, len(commands), asyncio.get_running_loop().create_future())
         self._waiting.append(errand)
         if not self._carrier or self._carrier.done():
             self._carrier = asyncio.create_task(self._carry())
@@ -87,7 +89,7 @@ class MergingRedis(Redis):
     async def _round_trip(self, errands: list[_Errand]) -> None:
         await self.connection_pool.ensure_connection(self._line)
         wanted = [errand for errand in errands if not errand.answers.cancelled()]
-        await self._line.send_packed_command([piece for errand in wanted for piece in errand.packed])
+        await self._line.send_packed_command([errand.packed for errand in wanted])
         for errand in wanted:
             answers = []
             for _ in range(errand.commands):

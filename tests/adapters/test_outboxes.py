@@ -155,6 +155,8 @@ async def test_telegram_takes_no_other_message_for_one_that_was_never_sent(tmp_p
         await out.post(Journal(), SAGE).finish("An answer from before the restart")
         adapter._api.numbering = Numbering()
 
+        await out.post(journal, SAGE).discard()
+        assert not journal.intent  # so no later replay searches again
         await out.post(journal, SAGE).finish("A new one")
         assert [(post.text, post.buttons) for post in platform.answers(sent)] == [
             ("An answer from before the restart", {}),

@@ -1,7 +1,6 @@
 """Starting the real process: what goes wrong, webhooks, shards, and small runs of the load test."""
 
 import socket
-from argparse import Namespace
 from dataclasses import replace
 
 import aiohttp
@@ -13,7 +12,7 @@ from greenroom.bot.base.settings import Settings
 from greenroom.bot.store.redis_server import private_redis
 from rig.discord_api import Discord
 from rig.discord_gateway import MESSAGE_CONTENT
-from rig.load import Load
+from rig.load import Load, parse
 from rig.model import Model
 from rig.telegram import Telegram
 from tests.adapters.support import answer, greenroom, soon
@@ -102,9 +101,9 @@ async def test_two_processes_each_serve_their_own_shard(tmp_path):
 
 @pytest.mark.parametrize("name", ["telegram", "discord"])
 async def test_under_load_with_faults_bursts_flood_and_a_crash_nothing_goes_astray(name):
-    options = Namespace(platform=name, chats=4, messages=9, burst=3, tokens=30, first_token=0.1, rate=100, think=0.1)
+    flags = f"--platform {name} --chats 4 --messages 9 --burst 3 --tokens 30 --first-token 0.1 --rate 100 --think 0.1"
     # In groups, because Discord never delivers a first-ever direct message that was sent while the bot was down.
-    vars(options).update(groups=True, chatter=0, kill=True, faults=True, timeout=60, deadline=150, drain=0.5)
+    options = parse(f"{flags} --groups --kill --faults --timeout 60 --deadline 150 --drain 0.5".split())
     stand_ins = {"telegram": Telegram(flood=(20, 60)), "discord": Discord(flood=(5, 5))}
     async with greenroom([name], model=Model(first_token=0.1, rate=100), **stand_ins) as rig:
         report = await Load(rig, options).run()
