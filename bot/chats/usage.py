@@ -200,6 +200,13 @@ class Usage:
             await self._read(back, kind, found)
         return found
 
+    async def overall_by_day(self, days: int) -> dict[date, Spent]:
+        read = self._redis.pipeline(transaction=False)
+        for back in range(days):
+            read.hmget(self._day(back), [f"all all {measure}" for measure in vars(Spent())])
+        rows = enumerate(await read.execute())
+        return {self._date(back): Spent(*(int(amount or 0) for amount in row)) for back, row in rows}
+
     async def by_day(self, days: int, kind: str) -> dict[date, Figures]:
         return {self._date(back): await self._read(back, kind, _no_figures()) for back in range(days)}
 

@@ -1,9 +1,11 @@
 """What was spent over time, by name."""
 
+import asyncio
 from collections import defaultdict
 from collections.abc import Sequence
 from dataclasses import astuple, dataclass, field
 from datetime import date
+from operator import attrgetter
 from typing import Literal
 
 from greenroom.bot.chats.access import OPERATOR
@@ -16,6 +18,7 @@ Kind = Literal["persona", "model", "space", "person"]
 Who = tuple[str, str]  # a name, and the id to show with it if there is one
 
 UNASSIGNED: Who = "Not assigned", ""  # background work, and people who have since been forgotten
+_measures = attrgetter(*vars(Spent()))
 
 
 @dataclass
@@ -30,27 +33,27 @@ class Series:
 
 
 def summed(amounts: Sequence[Spent]) -> Spent:
-    return Spent(*(sum(getattr(one, measure) for one in amounts) for measure in vars(Spent())))
+    return Spent(*map(sum, zip(*map(_measures, amounts), strict=True)))
 
 
 async def spending(services: Services, kind: Kind, days: int) -> tuple[Series, list[Series]]:
     """Everything, oldest day first and with no day left out, and its shares, which add up to it."""
-    whole = {day: found["all"]["all"] for day, found in (await services.usage.by_day(days, "all")).items()}
+    whole = await services.usage.overall_by_day(days)
     daily = {day: found[kind] for day, found in (await services.usage.by_day(days, kind)).items()}
     names = await _names(services, kind, sorted({id for found in daily.values() for id in found}), days)
-    shares: dict[Who, dict[date, list[Spent]]] = defaultdict(lambda: defaultdict(list))
+    shares: dict[Who, dict[date, Spent]] = defaultdict(dict)
     for day, found in daily.items():
         for id, spent in found.items():
-            shares[names[id]][day].append(spent)
+            share = shares[names[id]]
+            share[day] = summed([share[day], spent]) if day in share else spent
         assigned = astuple(summed(list(found.values())))
-        rest = Spent(*(max(0, all - some) for all, some in zip(astuple(whole[day]), assigned, strict=True)))
+        rest = Spent(
+            *(max(0, all - some) for all, some in zip(astuple(whole.get(day, Spent())), assigned, strict=True))
+        )
         if rest.calls:
-            shares[UNASSIGNED][day].append(rest)
-    series = [
-        Series(*who, {day: parts[0] if len(parts) == 1 else summed(parts) for day, parts in by_day.items()})
-        for who, by_day in shares.items()
-    ]
-    return Series("All", days=dict(sorted(whole.items()))), series
+            shares[UNASSIGNED][day] = rest
+        await asyncio.sleep(0)  # chats go on
+    return Series("All", days=dict(sorted(whole.items()))), [Series(*who, by_day) for who, by_day in shares.items()]
 
 
 async def _names(services: Services, kind: Kind, ids: Sequence[str], days: int) -> dict[str, Who]:
@@ -61,9 +64,11 @@ async def _names(services: Services, kind: Kind, ids: Sequence[str], days: int) 
         return {id: (people[id], id) if id in people else (id, "") for id in ids}
     groups = await groups_named(services)
     if kind == "space":  # a private chat's space is its person
-        private = (await services.usage.totals(days, "person"))["person"] if set(ids) - groups.keys() else {}
+        private = set(await people_named(services, ids))
+        if set(ids) - private - groups.keys():  # someone whose name was erased
+            private.update((await services.usage.totals(days, "person"))["person"])
         named = {id: (groups[id], id) if groups.get(id) else (id, "") for id in ids}
-        return named | dict.fromkeys(private.keys() - groups.keys(), ("Private chats", ""))
+        return named | dict.fromkeys(private - groups.keys(), ("Private chats", ""))
     # A persona that someone made in their private chat is theirs, and so is its name.
     own, _ = await accounts_and_chats(services, OPERATOR)
     personas = await personas_named(services, ids, [*groups, *own])
