@@ -4,7 +4,7 @@ import re
 from collections.abc import Iterable, Mapping, Sequence
 
 from greenroom.bot.base.messages import Chat, UserError
-from greenroom.bot.base.text import fold, listed
+from greenroom.bot.base.text import fold, listed, shorten
 from greenroom.bot.chats.access import OPERATOR
 from greenroom.bot.chats.state import KNOWN
 from greenroom.bot.chats.usage import NAMES
@@ -12,6 +12,8 @@ from greenroom.bot.personas.made import MADE
 from greenroom.bot.personas.schema import Persona
 from greenroom.bot.reply.services import Services
 from greenroom.bot.store import unpack
+
+NAME = 48  # characters of a place's name in a label
 
 
 async def people_named(services: Services, accounts: Sequence[str]) -> dict[str, str]:
@@ -45,9 +47,9 @@ def chat_label(chat: Chat, people: Mapping[str, str], own: bool) -> str:
     if chat.private:
         return people.get(chat.space, chat.space)
     if chat.name:
-        return f"{chat.space_name or chat.space} #{chat.name}"
+        return f"{shorten(chat.space_name or chat.space, NAME)} #{shorten(chat.name, NAME)}"
     within = chat.id.removeprefix(chat.space).lstrip(":")
-    return " · ".join(filter(None, [chat.space_name, within])) if chat.space_name else chat.id
+    return " · ".join(filter(None, [shorten(chat.space_name, NAME), within])) if chat.space_name else chat.id
 
 
 async def everyone_named(services: Services) -> dict[str, str]:

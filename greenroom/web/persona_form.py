@@ -1,6 +1,7 @@
 """A persona as a form, and back. The controls follow from the schema, so a new key has one at once."""
 
 import json
+import re
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
 from functools import cache
@@ -183,6 +184,12 @@ def _pairs(typed: Mapping[str, str], name: str) -> dict[str, str]:
         if key:
             pairs[key] = text
     return pairs
+
+
+def place_of(name: str) -> str:
+    """A field's name in words, for an error that is not shown beside it."""
+    rows_counted = re.sub(r"\.entries\.(\d{1,8})", lambda row: f" entry {int(row[1]) + 1}", name)
+    return _sentence(rows_counted.replace(".", ", ").replace("_", " "))
 
 
 def _sentence(reason: str) -> str:

@@ -28,7 +28,7 @@ async def conversation(request: web.Request) -> web.Response:
         partial(erasing.conversation, services, number),
         title="Erase this conversation?",
         what=f"“{await conversations.title_of(services, stored, talk)}”, in {stored.label}",
-        also="The replies include any elsewhere that repeat it. Its summaries and pictures go too; files stay.",
+        also="That counts replies in other chats that repeat it. Its summaries and pictures go too; files stay.",
         back=f"/memory/conversations/{number}",
         then=place if stored.talks[1:] or stored.files else "/memory",
     )
@@ -44,7 +44,7 @@ async def chat(request: web.Request) -> web.Response:
         partial(erasing.chat, services_of(request), stored.chat),
         title="Erase this chat?",
         what=f"The private chat of {stored.label}" if others else stored.label,
-        also="The replies include any elsewhere that repeat it. Its threads, reminders and settings go too.",
+        also="That counts replies in other chats that repeat it. Its threads, reminders and settings go too.",
         back=_place(stored.chat.id) if stored.readable else "/memory",
         wider=f"{_place(stored.chat.id)}/erase-person" if others else "",
     )
@@ -58,7 +58,7 @@ async def person(request: web.Request) -> web.Response:
     return await _ask_or_erase(
         request,
         partial(erasing.person, services_of(request), stored.chat.space),
-        title="Erase everything of this person's?",
+        title="Erase all of this person's data?",
         what=f"{stored.label} ({stored.chat.space}), in every chat",
         also="As with their own /forget me, their reminders, personas and any linked account's data go too.",
         back="/memory",

@@ -44,7 +44,7 @@ async def files(request: web.Request) -> web.Response:
         busy=bool(reading) or len(receipts) < len(sent),
         receipts=receipts,
         paging=paging,
-        formats=FORMATS,
+        formats=FORMATS.removeprefix("I read "),
         megabytes=MAX_BYTES // MEGABYTE,
     )
 

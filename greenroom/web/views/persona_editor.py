@@ -177,7 +177,7 @@ async def try_out(request: web.Request) -> web.Response:
     services, (_, opened, before), form = services_of(request), await _opened(request), await Typed.read(request)
     if not (draft := await _draft(opened, before, form)):
         name, reason = next(iter(form.errors.items()))
-        raise UserError(f"The draft has a fault in {name}. {reason}")
+        raise UserError(f"{persona_form.place_of(name)}: {reason}" if name else reason)
     draft = draft.model_copy(update={"id": draft.id or "draft"})
     try:
         talk = [] if form["try_again"] else TALK.validate_json(form["try_talk"] or "[]")

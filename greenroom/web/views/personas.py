@@ -1,6 +1,7 @@
 """The gallery of the operator's personas, with import and export."""
 
 import asyncio
+from datetime import UTC, datetime
 
 from aiohttp import web
 
@@ -13,7 +14,9 @@ from greenroom.bot.features.cast.cards.reading import read_file
 from greenroom.bot.features.cast.cards.saving import Folder, Opened
 from greenroom.bot.features.cast.cards.writing import write_file
 from greenroom.bot.features.cast.characters import SHAPES
+from greenroom.bot.personas import macros
 from greenroom.bot.personas.made import STAMP
+from greenroom.bot.personas.schema import Persona
 from greenroom.web.forms import Paging, Typed
 from greenroom.web.rendering import download, redirect, render
 from greenroom.web.state import services_of
@@ -21,6 +24,7 @@ from greenroom.web.state import services_of
 routes = web.RouteTableDef()
 
 FILE = r"/personas/{file:[^/]+\.(?i:ya?ml)}"
+BLURB = 1000
 
 
 def folder_of(request: web.Request) -> Folder:
@@ -52,11 +56,18 @@ def _gallery(request: web.Request, form: Typed, receipts: list[tuple[bool, list[
         folder=folder,
         files=files,
         default=default,
+        blurb=_blurb,
         problems=personas.problems,
         paging=Paging.of(request, len(files), 24),
         form=form,
         receipts=receipts,
     )
+
+
+def _blurb(persona: Persona) -> str:
+    """A card has no line for lists, and its instructions are full of macros."""
+    words = persona.description or persona.instructions[:BLURB]
+    return macros.expand(words, char=persona.name, user="User", now=datetime.now(UTC), seed=persona.id)
 
 
 @routes.post("/personas")
