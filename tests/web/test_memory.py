@@ -1,48 +1,18 @@
 import asyncio
 import json
 import re
-from time import time
 
 from playwright.async_api import expect
-from yarl import URL
 
 from greenroom.bot.chats.access import OPERATOR
 from greenroom.bot.features.documents import library
 from greenroom.bot.index.state import read_state
 from greenroom.bot.memory.audiences import LINKS
-from greenroom.bot.memory.turns import Conversation, Turn
 from tests.scan import holding
-from tests.web.forms import fields_of
+from tests.web.forms import crawl, put
 from tests.web.support import PHONE, accessible
 
 SECRETS = ("zqwords", "zqreply", "zqnote", "zqfile", "zqtext", "zqpersona", "zqtitle", "zqimported", "zqadmin")
-
-
-async def put(greenroom, chat, private, texts, title=""):
-    """A conversation as an import leaves it: no message has come from its chat."""
-    transcript, tx = greenroom.services.transcript, greenroom.services.redis.pipeline()
-    number = await transcript.begin(tx, Conversation(0, chat, time(), title))
-    ids = await transcript.reserve(number, len(texts))
-    said = zip(ids, texts, strict=True)
-    transcript.put(tx, [Turn(id, chat, private, "test:77", "Cy", text, time(), ("juniper",)) for id, text in said])
-    await tx.execute()
-    return number
-
-
-async def crawl(visitor, starts):
-    """Every page and download that links and searches lead to, by address."""
-    pages, waiting = {}, list(starts)
-    while waiting:
-        if (address := waiting.pop()) in pages:
-            continue
-        pages[address] = seen = await visitor.request("GET", address)
-        if "text/html" in seen.headers["Content-Type"]:
-            links = [link["href"].partition("#")[0] for link in seen.html.select("main a[href^='/']")]
-            for form in seen.html.select("main form[role=search]"):
-                typed = fields_of(form) | {form.select_one("[type=search]")["name"]: "plum"}
-                links.append(str(URL(form["action"]).with_fragment(None).with_query(typed)))
-            waiting += [link for link in links if link.startswith(("/memory", "/usage", "/personas"))]
-    return pages
 
 
 async def test_other_peoples_private_chats_are_counted_and_erased_but_never_read(greenroom, visitor):

@@ -14,7 +14,7 @@ from greenroom.workers.runner import DOCKET_PREFIX
 from tests.features.cast.samples import WORLD, as_json, as_png, card, colour_of, picture
 from tests.scan import contents
 from tests.web.forms import error_at, fields_of
-from tests.web.support import PHONE, accessible
+from tests.web.support import PHONE, accessible, submitted
 
 BRACK = """\
 # Brack works the quay.
@@ -232,3 +232,14 @@ async def test_in_a_browser_a_card_is_dropped_and_a_draft_is_tried_then_saved(gr
     await page.get_by_role("button", name="Save").click()
     await expect(page.get_by_text("Saved.")).to_be_visible()
     assert [entry.name for entry in read(own / "brack.yaml").lore.entries] == ["", "Pearls"]
+
+
+async def test_a_try_out_names_the_fault_in_a_draft_and_knows_nothing_of_the_operators_chat(greenroom, visitor):
+    await submitted(visitor, "/remember My heron is called Stilt")
+    draft = fields_of((await visitor.get("/personas/juniper.yaml")).html.select_one("#editor"))
+    wrong = await visitor.post("/personas/juniper.yaml/try", **draft | {"lore.entries.0.keys": "tide"}, try_words="Hi")
+    assert wrong.status == 400 and "Lore entry 1, content: It is needed" in wrong.text
+    begun = await visitor.post("/personas/juniper.yaml/try", **draft | {"greeting": "I am {{char}}."}, try_again="yes")
+    assert "I am Juniper." in begun.text
+    await visitor.post("/personas/juniper.yaml/try", **draft | fields_of(begun.html), try_words="And my heron?")
+    assert "I am Juniper." in greenroom.model.last_prompt and "Stilt" not in greenroom.model.last_prompt
