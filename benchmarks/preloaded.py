@@ -10,7 +10,7 @@ from greenroom.cli import build_app
 for module in (
     *("greenroom.serve", "greenroom.adapters.discord.adapter", "greenroom.adapters.telegram.adapter", "docket"),
     *("greenroom.bot.models.server", "greenroom.bot.index.edge", "greenroom.bot.index.local_model", "onnxruntime"),
-    *("fastembed", "genai_prices.data", "uvloop"),
+    *("genai_prices.data", "uvloop"),
 ):
     import_module(module)
 features()

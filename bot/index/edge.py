@@ -11,6 +11,7 @@ from typing import Any
 
 import qdrant_edge as edge
 
+from greenroom.bot.base.heap import trim_heap
 from greenroom.bot.index.edge_seal import NO_GRAPH, OPTIMISERS, copy_folder, seal
 from greenroom.bot.index.vectors import EVERYTHING, SPARSE, Hit, IndexDown, Point, Scope, Search, hit_of
 
@@ -158,6 +159,7 @@ class EdgeVectors:
             _close(old)
             with _failing_as_down():
                 await self._use(copy, path, self._generation, self._unsealed)
+            await asyncio.to_thread(trim_heap)
 
     async def _copy_points(self, old: Any, copy: Any) -> int:
         offset, copied = None, 0

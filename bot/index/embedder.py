@@ -17,6 +17,7 @@ import regex
 from cachetools import TTLCache
 from numpy.typing import NDArray
 
+from greenroom.bot.base.heap import trim_heap
 from greenroom.bot.base.settings import Settings
 from greenroom.bot.base.tasks import load_in_thread
 from greenroom.bot.base.text import shorten
@@ -174,6 +175,7 @@ class Embedder:
             log.info("The embedder %s works now, and is catching up.", self.name)
         self.problem = ""
         self.loads += 1
+        trim_heap()
 
     async def _open(self) -> str:
         name = self.name.removeprefix("openai:")

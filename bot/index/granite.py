@@ -18,16 +18,17 @@ from typing import Any
 from weakref import finalize
 
 import numpy as np
-import onnxruntime
 from huggingface_hub.constants import HF_ASSETS_CACHE
 from numpy.typing import NDArray
 from sentencepiece import SentencePieceProcessor
+
+from greenroom.bot.index.onnx_model import MOST_PASSES, open_session
 
 Floats = NDArray[np.float32]
 
 FIRST, UNKNOWN, LAST = 0, 3, 2  # the model's own tokens; SentencePiece's others are each one lower than the model's
 FIRST_POSITION = 2
-MOST_TOKENS, MOST_PASSES = 382, 4
+MOST_TOKENS = 382
 GRAPH_VERSION = 1  # raise it with any change to `granite_graph`
 
 
@@ -80,7 +81,7 @@ class Weights:
 
 def _open_graph(folder: Path, kept: Path) -> Any:
     with suppress(Exception):  # missing or damaged; onnxruntime's errors have no narrower common class
-        return _session(kept.read_bytes())
+        return open_session(kept)
     # In a child process, so that neither the time nor the memory that it takes falls on the bot.
     command = [sys.executable, "-P", "-m", "greenroom.bot.index.granite_graph", str(folder)]
     made = subprocess.run(command, capture_output=True, stdin=subprocess.DEVNULL, check=False)
@@ -90,16 +91,5 @@ def _open_graph(folder: Path, kept: Path) -> Any:
     with suppress(OSError):  # with a cache that is read-only, each start converts it
         kept.parent.mkdir(parents=True, exist_ok=True)
         (draft := kept.with_suffix(f".{token_hex(4)}")).write_bytes(made.stdout)
-        draft.replace(kept)
-    return _session(made.stdout)
-
-
-def _session(graph: bytes) -> Any:
-    options = onnxruntime.SessionOptions()
-    # One thread, so there is no pool to spin; no arena, so a long text leaves no memory behind.
-    options.intra_op_num_threads = options.inter_op_num_threads = 1
-    options.enable_cpu_mem_arena = options.enable_mem_pattern = False
-    # That fusion's kernel takes four times as long as the two that it replaces.
-    return onnxruntime.InferenceSession(
-        graph, options, providers=["CPUExecutionProvider"], disabled_optimizers={"SkipLayerNormFusion"}
-    )
+        return open_session(draft.replace(kept))
+    return open_session(made.stdout)

@@ -1,13 +1,12 @@
-"""An embedding model on this machine: the default one, or any other through fastembed."""
+"""An embedding model on this machine: the default one, any in ONNX, or one that fastembed lists."""
 
-import json
 import os
 import threading
 from collections.abc import Sequence
 from functools import cache
 from hashlib import blake2b
 from pathlib import Path
-from typing import Any, Protocol, cast
+from typing import Any, Protocol
 
 import numpy as np
 from numpy.typing import NDArray
@@ -32,53 +31,76 @@ class LocalModel(Protocol):
 
 class FastEmbedded:
     def __init__(self, name: str) -> None:
-        os.environ.setdefault("TOKENIZERS_PARALLELISM", "false")
         from fastembed import TextEmbedding
         from huggingface_hub.constants import HF_HUB_CACHE
         from loguru import logger
 
         logger.disable("fastembed")  # it would write past our log, at every try; its failures are raised too
-        listed = {model["model"].lower() for model in TextEmbedding.list_supported_models()}
-        options: dict[str, Any] = {}
         self.identity = name.lower()
-        if is_folder(name) or name.lower() not in listed:
-            folder = Path(name).expanduser() if is_folder(name) else download(name)
-            self.identity = _register(folder, listed)
-            options["specific_model_path"] = str(folder)
         # One thread, so there is no pool to spin; no arena, so a long text leaves no memory behind.
-        self._model = TextEmbedding(self.identity, HF_HUB_CACHE, threads=1, enable_cpu_mem_arena=False, **options)
-        if name == SMALL_ENGLISH:
-            cast(Any, self._model.model).tokenizer.enable_truncation(SMALL_ENGLISH_TOKENS)
-        # The E5 family was trained with these prefixes, and fastembed does not add them.
-        self._prefixes = ("query: ", "passage: ") if "e5-" in Path(name).name.lower() else ("", "")
+        self._model = TextEmbedding(self.identity, HF_HUB_CACHE, threads=1, enable_cpu_mem_arena=False)
 
     def embed(self, texts: Sequence[str], questions: bool) -> NDArray[np.float32]:
         """Safe in several threads at once. fastembed sorts the texts by length before it batches them."""
         encode = self._model.query_embed if questions else self._model.passage_embed
-        prefix = self._prefixes[not questions]
         rows: dict[str, Any] = {}
         for size, long in ((BATCH, False), (1, True)):
             if group := [text for text in texts if (len(text) > LONG) == long]:
-                rows |= dict(zip(group, encode([prefix + text for text in group], batch_size=size), strict=True))
+                rows |= dict(zip(group, encode(group, batch_size=size), strict=True))
         return np.array([rows[text] for text in texts], dtype=np.float32)
+
+
+class Prefixed:
+    """The E5 family was trained with these prefixes, and nothing in its files says so."""
+
+    def __init__(self, model: LocalModel) -> None:
+        self.identity, self._model = model.identity, model
+
+    def embed(self, texts: Sequence[str], questions: bool) -> NDArray[np.float32]:
+        return self._model.embed([f"{'query' if questions else 'passage'}: {text}" for text in texts], questions)
 
 
 def load(name: str) -> LocalModel:
     """Slow, and may download. A named model is loaded once in a process; a folder's files may change."""
     os.environ["ORT_DISABLE_TELEMETRY"] = "1"
     os.environ.setdefault("HF_HUB_DISABLE_TELEMETRY", "1")
+    os.environ.setdefault("TOKENIZERS_PARALLELISM", "false")
     open_model = _open if is_folder(name) else _open_once
     with _loading:
         return open_model(name)
 
 
 def _open(name: str) -> LocalModel:
-    if not _is_granite(name):
-        return FastEmbedded(name)
-    from greenroom.bot.index.granite import Granite
+    if _is_granite(name):
+        from greenroom.bot.index.granite import Granite
 
-    folder = Path(name).expanduser() if is_folder(name) else download(DEFAULT)
-    return Granite(folder, _fingerprint(folder / "model.safetensors"))
+        folder = _folder(name if is_folder(name) else DEFAULT)
+        return Granite(folder, _fingerprint(folder / "model.safetensors"))
+    model = FastEmbedded(name) if _is_listed(name) else _open_onnx(name)
+    return Prefixed(model) if "e5-" in Path(name).name.lower() else model
+
+
+def _open_onnx(name: str) -> LocalModel:
+    from greenroom.bot.index.onnx_model import MOST_TOKENS, OnnxModel
+
+    folder = _folder(name)
+    graph = next((folder / file for file in MODEL_FILES if (folder / file).is_file()), None)
+    if graph is None:
+        raise ValueError("the folder has no model.onnx" if folder.is_dir() else "there is no such folder")
+    return OnnxModel(folder, graph, _fingerprint(graph), SMALL_ENGLISH_TOKENS if name == SMALL_ENGLISH else MOST_TOKENS)
+
+
+def _is_listed(name: str) -> bool:
+    """fastembed is not asked where the answer is known: importing it takes 13 MiB."""
+    if is_folder(name) or name == SMALL_ENGLISH:
+        return False
+    from fastembed import TextEmbedding
+
+    return name.lower() in {model["model"].lower() for model in TextEmbedding.list_supported_models()}
+
+
+def _folder(name: str) -> Path:
+    return Path(name).expanduser() if is_folder(name) else download(name)
 
 
 _open_once = cache(_open)
@@ -122,24 +144,6 @@ def _file_sets(repository: str) -> list[tuple[list[str], list[str]]]:
     optional = ["config.json", "special_tokens_map.json", "1_Pooling/*"]
     models = [file for file in MODEL_FILES if "/" in file]
     return [([file, "tokenizer.json", "tokenizer_config.json"], [*optional, f"{file}*"]) for file in models]
-
-
-def _register(folder: Path, listed: set[str]) -> str:
-    """Tell fastembed of the model, under a name that changes with its weights."""
-    from fastembed import TextEmbedding
-    from fastembed.common.model_description import ModelSource, PoolingType
-
-    model_file = next((file for file in MODEL_FILES if (folder / file).is_file()), None)
-    if model_file is None:
-        raise ValueError("the folder has no model.onnx" if folder.is_dir() else "there is no such folder")
-    pooling_file = folder / "1_Pooling" / "config.json"
-    pooling = json.loads(pooling_file.read_bytes()) if pooling_file.is_file() else {}
-    kind = PoolingType.CLS if pooling.get("pooling_mode_cls_token") else PoolingType.MEAN
-    name = f"greenroom/{_fingerprint(folder / model_file)}-{kind.name.lower()}"
-    if name not in listed:
-        # The size is only a description: the real one is read from the first vector.
-        TextEmbedding.add_custom_model(name, kind, True, ModelSource(hf=name), dim=0, model_file=model_file)
-    return name
 
 
 def _fingerprint(path: Path) -> str:

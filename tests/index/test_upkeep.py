@@ -7,6 +7,7 @@ import shutil
 from dataclasses import replace
 from time import time
 
+import numpy as np
 import pytest
 from aiohttp import web
 
@@ -421,3 +422,11 @@ async def test_the_default_model_converts_a_damaged_graph_again_and_outlasts_an_
     converted = await load_in_thread(lambda: local_model.load(str(folder)))
     assert (converted.embed([BOAT], False) == usual.embed([BOAT], False)).all()
     assert kept.stat().st_size > 1_000_000 and not races
+
+
+@pytest.mark.parametrize("name", [local_model.DEFAULT, local_model.SMALL_ENGLISH])
+def test_words_beyond_a_models_token_limit_still_count(name):
+    start, ends = " ".join(FILLER * 2), (" ".join([BOAT] * 20), " ".join(["My cat sleeps on the sofa all day."] * 20))
+    rows = local_model.load(name).embed([f"{start} {end}" for end in ends] + [ASKED], False)
+    about_boat, about_cat, asked = rows / np.linalg.norm(rows, axis=1, keepdims=True)
+    assert about_boat @ asked > about_cat @ asked + 0.03
