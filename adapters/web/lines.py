@@ -1,9 +1,9 @@
 """What the Chat page shows: the transcript's turns, with the board's posts and the drafts among them."""
 
-import heapq
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
 from functools import lru_cache
+from itertools import accumulate
 from typing import Literal
 
 from greenroom.adapters.web.outbox import echo
@@ -12,12 +12,13 @@ from greenroom.bot.base.messages import Message
 from greenroom.bot.chats.usage import price
 from greenroom.bot.features.console import board
 from greenroom.bot.features.console.board import Posted
-from greenroom.bot.memory import traces
+from greenroom.bot.memory import takes, traces
 from greenroom.bot.memory.photos import PHOTO
 from greenroom.bot.memory.transcript import TURNS_IN
 from greenroom.bot.memory.turns import Turn
 from greenroom.bot.models.helper import Completion
 from greenroom.bot.reply import Request, Services
+from greenroom.bot.reply.posting import footer_of
 
 HEARD = "🎙 "  # begins the notice that repeats a voice note, which the page shows as a turn
 
@@ -42,6 +43,7 @@ class Line:
     messages: tuple[str, ...] = ()
     photos: tuple[str, ...] = ()
     cost: Cost | None = None
+    take: str = ""  # such as 2/3, if there are several
     speakable: bool = False
     draft: bool = False
 
@@ -69,7 +71,10 @@ class Snapshot:
                 under_way.append((order[post.answers], post.at, line))
             elif (place := place_of.get(post.answers)) is None or post.text != HEARD + turns[place].words:
                 settled.append(line)
-        earlier = heapq.merge(turns, sorted(settled, key=lambda line: line.at), key=lambda line: line.at)
+        # A reply that was changed has a new time and its old place, so no turn counts as later than the next.
+        times = [*accumulate((line.at for line in reversed(turns)), min)][::-1]
+        timed = [*zip(times, turns, strict=True), *((line.at, line) for line in settled)]
+        earlier = [line for _, line in sorted(timed, key=lambda entry: entry[0])]
         return [*earlier, *(line for *_, line in sorted(under_way, key=lambda entry: entry[:2]))]
 
 
@@ -116,7 +121,14 @@ async def _turn_line(services: Services, turn: Turn, extras: Mapping[str, Posted
         messages=turn.messages,
         photos=tuple([id for id in turn.pictures if await services.redis.exists(PHOTO(id))]),
     )
-    if turn.role != "persona" or not (trace := await traces.read(services.redis, turn)):
+    if turn.role != "persona":
+        return line
+    numbers, take = await takes.glance(services.redis, turn)
+    if len(numbers) > 1:
+        line = replace(line, take=f"{numbers.index(turn.take) + 1}/{len(numbers)}")
+    if not line.extras and (footer := footer_of(take)):  # it was shown in the terminal
+        line = replace(line, extras=(Posted(line.id, "", turn.at, text=footer.text, block=footer.block),))
+    if not (trace := await traces.read(services.redis, turn)):
         return line
     used = trace.prompt_tokens, trace.completion_tokens, trace.cached_tokens
     dollars = None if services.settings.local_model else _dollars(services.models.base_url, trace.model, *used)

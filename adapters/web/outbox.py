@@ -52,7 +52,7 @@ class WebOutbox:
     def post(self, journal: Journal, speaker: Speaker | None = None) -> "WebPost":
         blank = Posted(journal.ids[0] if journal.ids else token_hex(8), self.message.id, 0)
         if speaker:
-            blank = replace(blank, name=speaker.name, picture=speaker.picture, takes=speaker.buttons)
+            blank = replace(blank, name=speaker.name, picture=speaker.picture)
         self._posts.append(post := WebPost(self, journal, blank))
         return post
 
@@ -60,10 +60,12 @@ class WebOutbox:
         """The page shows that for as long as a message is in the inbox."""
 
     async def voice(self, speaker: Speaker, ogg: bytes, seconds: float) -> list[str]:
-        post = self.post(Unrecorded(), replace(speaker, buttons=()))
+        post = self.post(Unrecorded(), speaker)
         return await post.finish("", Notice(files=[File(f"{speaker.name}.ogg", ogg)]))
 
     async def react(self, emoji: str) -> bool:
+        if self.message.route == PRESSED:  # the page shows no message for it to be on
+            return False
         await self.post(Unrecorded()).finish("", Notice(emoji))
         return True
 
@@ -88,7 +90,9 @@ class WebOutbox:
         with suppress(RedisError):  # the next message settles what this one leaves
             for post in self._posts:
                 await post.end_draft()
-            if said := echo(self.message):
+            # A dialog's words stay on the page in case they were refused. A persona's post shows that they were not.
+            taken = self.message.fields and any(post.blank.name for post in self._posts)
+            if not taken and (said := echo(self.message)):
                 board.put(tx := redis.pipeline(), said)
                 await tx.execute()
             await board.settle(redis)

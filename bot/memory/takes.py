@@ -105,6 +105,14 @@ async def read(redis: Store, reply: Turn) -> Takes:
     return Takes(reply, dict(sorted(takes.items())), instruction)
 
 
+async def glance(redis: Store, reply: Turn) -> tuple[list[int], Take]:
+    """The numbers of a reply's takes, and the one on screen without its bulk. It is cheap enough to ask of a page."""
+    key = TAKES(reply.id)
+    names, raw = await redis.pipeline(transaction=False).hkeys(key).hget(key, str(reply.take)).execute()
+    numbers = {reply.take, *(int(name) for name in names if name != INSTRUCTION.encode())}
+    return sorted(numbers), replace(unpack(Take, raw), turn=reply) if raw else Take(reply)
+
+
 def put(tx: Transaction, take: Take, *, on_screen: bool) -> None:
     turn, bulk = replace(take.turn, messages=()), dict[str, bytes]()
     if on_screen:

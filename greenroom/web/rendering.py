@@ -24,7 +24,7 @@ SECTIONS = (
     ("/usage", "Usage and access", "Usage", "chart"),
     ("/status", "Status", "Status", "pulse"),
 )
-TINTS = 8
+TINTS, TINT_SEED = 8, 13  # with this seed, the bundled personas all differ
 
 
 @pass_context
@@ -39,6 +39,11 @@ def _dollars(amount: float) -> str:
 def _code(text: str) -> Markup:
     """Our sentences put what is to be typed in backticks."""
     return Markup(re.sub(r"`([^`<>]+)`", r"<code>\1</code>", str(escape(text))))
+
+
+def _commands(text: str) -> Markup:
+    """The commands that a notice names stand out."""
+    return Markup(re.sub(r"(?<![^\s(])/[a-z]+(?![\w/-])", r'<b class="command">\g<0></b>', str(escape(text))))
 
 
 @cache
@@ -57,12 +62,13 @@ def templates() -> Environment:
         markdown=from_markdown,
         links=with_links,
         code=_code,
+        commands=_commands,
         when=_when,
         dollars=_dollars,
         shorten=shorten,
         number="{:,}".format,
         segment=lambda text: quote(str(text), safe=""),
-        tint=lambda name: crc32(name.casefold().encode(errors="replace")) % TINTS,
+        tint=lambda name: crc32(name.casefold().encode(errors="replace"), TINT_SEED) % TINTS,
     )
     return environment
 

@@ -6,8 +6,9 @@ from time import time
 
 import pytest
 
+from greenroom.adapters.web.lines import Line, Snapshot
 from greenroom.adapters.web.sharing import take_missed
-from greenroom.bot.features.console.board import CHAT
+from greenroom.bot.features.console.board import CHAT, WITH_TURNS, Posted
 from greenroom.bot.memory.turns import Conversation, Turn
 from tests import scan
 from tests.features.voice.test_pictures import picture
@@ -21,8 +22,12 @@ def lines(page):
 
 
 async def press(visitor, page, label):
-    button = page.html.find(id="lines").find_all("button", string=label)[-1]
-    return await submitted(visitor, command=button["data-command"])
+    return await submitted(visitor, command=command_of(page, label))
+
+
+def command_of(page, label, place=-1):
+    buttons = page.html.select("#lines button")
+    return [one for one in buttons if one.get("aria-label", one.text) == label][place]["data-command"]
 
 
 @pytest.mark.settings(model="gpt-4o", models="other-model")
@@ -54,6 +59,40 @@ async def test_talk_commands_and_the_panel(greenroom, visitor):
     assert b"/persona Corvane" in (await visitor.get("/chat/complete", text="/persona cor")).body
     assert (await visitor.post("/chat/send", text=" ")).status == 400
     assert "as a file" in (await visitor.post("/chat/send", text="a" * 200_001)).text
+
+
+async def test_an_earlier_reply_changes_where_it_stands(greenroom, visitor):
+    greenroom.model.will_say("First.", "Second.", "Another.", "And more.")
+    await submitted(visitor, "One?")
+    page = await submitted(visitor, "Two?")
+    page = await submitted(visitor, command=command_of(page, "Retry", 0))
+    assert lines(page) == ["One?", "Another.", "Two?", "Second."] and page.html.select_one(".take").text == "2/2"
+    page = await press(visitor, page, "Previous take")
+    assert lines(page)[1] == "First." and page.html.select_one(".take").text == "1/2"
+    page = await submitted(visitor, command=command_of(page, "Continue", 0))
+    assert lines(page)[1].split() == ["First.", "And", "more."]
+
+    dialog = (await visitor.post("/chat/send", command=(edit := command_of(page, "Edit", 0)))).html
+    assert "And more." in dialog.textarea.text
+    page = await submitted(visitor, command=edit, **{dialog.textarea["name"]: "Mine."})
+    assert lines(page) == ["One?", "Mine.", "Two?", "Second."]
+    page = await submitted(visitor, command=edit, **{dialog.textarea["name"]: (too_long := "a" * 30_000)})
+    assert lines(page)[1] == "Mine." and too_long in lines(page)[-2]
+
+
+def test_a_notice_stays_in_its_place_after_a_changed_reply():
+    turns = [Line("changed", "persona", 50), Line("asked", "own", 20), Line("answered", "persona", 21)]
+    shown = Snapshot(turns, [Posted("notice", "command", 30, text="Done.")]).lines({})
+    assert [line.id for line in shown] == ["changed", "asked", "answered", "notice"]
+
+
+async def test_a_reply_in_the_terminal_has_its_sources_on_the_page(greenroom, visitor):
+    greenroom.model.reply = lambda _: "It is in the jar [1]."
+    await submitted(visitor, files=("jar.txt", b"The marmalade is in the jar."))
+    await greenroom.finish_jobs()
+    await submitted(visitor, "/qa where is the marmalade?")
+    await greenroom.services.redis.delete(WITH_TURNS)  # a terminal keeps nothing there
+    assert "jar.txt" in (await visitor.get("/chat")).html.select(".persona")[-1].select_one(".extras").text
 
 
 async def test_files_in_and_out_and_forgetting(greenroom, visitor):

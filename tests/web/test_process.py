@@ -44,8 +44,12 @@ async def test_a_newcomer_goes_from_nothing_to_a_claimed_bot(chromium):
         ):
             await page.goto("/")
             await page.get_by_label("Server's address").fill(f"{rig.model.url}/v1")
-            await page.get_by_label("Key", exact=True).fill(rig.model.key)
+            await (key := page.get_by_label("Key", exact=True)).fill("not-the-key")
+            await key.press("Enter")
+            await expect(page.get_by_role("alert")).to_be_visible()
+            await expect(key).to_have_value("not-the-key")
             await accessible(page)
+            await key.fill(rig.model.key)
             await page.get_by_role("button", name="Test and save").click()
             await page.get_by_label("Telegram token").fill(rig.telegram.token)
             await page.keyboard.press("Enter")

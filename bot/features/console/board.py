@@ -52,7 +52,6 @@ class Posted:
     text: str = ""  # this, `block` and `buttons` are a notice's
     block: str = ""
     buttons: tuple[Button, ...] = ()
-    takes: tuple[Button, ...] = ()
     files: tuple[str, ...] = ()  # their names
     folder: str = ""  # where their bytes are, if they were kept
 
@@ -62,7 +61,7 @@ class Posted:
 
     @property
     def has_extras(self) -> bool:
-        return bool(self.text or self.block or self.buttons or self.takes or self.files)
+        return bool(self.text or self.block or self.buttons or self.files)
 
     @property
     def whole_text(self) -> str:

@@ -9,17 +9,25 @@ const [talk, lines, dots, panel, opener, why, offline] = ["talk", "lines", "dots
 const heard = new Set([...lines.querySelectorAll("audio")].map((audio) => audio.src));
 let following = true;
 let events;
+// The control to give the focus back to. A reply has no buttons while its next take is being written.
+let focused;
+document.addEventListener("focusin", () => (focused = null));
 
 function replace(id, { html, version }) {
   const part = document.getElementById(id) ?? lines.appendChild(Object.assign(document.createElement("div"), { id }));
   if (part.dataset.version === version) return;
   const controls = () => [...part.querySelectorAll("a, button, select, summary, textarea")];
-  const focused = controls().indexOf(document.activeElement);
+  if (part.contains(document.activeElement)) {
+    focused = { id, place: controls().indexOf(document.activeElement), label: document.activeElement.ariaLabel };
+  }
   const open = part.querySelector("details")?.open;
   part.innerHTML = html;
   part.dataset.version = version;
   if (open) part.querySelector("details").open = true;
-  controls()[focused]?.focus({ preventScroll: true });
+  if (focused?.id === id) {
+    const { label, place } = focused;
+    (label ? controls().find((one) => one.ariaLabel === label) : controls()[place])?.focus({ preventScroll: true });
+  }
   htmx.process(part);
 }
 
@@ -64,6 +72,15 @@ function openPanel(open) {
   (open ? panel.querySelector("button") : opener).focus();
 }
 
+async function copy(words) {
+  try {
+    await navigator.clipboard.writeText(words);
+    toast("Copied.", "good");
+  } catch {
+    toast("The browser does not allow copying.");
+  }
+}
+
 document.addEventListener("click", async ({ target }) => {
   const button = target.closest("button");
   const reply = button?.closest("[data-turn]")?.dataset;
@@ -72,11 +89,8 @@ document.addEventListener("click", async ({ target }) => {
     if (panel.contains(button) && panel.matches(".open")) openPanel(false);
     if (!reply) following = true;
     await send({ command: button.dataset.command, reply_to: reply?.turn ?? "" }, !reply);
-  } else if (button.matches("[data-copy]")) {
-    await navigator.clipboard.writeText(button.dataset.copy).catch(() => toast("The browser does not allow copying."));
-    button.textContent = "Copied";
-    setTimeout(() => (button.textContent = "Copy"), 1500);
-  } else if (button.matches("[data-reply]")) replyTo(reply.turn, reply.name);
+  } else if (button.matches("[data-copy]")) copy(button.dataset.copy);
+  else if (button.matches("[data-reply]")) replyTo(reply.turn, reply.name);
   else if (button.matches("[data-close]")) button.closest("dialog").close();
   else if (button.matches("[data-close-why]")) why.replaceChildren();
   else if (button.matches("#open-panel, #close-panel")) openPanel(button === opener);

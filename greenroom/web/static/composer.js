@@ -7,6 +7,8 @@ export const composer = document.getElementById("composer");
 const [text, picker, held, list, record] = ["text", "files", "held", "completions", "record"]
   .map((id) => document.getElementById(id));
 const stage = composer.parentElement;
+// A phone's keyboard has no Shift-Enter, and would cover the page if it opened unasked.
+const touch = matchMedia("(pointer: coarse)").matches;
 const newId = () => [...crypto.getRandomValues(new Uint8Array(8))].map((n) => n.toString(16).padStart(2, "0")).join("");
 // What goes with the text, by its chip.
 const extras = new Map();
@@ -114,7 +116,7 @@ text.addEventListener("keydown", (event) => {
   else if (count && event.key === "ArrowUp") choose((Math.max(chosen, 0) + count - 1) % count);
   else if (count && event.key === "Escape") offer([]);
   else if (count && (event.key === "Tab" || (event.key === "Enter" && chosen >= 0))) accept(list.children[Math.max(chosen, 0)]);
-  else if (event.key === "Enter") composer.requestSubmit();
+  else if (event.key === "Enter" && !touch) composer.requestSubmit();
   else return;
   event.preventDefault();
 });
@@ -180,4 +182,4 @@ document.addEventListener("keydown", ({ key }) => {
 });
 
 text.value ||= sessionStorage.draft ?? "";
-if (matchMedia("(pointer: fine)").matches) text.focus();
+if (!touch) text.focus();

@@ -82,7 +82,7 @@ async def _page(request: web.Request) -> web.Response:
     findings = console.findings | await _findings(console, _free(console))
     troubles = await recent_troubles(services and services.redis)
     paging = Paging.of(request, len(troubles), TROUBLES_A_PAGE)
-    tools = all_tools(services).values() if services else ()
+    tools = sorted(all_tools(services).values(), key=lambda tool: tool.name) if services else []
     return render(
         request,
         "status/page.html",
