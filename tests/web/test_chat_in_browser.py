@@ -43,6 +43,7 @@ async def test_talking_by_keyboard_with_a_reload_in_mid_reply(greenroom, page):
     await page.get_by_role("log").get_by_role("button", name="Confirm").press("Enter")
     await expect(page.get_by_role("log")).to_contain_text("Forgotten")
     await expect(page.get_by_role("log")).not_to_contain_text("What is half?")
+    await expect(page.locator("#why")).to_be_empty()
 
 
 @pytest.mark.settings(elevenlabs_api_key="rig-vendor-key")

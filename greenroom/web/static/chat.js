@@ -9,6 +9,7 @@ const [talk, lines, dots, panel, opener, why, offline] = ["talk", "lines", "dots
 const heard = new Set([...lines.querySelectorAll("audio")].map((audio) => audio.src));
 let following = true;
 let events;
+let explained; // the Why button whose answer is in the panel, which goes when its reply changes or is erased
 // The control to give the focus back to. A reply has no buttons while its next take is being written.
 let focused;
 document.addEventListener("focusin", () => (focused = null));
@@ -37,6 +38,7 @@ function show({ order, parts }) {
   order.forEach((id, place) => {
     if (lines.children[place].id !== id) lines.children[place].before(document.getElementById(id));
   });
+  if (explained && !explained.isConnected) why.replaceChildren();
   dots.hidden = !composer.querySelector("[data-busy]") || Boolean(lines.querySelector("[data-draft]"));
   playNewSpeech();
 }
@@ -84,6 +86,7 @@ async function copy(words) {
 document.addEventListener("click", async ({ target }) => {
   const button = target.closest("button");
   const reply = button?.closest("[data-turn]")?.dataset;
+  if (target === document.getElementById("shade")) openPanel(false);
   if (!button) return;
   if (button.dataset.command) {
     if (panel.contains(button) && panel.matches(".open")) openPanel(false);
@@ -91,6 +94,7 @@ document.addEventListener("click", async ({ target }) => {
     await send({ command: button.dataset.command, reply_to: reply?.turn ?? "" }, !reply);
   } else if (button.matches("[data-copy]")) copy(button.dataset.copy);
   else if (button.matches("[data-reply]")) replyTo(reply.turn, reply.name);
+  else if (button.matches("[hx-target='#why']")) explained = button;
   else if (button.matches("[data-close]")) button.closest("dialog").close();
   else if (button.matches("[data-close-why]")) why.replaceChildren();
   else if (button.matches("#open-panel, #close-panel")) openPanel(button === opener);

@@ -17,4 +17,5 @@ document.addEventListener("submit", async (event) => {
   for (const [name, value] of new FormData(form)) marked.elements[name].value = value;
   form.replaceWith(marked);
   (marked.querySelector("[aria-invalid=true]") ?? marked.querySelector("input")).focus();
+  marked.querySelector("[role=alert]").scrollIntoView({ block: "center" });
 });
