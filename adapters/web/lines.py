@@ -108,11 +108,13 @@ async def snapshot(request: Request, newer: int, count: int) -> Snapshot:
 
 
 async def _turn_line(services: Services, turn: Turn, extras: Mapping[str, Posted], picture: str) -> Line:
+    # That a file could not be read is put in words for the model. People have its name, and a notice.
+    words = replace(turn, parts=tuple(part for part in turn.parts if part.kind != "unseen")).whole_text
     line = Line(
         id=turn.messages[0] if turn.messages and not turn.importer else str(turn.id),
         kind="persona" if turn.role == "persona" else "own",
         at=turn.at,
-        words=f"/{turn.command} {turn.whole_text}" if turn.command else turn.whole_text,
+        words=f"/{turn.command} {words}" if turn.command else words or turn.whole_text,
         name=turn.name,
         picture=picture,
         extras=tuple(extras[id] for id in turn.messages if id in extras),

@@ -36,7 +36,8 @@ class Typed:
             elif isinstance(value, web.FileField):
                 with value.file:
                     data = await asyncio.to_thread(value.file.read)
-                typed.files.setdefault(name, []).append(File(value.filename, data))
+                filename = value.filename.replace("%22", '"')  # as browsers write it
+                typed.files.setdefault(name, []).append(File(filename, data))
         return typed
 
     def __getitem__(self, name: str) -> str:

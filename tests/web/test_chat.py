@@ -104,6 +104,8 @@ async def test_files_in_and_out_and_forgetting(greenroom, visitor):
     assert "jar.txt" in page.html.select(".persona .extras")[-1].text
     page = await submitted(visitor, "Is this marmalade?", files=("jar.jpg", picture()))
     assert (await visitor.get(page.html.select_one(".own img")["src"])).headers["Content-Type"] == "image/jpeg"
+    page = await submitted(visitor, "And this?", files=("%22odd%22.bin", bytes(range(256))))
+    assert page.html.select(".own")[-1].text.split() == ["You:", "And", "this?", '"odd".bin']
     assert not list((greenroom.settings.data_dir / "uploads").iterdir())
 
     address = (await submitted(visitor, "/export")).html.select("a.chip")[-1]["href"]
