@@ -37,7 +37,8 @@ REPLIES = {
     "Marzipan": "Marzipan is a fine name for a cat who objects to weather. Does she supervise the cooking, too?",
     "nine jars": (
         "Your recipe makes six jars [1], so scale everything by $\\frac{9}{6} = 1.5$:\n\n"
-        "| Ingredient | Six jars | Nine jars |\n|---|--:|--:|\n| Oranges | 1 kg | **1.5 kg** |\n| Sugar | 2 kg | **3 kg** |\n\n"
+        "| Ingredient | Six jars | Nine jars |\n|---|--:|--:|\n"
+        "| Oranges | 1 kg | **1.5 kg** |\n| Sugar | 2 kg | **3 kg** |\n\n"
         "It still sets at 105 degrees, however large the pan."
     ),
     "lighthouse": "*Corvane lowers his lantern.* Nobody has kept that light for years. So who, pray, lit it?",

@@ -1,5 +1,6 @@
 """What the Chat page shows: the transcript's turns, with the board's posts and the drafts among them."""
 
+import asyncio
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
 from functools import lru_cache
@@ -103,7 +104,7 @@ async def snapshot(request: Request, newer: int, count: int) -> Snapshot:
         posts = [post for post in posts if post.at >= turns[0].at]
     extras = {post.id: post for post in await board.with_turns(redis, [id for turn in turns for id in turn.messages])}
     pictures = {persona.id: persona.picture for persona in request.roster}
-    lines = [await _turn_line(services, turn, extras, pictures.get(turn.author, "")) for turn in turns]
+    lines = await asyncio.gather(*(_turn_line(services, turn, extras, pictures.get(turn.author, "")) for turn in turns))
     return Snapshot(lines, sorted(posts, key=lambda post: post.at), waiting)
 
 
