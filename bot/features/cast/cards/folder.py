@@ -92,7 +92,7 @@ def import_found(
         others = [other for file, other in files.items() if file != path]
         models = [folder.settings.model, *folder.settings.models]
         persona = editing.made_safe(persona, trusted, others, models, found.receipt)
-        written, backup = folder.put_whole(persona, found.picture, path and folder.open(path))
+        written, backup = folder.put_whole(persona, found.picture, folder.open(path) if path else None)
     elif into:
         chosen = choose(into, list(files.values()))
         before = folder.open(next(file for file, other in files.items() if other is chosen))

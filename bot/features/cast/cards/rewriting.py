@@ -93,7 +93,7 @@ class _Source:
         return None
 
     def _mapping(self, node: Any, old: dict[str, Any], new: dict[str, Any]) -> Iterator[_Edit]:
-        added, column = {}, node.value[0][0].start_mark.column
+        added, column = dict[str, Any](), node.value[0][0].start_mark.column
         for name in old | new:
             if name in old and name in new and old[name] == new[name]:
                 continue
