@@ -13,6 +13,7 @@ from greenroom.bot.index.vectors import Dense, Hit, Scope, Search
 
 T = TypeVar("T")
 SAMPLE_SIZE = 160
+RARITY_SAMPLE = 5000  # counting words' rarity holds the event loop, so in a very long chat a sample stands for it
 # A few imagined, unrelated points steady the statistics of a small scope: one turn alone is then not "average".
 IMAGINED, USUAL_SPREAD = 8, 0.1
 
@@ -76,13 +77,15 @@ async def gather(index: Index, scope: Scope, question: str, limit: int) -> Candi
     """The best `limit` points by each score."""
     pool, sparse = Candidates(index, scope, await index.query(question)), encode_question(question)
     # Words' rarity is counted over the places alone, which is much quicker and hardly differs.
-    places = Scope(scope.tags)
+    size = await index.count(places := Scope(scope.tags), exact=False)
+    # One in four would save nothing: a second tag costs about that much.
+    if one_in := max((one_in for one_in in SAMPLES if one_in > 4 and size >= one_in * RARITY_SAMPLE), default=0):
+        places = places.tagged(SAMPLES[one_in])
     by_meaning = [Search(scope, limit, pool.query)] if pool.query else []
     matches, *near = await pool.add([Search(scope, limit, sparse=sparse, corpus=places), *by_meaning])
     ordinary = near[0] if near else []
-    size = len(pool.candidates)
-    if not 0 < len(ordinary) < limit:
-        size = await index.count(places, exact=False)
+    if 0 < len(ordinary) < limit:
+        size = len(pool.candidates)
     if len(ordinary) == limit:
         ordinary = await _sample(pool, size)
     pool.dense = _spread([index.embedder.likeness(hit.score) for hit in ordinary], len(ordinary), USUAL_SPREAD)

@@ -32,7 +32,7 @@ def select(items: Sequence[Item], corrections: Corrections, chars: int) -> list[
     """Best first, except that a sure correction precedes what it corrects: no cut leaves that alone."""
 
     def later(item: Item, sure: bool) -> list[Statement]:
-        found = corrections.get(item.id if isinstance(item, Turn) else item.turn.id, ())
+        found = corrections.get(_turn_id(item), ())
         return [_with_its_turn(one.later) for one in found if one.sure == sure and one.older.text in item.text]
 
     def with_corrections(item: Item, depth: int = MOST_IN_A_ROW) -> Iterator[Item]:
@@ -43,13 +43,19 @@ def select(items: Sequence[Item], corrections: Corrections, chars: int) -> list[
 
     chosen, spare = _Chosen(), DOUBTFUL_SHARE * chars
     for item in items:
-        if chosen.add_all(list(with_corrections(item)), chars):
+        if _turn_id(item) not in corrections:
+            chosen.add_all([item], chars)
+        elif chosen.add_all(list(with_corrections(item)), chars):
             for doubtful in later(item, sure=False):
                 if size(doubtful) <= spare:
                     before = chosen.used
                     chosen.add_all(list(with_corrections(doubtful)), min(chars, before + spare))
                     spare -= chosen.used - before
     return [shown.as_turn() for shown in chosen.shown.values()]
+
+
+def _turn_id(item: Item) -> int:
+    return item.id if isinstance(item, Turn) else item.turn.id
 
 
 def _with_its_turn(statement: Statement) -> Statement:
@@ -89,7 +95,7 @@ class _Chosen:
         changed: dict[int, _Shown] = {}
         used = self.used
         for item in items:
-            turn = item.id if isinstance(item, Turn) else item.turn.id
+            turn = _turn_id(item)
             before = changed.get(turn) or self.shown.get(turn)
             changed[turn] = _with(before, item)
             used += changed[turn].size - (before.size if before else 0)

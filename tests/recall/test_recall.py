@@ -6,6 +6,7 @@ from zoneinfo import ZoneInfo
 
 import pytest
 
+from greenroom.bot.index import scores
 from greenroom.bot.index.chunks import search_chunks
 from greenroom.workers.runner import finish_jobs
 from tests.recall.support import ASKED, BOAT, FILLER, ask, store
@@ -160,3 +161,10 @@ async def test_chunks_are_searched_by_chat_library_and_document(services):
     assert (await hits(documents=["shared", "theirs"])).keys() == {("shared", 0)}
     await index.remove_chunks("mine")
     assert await hits(library=False) == {}
+
+
+async def test_a_rare_word_is_found_in_a_chat_so_long_that_rarity_is_counted_in_a_sample(greenroom, monkeypatch):
+    monkeypatch.setattr(scores, "RARITY_SAMPLE", 5)
+    await store(greenroom.services, *FILLER * 2, "Xq7 stood on the hedge.", *FILLER)
+    await greenroom.finish_jobs()
+    assert (await ask(greenroom.services, "news about Xq7", strict=False))[0] == "Xq7 stood on the hedge."
