@@ -121,7 +121,8 @@ async def _gather(services: Services, known: Sequence[Chat], conversations: Sequ
 async def _ends(services: Services, keys: Sequence[str]) -> list[tuple[int, bytes]]:
     found = []
     for start in range(0, len(keys), KEYS_AT_ONCE):
-        found += await services.redis.eval(ENDS, len(some := keys[start : start + KEYS_AT_ONCE]), *some)
+        some = keys[start : start + KEYS_AT_ONCE]
+        found += await services.redis.eval(ENDS, len(some), *some)
     return list(zip(found[::2], found[1::2], strict=True))
 
 
