@@ -59,3 +59,13 @@ async def test_a_moderator_can_choose_one_language_for_a_chat(greenroom):
 async def test_it_holds_in_a_job_and_in_a_readers_process(greenroom):
     answer = await greenroom.person("Ana").says(files=[("blank.txt", b" \n ")], locale="ko", jobs=True)
     assert said("ko", "It is empty.") in answer
+
+
+async def test_a_first_checkin_asks_where_in_the_persons_language_and_takes_their_answer(greenroom):
+    await greenroom.restart(timezone="")
+    ana = greenroom.person("Ana")
+    question = await ana.says("/checkin daily 9:00", locale="ko")
+    assert any("Asia/Seoul" in label for label in question.buttons)
+    receipt = await ana.says("부산이요")
+    assert "Asia/Seoul" in receipt and said("ko", "every day at {times}", times="09:00") in receipt
+    assert "Asia/Seoul" in await ana.says("/checkin daily 10:00") and not greenroom.model.chats
