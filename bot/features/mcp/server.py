@@ -32,6 +32,7 @@ class Server:
         self.tried = asyncio.Event()  # its first start has succeeded or failed
         self.problem = ""  # for the operator
         self._connection: Connection | None = None
+        self._news_of: Connection | None = None  # the next may have begun by the time that a waiter wakes
         self._wanted, self._news = asyncio.Event(), asyncio.Event()
         self._closing = False
 
@@ -89,7 +90,7 @@ class Server:
                 while not self.running:
                     self._wanted.set()
                     await self._news.wait()
-                    if self._connection is not lost:
+                    if self._news_of is not lost:
                         break
         if not self._connection or not self._connection.usable:
             raise UserError(tr("The server {name} is not running, so nothing was done.", name=self.name))
@@ -107,5 +108,6 @@ class Server:
 
     def _tell(self) -> None:
         self.tried.set()
+        self._news_of = self._connection
         self._news.set()
         self._news = asyncio.Event()
