@@ -169,8 +169,10 @@ _CHINESE: list[Rule] = [
 @cache
 def _languages() -> list[list[tuple[re.Pattern[str], Meaning]]]:
     whole_word = r"(?<![^\W\d])(?:{})(?!\w)".format
-    spaced = [[(whole_word(pattern), meaning) for pattern, meaning in one] for one in (_SPANISH, _GERMAN, _RUSSIAN)]
-    joined = [[(pattern, _apart(meaning)) for pattern, meaning in one] for one in (_KOREAN, _CHINESE)]
+    spaced: list[list[Rule]] = [
+        [(whole_word(pattern), meaning) for pattern, meaning in one] for one in (_SPANISH, _GERMAN, _RUSSIAN)
+    ]
+    joined: list[list[Rule]] = [[(pattern, _apart(meaning)) for pattern, meaning in one] for one in (_KOREAN, _CHINESE)]
     return [[(re.compile(pattern), meaning) for pattern, meaning in rules] for rules in (*spaced, *joined)]
 
 
