@@ -86,10 +86,12 @@ class EdgeVectors:
         self._unsealed += len(points)
 
     async def set_dense(self, space: str, rows: dict[int, list[float]]) -> None:
+        # Made now: a write may be kept for minutes, and a list of floats is eight times the size.
+        vectors = {point: edge.PointVectors(point, {space: row}) for point, row in rows.items()}
+
         def write(shard: Any) -> None:
-            if there := shard.retrieve(list(rows), with_payload=False, with_vector=False):
-                vectors = [edge.PointVectors(point.id, {space: rows[point.id]}) for point in there]
-                shard.update(edge.UpdateOperation.update_vectors(vectors))
+            if there := shard.retrieve(list(vectors), with_payload=False, with_vector=False):
+                shard.update(edge.UpdateOperation.update_vectors([vectors[point.id] for point in there]))
 
         await self._apply(write)
         self._unsealed += len(rows)

@@ -26,7 +26,7 @@ async def seal(folder: Path) -> str:
     """A folder that no process has open. Returns why it failed, if it did."""
     command = [sys.executable, "-P", __file__, str(folder), str(LARGE_CHAT)]
     child = await asyncio.create_subprocess_exec(
-        *command, stdin=subprocess.DEVNULL, stdout=subprocess.DEVNULL, stderr=subprocess.PIPE, process_group=0
+        *command, stdin=subprocess.DEVNULL, stdout=subprocess.DEVNULL, stderr=subprocess.PIPE, start_new_session=True
     )
     try:
         _, complaints = await child.communicate()

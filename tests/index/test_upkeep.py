@@ -9,6 +9,7 @@ from time import time
 
 import numpy as np
 import pytest
+import uvloop
 from aiohttp import web
 
 from greenroom.bot.base.settings import Settings
@@ -326,6 +327,18 @@ async def test_new_points_are_sealed_and_what_changes_meanwhile_is_kept(tmp_path
         assert BOAT in await ask(services)
         await finish_jobs(services)
         assert await embedded(services) == 100 and (await ask(services, BY_MEANING))[0] == BOAT
+
+
+def test_sealing_works_on_the_bots_own_event_loop(tmp_path):
+    async def sealed():
+        await (vectors := edge.EdgeVectors(tmp_path)).create("one")
+        await vectors.upsert([points.chunk_point("d", "", 0, BOAT)])
+        await vectors.seal()
+        count = await vectors.count(points.CHUNKS)
+        await vectors.close()
+        return count
+
+    assert uvloop.run(sealed()) == 1
 
 
 async def test_a_seal_that_fails_leaves_the_index_as_it_was(tmp_path, monkeypatch, caplog):
