@@ -85,6 +85,9 @@ class WebOutbox:
     async def roles(self) -> dict[str, str]:
         return {}
 
+    async def author_roles(self) -> list[str]:
+        return []
+
     async def close(self) -> None:
         redis = self.services.redis
         with suppress(RedisError):  # the next message settles what this one leaves

@@ -80,7 +80,7 @@ async def _page(request: web.Request) -> web.Response:
     console = request.app[CONSOLE]
     services, redact = console.services, redactor(console.settings.secrets)
     findings = console.findings | await _findings(console, _free(console))
-    troubles = await recent_troubles(services and services.redis)
+    troubles = await recent_troubles(services.redis if services else None)
     paging = Paging.of(request, len(troubles), TROUBLES_A_PAGE)
     tools = sorted(all_tools(services).values(), key=lambda tool: tool.name) if services else []
     return render(
