@@ -15,7 +15,7 @@ import orjson
 from pydantic import TypeAdapter
 from redis.exceptions import RedisError
 
-from greenroom.bot.index.vectors import Hit, IndexDown, Point, Scope, Search, Vectors
+from greenroom.bot.index.vectors import Hit, IndexDown, Point, Scope, Search, Vectors, packed
 from greenroom.bot.store import Key, Store
 
 log = logging.getLogger(__name__)
@@ -50,7 +50,7 @@ class BorrowedVectors:
         return int(await self._call("count", scope=scope, exact=exact))
 
     async def search(self, searches: list[Search]) -> list[list[Hit]]:
-        return [[Hit(**hit) for hit in hits] for hits in await self._call("search", searches=searches)]
+        return [list(map(_hit, hits)) for hits in await self._call("search", searches=searches)]
 
     async def _call(self, method: str, **arguments: object) -> Any:
         ticket = token_hex(8)
@@ -64,6 +64,10 @@ class BorrowedVectors:
         if problem:
             raise IndexDown(problem)
         return result
+
+
+def _hit(fields: dict[str, Any]) -> Hit:
+    return Hit(**fields | {"vector": fields["vector"] and packed(fields["vector"])})
 
 
 async def lend(
@@ -95,7 +99,8 @@ async def _answer(redis: Store, vectors: Vectors, call: bytes) -> None:
         answer = ["", await getattr(vectors, method)(**arguments)]
     except IndexDown as error:
         answer = [error.reason or "the index failed", None]
-    await redis.pipeline().rpush(ANSWER(ticket), orjson.dumps(answer)).expire(ANSWER(ticket), ANSWER.seconds).execute()
+    dumped = orjson.dumps(answer, option=orjson.OPT_SERIALIZE_NUMPY)
+    await redis.pipeline().rpush(ANSWER(ticket), dumped).expire(ANSWER(ticket), ANSWER.seconds).execute()
 
 
 @cache

@@ -1,7 +1,11 @@
 """What the index asks of a vector store, whichever one it is."""
 
+import struct
 from dataclasses import dataclass, replace
 from typing import Any, Protocol
+
+import numpy as np
+from numpy.typing import NDArray
 
 from greenroom.bot.base.messages import UserError
 
@@ -91,10 +95,16 @@ class Hit:
     span: list[int] | None = None
     size: int = 0
     substance: float = 0.0
-    vector: list[float] | None = None
+    vector: NDArray[np.float32] | None = None
+
+
+def packed(vector: list[float]) -> NDArray[np.float32]:
+    """A list is eight times the size, and each recall under way holds dozens. `struct` reads one faster than numpy."""
+    return np.frombuffer(struct.pack(f"{len(vector)}f", *vector), np.float32)
 
 
 def hit_of(point: int, score: float, payload: dict[str, Any] | None, vector: Any = None) -> Hit:
+    vector = packed(vector) if vector else None
     if not payload:
         return Hit(point, score, [], 0, vector=vector)
     get = payload.get

@@ -1,6 +1,5 @@
 """What a speaker said later on the same matter. Code only brings the two together: the model decides which holds."""
 
-import struct
 from collections import defaultdict
 from collections.abc import Container, Iterable, Iterator, Sequence
 from dataclasses import dataclass, replace
@@ -90,10 +89,7 @@ def _subject_words(statement: Statement) -> set[str]:
 
 
 def _vectors(hits: Iterable[Hit]) -> dict[int, Rows]:
-    """`struct` reads a list of floats three times as fast as numpy does."""
-    return {
-        hit.id: np.frombuffer(struct.pack(f"{len(hit.vector)}f", *hit.vector), np.float32) for hit in hits if hit.vector
-    }
+    return {hit.id: hit.vector for hit in hits if hit.vector is not None}
 
 
 def _naming(speaker: Statements, names: set[str]) -> Search:

@@ -9,7 +9,7 @@ from greenroom.bot.base.text import UNSPACED
 from greenroom.bot.index import Index, points
 from greenroom.bot.index.embedder import Rows
 from greenroom.bot.index.index import QUESTION_CHARS
-from greenroom.bot.index.vectors import Search
+from greenroom.bot.index.vectors import Search, packed
 from greenroom.bot.index.wording import is_small_talk
 from greenroom.bot.memory.turns import Audience, Turn
 from greenroom.bot.recall import question as reading
@@ -104,14 +104,14 @@ async def with_context(
     return mixed, likeness > (NEW_SUBJECT + SAME_SUBJECT) / 2
 
 
-async def _vectors(index: Index, audience: Audience, turns: Sequence[Turn]) -> list[list[float]]:
+async def _vectors(index: Index, audience: Audience, turns: Sequence[Turn]) -> list[Rows]:
     """From the index. Only what was said a moment ago is embedded here, which then spares the index that work."""
     if not turns:
         return []
     scope = replace(points.turns_for(audience), only=tuple(turn.id for turn in turns))
     [hits] = await index.search([Search(scope, len(turns), scores_only=True, vectors=index.keeper.space)])
-    found = {hit.id: hit.vector for hit in hits if hit.vector}
+    found = {hit.id: hit.vector for hit in hits if hit.vector is not None}
     for turn in turns[:2]:
         if turn.id not in found and (query := await index.query(turn.whole_text)):
-            found[turn.id] = query.values
+            found[turn.id] = packed(query.values)
     return [found[turn.id] for turn in turns if turn.id in found]
