@@ -18,7 +18,7 @@ def _opening(tools: tuple[str, ...]) -> regex.Pattern[str]:
 
 def before_calls(text: str, tools: tuple[str, ...]) -> str:
     """Of a text that is still growing, what cannot be the beginning of a call."""
-    found = tools and any(sign in text for sign in "{<`") and _opening(tools).search(text, partial=True)
+    found = _opening(tools).search(text, partial=True) if tools and any(sign in text for sign in "{<`") else None
     return text[: found.start()] if found else text
 
 
