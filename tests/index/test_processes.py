@@ -12,7 +12,7 @@ from greenroom.bot.memory.transcript import TURNS
 from greenroom.bot.store.redis_server import private_redis
 from greenroom.workers.runner import finish_jobs
 from tests.harness import staged
-from tests.recall.support import ASKED, BOAT, FILLER, opened, store
+from tests.recall.support import ASKED, BOAT, FILLER, ask, opened, store
 
 
 @asynccontextmanager
@@ -129,3 +129,15 @@ async def _restarted(redis, old):
     except Exception:
         await redis.connection_pool.disconnect(inuse_connections=False)
         return False
+
+
+async def test_a_borrowed_index_recalls_statements_and_their_corrections_as_its_holder_does(tmp_path):
+    old, new = "I'm vegan.", "I'm not vegan any more."
+    async with opened(tmp_path) as holder:
+        await store(holder, old, *FILLER, new)
+        await finish_jobs(holder)
+        async with opened(tmp_path) as borrower:
+            await borrower.index.settle()
+            found = await ask(borrower, "What should I cook tonight?")
+            assert borrower.index.keeper.own is None and {old, new} <= set(found)
+            assert found == await ask(holder, "What should I cook tonight?")
