@@ -34,7 +34,8 @@ _TRIMMED = regex.compile(r"[^\s\0,;:，、*•–—-](?:.*[^\s\0,;:，、–—
 
 def statements_in(turn: Turn) -> list[Span]:
     """Spans of `turn.text`: its first-person sentences that are no question or request."""
-    return list(islice(_statements(turn.text[:READ_CHARS]), MOST_IN_A_TURN)) if turn.role == "person" else []
+    is_own = turn.role == "person" and not turn.scripted
+    return list(islice(_statements(turn.text[:READ_CHARS]), MOST_IN_A_TURN)) if is_own else []
 
 
 def sentences_in(turn: Turn) -> list[Span]:

@@ -33,6 +33,7 @@ class Turn:
     role: Literal["person", "persona", "note"] = "person"
     messages: tuple[str, ...] = ()  # the platform messages that show it
     command: str = ""  # the command that `text` was given to
+    scripted: bool = False  # a prompt that they set going, which tells nothing of them
     asks: tuple[str, ...] = ()  # the personas that it called on to answer
     pictures: tuple[str, ...] = ()
     parts: tuple[Part, ...] = ()

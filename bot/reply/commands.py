@@ -30,6 +30,7 @@ class Ask:
     work: str = ""  # how the sources were found, for `/why work`
     direction: str = ""  # follows the question, with the standing of the speaker's own words, and is not stored
     tools: bool = False  # the persona may call tools
+    scripted: bool = False  # as in Turn
 
 
 Result: TypeAlias = Notice | Ask | None

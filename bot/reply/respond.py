@@ -95,7 +95,8 @@ async def _store_question(request: Request, ask: Ask, speakers: Sequence[Persona
     if ask.text or (request.message.parts and not request.intent.command):
         command = request.intent.command
         turn = person_turn(request.message, replace(request.intent, speakers=speakers), ask.text)
-        said.append(replace(turn, command=command.name if command else "", pictures=request.pictures))
+        name = command.name if command else ""
+        said.append(replace(turn, command=name, scripted=ask.scripted, pictures=request.pictures))
     ids = await request.effects.reserve(len(overheard) + len(said) + len(speakers))
     turns = [replace(turn, id=id) for turn, id in zip(overheard + said, ids, strict=False)]
     request.tx.hset(NAMES, request.author.id, request.author.name)

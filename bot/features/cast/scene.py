@@ -35,7 +35,7 @@ async def scene(request: Request, premise: str) -> None:
         how = tr("Open the premise with their names." if request.chat.private else "Add some with /cast.")
         raise UserError(tr("A scene needs at least two personas.") + " " + how)
     request.tx.set(SCENE(request.chat.id), request.message.id, ex=SCENE.seconds)
-    await _play(request, Ask(premise, instruction=DIRECTION), players, request.message.id, 0)
+    await _play(request, Ask(premise, instruction=DIRECTION, scripted=True), players, request.message.id, 0)
 
 
 @command(None, name="scene-turn", anyone_may_stop=True)

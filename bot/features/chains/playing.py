@@ -83,7 +83,7 @@ async def _reply(request: Request, persona: Persona, execution: Execution, progr
     """The prompt goes the way of any message, so the chat's history is the chain's."""
     prompt = execution.prompt(progress.step)
     tuned = {name: value for name, value in execution.options.items() if name in ("temperature", "max_tokens")}
-    ask = Ask(prompt.fill(progress.values).strip(), instruction=execution.system)
+    ask = Ask(prompt.fill(progress.values).strip(), instruction=execution.system, scripted=True)
     (turn,) = await respond(request, ask, [persona.model_copy(update=tuned)])
     progress.advance(prompt, turn.text)
 

@@ -73,3 +73,14 @@ async def test_an_installed_json_chain_shows_words_and_keeps_the_chat_s_model(gr
     assert model.chats[-1].texts[-1] == "Go on, Io." and "Juniper" in model.last_prompt
     assert model.chats[-1].body["model"] == model.name
     assert await ana.says("/chain bad") == "The chain bad has a mistake. The operator can find it in the bot's log."
+
+
+async def test_a_chains_prompts_are_not_what_the_person_said_about_themselves(greenroom):
+    ana = greenroom.person("Ana")
+    await ana.says("We are expecting a baby in June.")
+    await ana.says("/chain story hero=Mira")
+    assert "We are telling a story" in greenroom.model.last_prompt
+    await ana.says("/chain stop")
+    await greenroom.finish_jobs()
+    about_her = (await ana.says("/memories")).partition("about yourself:")[2].partition("\n\n")[0]
+    assert "expecting a baby" in about_her and "telling a story" not in about_her
