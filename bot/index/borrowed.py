@@ -67,7 +67,8 @@ class BorrowedVectors:
 
 
 def _hit(fields: dict[str, Any]) -> Hit:
-    return Hit(**fields | {"vector": fields["vector"] and packed(fields["vector"])})
+    vector = fields.pop("vector")
+    return Hit(**fields, vector=packed(vector) if vector else None)
 
 
 async def lend(
