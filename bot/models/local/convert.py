@@ -24,7 +24,7 @@ STORED_AS = {"BF16": "<u2", "F16": "<f2", "F32": "<f4"}
 LLAMA_3_SPLIT = r"[^\r\n\p{L}\p{N}]?\p{L}+|\p{N}{1,3}|"
 # Its own template leaves earlier tool calls out, so llama.cpp cannot learn their form, and it always reasons first.
 # The headings and the words about tools are those that the model was trained with. It takes a bare result for
-# something that the person said.
+# something that the person said, and in a persona's role it needs reminding to call at all.
 SMOLLM3_TEMPLATE = r"""{{- '<|im_start|>system\n## Metadata\n\nReasoning Mode: /no_think\n\n' }}
 {{- '## Custom Instructions\n\n' }}
 {%- if messages[0].role == 'system' %}{{- messages[0].content + '\n\n' }}{%- endif %}
@@ -35,6 +35,8 @@ SMOLLM3_TEMPLATE = r"""{{- '<|im_start|>system\n## Metadata\n\nReasoning Mode: /
 {{- '</tools>\n\nFor each function call, return a json object with function name and arguments within ' }}
 {{- '<tool_call></tool_call> XML tags:\n<tool_call>\n' }}
 {{- '{"name": <function-name>, "arguments": <args-json-object>}\n</tool_call>\n\n' }}
+{{- "If one of these functions fits the user's message, reply with only the call, inside <tool_call></tool_call>, " }}
+{{- 'and never guess its result. Otherwise reply in words.' }}
 {%- endif %}
 {{- '<|im_end|>\n' }}
 {%- for message in messages %}
@@ -226,4 +228,5 @@ def _describe_tokenizer(writer: Any, folder: Path, config: Json) -> None:
         )
     if config["model_type"] == "smollm3":
         special.chat_template = SMOLLM3_TEMPLATE
+    special.add_special_token.setdefault("bos", pieces)  # or llama.cpp adds one to all that split words as Llama 3 does
     special.add_to_gguf(writer, quiet=True)
