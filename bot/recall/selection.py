@@ -30,28 +30,30 @@ def in_proportion(*rankings: tuple[Sequence[Item], float]) -> list[Item]:
 
 def select(items: Sequence[Item], corrections: Corrections, chars: int) -> list[Turn]:
     """Best first, except that a sure correction precedes what it corrects: no cut leaves that alone."""
-
-    def later(item: Item, sure: bool) -> list[Statement]:
-        found = corrections.get(_turn_id(item), ())
-        return [_with_its_turn(one.later) for one in found if one.sure == sure and one.older.text in item.text]
-
-    def with_corrections(item: Item, depth: int = MOST_IN_A_ROW) -> Iterator[Item]:
-        for correction in later(item, sure=True) if depth else ():
-            if not chosen.has(correction):
-                yield from with_corrections(correction, depth - 1)
-        yield item
-
     chosen, spare = _Chosen(), DOUBTFUL_SHARE * chars
     for item in items:
         if _turn_id(item) not in corrections:
             chosen.add_all([item], chars)
-        elif chosen.add_all(list(with_corrections(item)), chars):
-            for doubtful in later(item, sure=False):
+        elif chosen.add_all(list(_corrected(item, corrections, chosen)), chars):
+            for doubtful in _later(item, corrections, sure=False):
                 if size(doubtful) <= spare:
                     before = chosen.used
-                    chosen.add_all(list(with_corrections(doubtful)), min(chars, before + spare))
+                    chosen.add_all(list(_corrected(doubtful, corrections, chosen)), min(chars, before + spare))
                     spare -= chosen.used - before
     return [shown.as_turn() for shown in chosen.shown.values()]
+
+
+def _later(item: Item, corrections: Corrections, sure: bool) -> list[Statement]:
+    found = corrections.get(_turn_id(item), ())
+    return [_with_its_turn(one.later) for one in found if one.sure == sure and one.older.text in item.text]
+
+
+def _corrected(item: Item, corrections: Corrections, chosen: "_Chosen", depth: int = MOST_IN_A_ROW) -> Iterator[Item]:
+    """The item, after those of its sure corrections that are not yet chosen."""
+    for correction in _later(item, corrections, sure=True) if depth else ():
+        if not chosen.has(correction):
+            yield from _corrected(correction, corrections, chosen, depth - 1)
+    yield item
 
 
 def _turn_id(item: Item) -> int:
