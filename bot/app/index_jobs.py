@@ -4,7 +4,7 @@ import logging
 from contextlib import suppress
 
 from greenroom.bot.index import IndexDown, reindex_document, upkeep
-from greenroom.bot.index.state import DOCUMENTS, NO_KEYWORDS, STATE, UNEMBEDDED_DOCUMENTS, Corpus
+from greenroom.bot.index.state import DOCUMENTS, STATE, UNEMBEDDED_DOCUMENTS, Corpus
 from greenroom.bot.reply import Services, features
 from greenroom.bot.store import job
 
@@ -43,8 +43,7 @@ async def rebuild_index(services: Services) -> None:
 @job("seal_index", "index")
 async def seal_index(services: Services) -> None:
     keeper = services.index.keeper
-    # Not in the middle of an import: its points would only be moved again, when they get their dense vectors.
-    if keeper.own and keeper.own.outgrown() and await NO_KEYWORDS.size(services.redis) < upkeep.SHARED_ABOVE:
+    if keeper.own and keeper.own.outgrown():
         try:
             await keeper.own.seal()
         except IndexDown as error:
