@@ -211,6 +211,8 @@ async def test_after_a_crash_each_reply_replaces_its_own_half_and_missed_message
     last = dc.say("Then a live one", regular)
     for platform, sent in [*halves, (dc, unrecorded), *missed]:
         await answer(platform, sent, "word59")
+        # A private command's "thinking" goes after its public reply.
+        await soon(lambda platform=platform, sent=sent: all(bot_texts(platform, sent.chat)))
         assert [text[-len(WORDS) :] for text in bot_texts(platform, sent.chat)] == [WORDS]
     await soon(lambda: any("Then a live one" in request.prompt for request in rig.model.chats))
     await answer(dc, last, "word59")

@@ -211,6 +211,9 @@ async def test_a_cards_picture_is_its_avatar_and_nobody_elses(rig):
     Image.new("RGB", (64, 64), "blue").save(png := BytesIO(), "PNG", pnginfo=info)
     await answer(dc, await dc.command("card", chat=channel, file=("c.png", png.getvalue(), "image/png")), "Clyde")
     clyde = (await answer(dc, dc.say("Clyde, hello", chat=channel)))[-1]
+    # The other tests share this server, whose bundled personas would go on stepping back.
+    await answer(dc, dc.say("/card delete Clyde", chat=channel), "Clyde")
+    await answer(dc, dc.say("/confirm", chat=channel), "Clyde")
     (tobiah,) = await answer(dc, dc.say("Tobiah, hello", chat=channel))
     assert clyde.speaker == "C\u200alyde" and clyde.avatar.startswith("data:image/")
     assert tobiah.avatar != clyde.avatar

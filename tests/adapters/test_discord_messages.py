@@ -206,8 +206,8 @@ async def test_a_missing_permission_gives_a_plainer_send_or_is_named(bot):
     dc.deny(channel, "read_message_history", "attach_files")
     (listing, *_) = await bot.answered(dc.say("/help", chat=channel), "/persona")
     assert listing.reply_to is None
-    for post in await bot.answered(dc.say("/card Juniper", chat=channel), "Attach Files"):
-        assert "Attach Files" in post.text and not post.files
+    posts = await bot.answered(dc.say("/math plot x^2", chat=channel), "Attach Files")
+    assert "Attach Files" in posts[-1].text and not any(post.files for post in posts)
 
 
 @in_module_loop
