@@ -34,8 +34,8 @@ def _local_suggestion() -> str:
     if not fits_tools_model():
         return ""
     return (
-        f" With no key or server, this machine has the memory for {TOOLS_MODEL} (a 6 GB download), which can "
-        "use tools, as the default cannot."
+        f" With no key or server, this machine has the memory for {TOOLS_MODEL} (a 6 GB download), which "
+        "sometimes uses tools, as the default cannot."
     )
 
 

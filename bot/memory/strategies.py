@@ -1,7 +1,7 @@
 """Short-term memory: six views of the one transcript, so that switching loses nothing."""
 
 from collections.abc import Callable, Collection, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 
 from greenroom.bot.base.language import tr, translatable
 from greenroom.bot.memory import summaries
@@ -82,15 +82,14 @@ async def short_term(
     skip: Collection[int] = (),
     before: int = 0,
 ) -> View:
-    """What the persona keeps in view, now or `before` a turn. The prompt may cut it, and nothing may store it."""
+    """What the persona keeps in view, now or `before` a turn. The prompt may still cut it to fit."""
     rule = RULES[strategy]
     summary = await summaries.read(transcript.redis, audience, conversation) if rule.summarised else None
     if summary and any(turn <= summary.through for turn in (*skip, *filter(None, [before]))):
         summary = None  # it tells of a reply that is being replaced
     limit = budget // SMALLEST_TURN if rule.summarised or strategy == "buffer" else 200
     stored = await transcript.latest(audience, conversation, limit, summary.through if summary else 0, before)
-    # What earlier replies drew on would be most of what a reply holds while it waits for the model.
-    turns = [replace(turn, drew_on=()) if turn.drew_on else turn for turn in stored if turn.id not in skip]
+    turns = [turn.to_read for turn in stored if turn.id not in skip]
     verbatim = rule.verbatim(turns, budget, count)
     if not rule.summarised:
         return View(verbatim)

@@ -56,6 +56,11 @@ class Turn:
         return conversation_of(self.id)
 
     @property
+    def to_read(self) -> "Turn":
+        """For a prompt, never to be stored. What it drew on would be most of the memory of a reply under way."""
+        return replace(self, drew_on=()) if self.drew_on else self
+
+    @property
     def whole_text(self) -> str:
         """With the outside text that came with it: what is searched, and what erasure must reach."""
         return "\n".join(filter(None, [self.text, *map(str, self.parts)])) if self.parts else self.text

@@ -1,12 +1,11 @@
 """Counting tokens for a remote model."""
 
+from array import array
 from collections.abc import Callable
-from threading import Lock
 
 import toktok
-from cachetools import FIFOCache, cached
 
-REMEMBERED = 50_000
+SLOTS = 1 << 18  # each is the top of a hash, over a count that is below this number too
 
 
 def count_openai(text: str) -> int:
@@ -20,4 +19,13 @@ def count_unknown(text: str) -> int:
 
 def remembering(count: Callable[[str], int]) -> Callable[[str], int]:
     """A turn is counted for each reply while it is in view. Only its hash is kept, since its words may be erased."""
-    return cached(FIFOCache(REMEMBERED), key=hash, lock=Lock())(count)
+    slots = array("q", [0]) * SLOTS
+
+    def counted(text: str) -> int:
+        mark, slot = divmod(hash(text), SLOTS)
+        known_mark, tokens = divmod(slots[slot], SLOTS)
+        if (known_mark != mark or not tokens) and (tokens := count(text)) < SLOTS:
+            slots[slot] = mark * SLOTS + tokens
+        return tokens
+
+    return counted

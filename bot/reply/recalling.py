@@ -25,7 +25,7 @@ async def recall_for(request: Request, audience: Audience, fitted: Material, cha
     question = "\n".join(turn.whole_text for turn in asked)
     if not question:
         return []
-    return await recall(
+    recalled = await recall(
         request.services.index,
         audience,
         question,
@@ -35,6 +35,7 @@ async def recall_for(request: Request, audience: Audience, fitted: Material, cha
         exclude=in_view,
         earlier=await _earlier(request, audience, fitted, asked[0]),
     )
+    return [turn.to_read for turn in recalled]
 
 
 async def _earlier(request: Request, audience: Audience, fitted: Material, first_asked: Turn) -> list[Turn]:

@@ -120,7 +120,11 @@ def _shown_address(saved: Settings) -> str:
 
 def _local_models() -> dict[str, str]:
     models = {DEFAULT_MODEL: "A small demo. It makes things up, and has no tools."}
-    return models | ({init.TOOLS_MODEL: "A 6 GB download that can use tools."} if init.fits_tools_model() else {})
+    return models | (
+        {init.TOOLS_MODEL: "A 6 GB download that can use tools, though not reliably."}
+        if init.fits_tools_model()
+        else {}
+    )
 
 
 def _answers(form: Typed, *variables: str) -> dict[str, str]:
