@@ -26,7 +26,8 @@ def split_calls(text: str, tools: tuple[str, ...]) -> tuple[str, list[ToolCall]]
     """The words, and the calls that end them. One that is followed by more words is only being talked about."""
     if not (tools and (first := _opening(tools).search(text))) or text[: first.start()].count("```") % 2:
         return text, []
-    calls, at = [], first.start()
+    calls: list[ToolCall] = []
+    at = first.start()
     while found := _opening(tools).match(text, at):
         try:
             written, end = json.JSONDecoder().raw_decode(text, found.start("call"))
