@@ -14,6 +14,7 @@ from redis.exceptions import RedisError
 from greenroom.bot.app import upkeep
 from greenroom.bot.app.core import Core
 from greenroom.bot.app.migrations import migrate
+from greenroom.bot.base.heap import trim_heap
 from greenroom.bot.base.messages import UserError
 from greenroom.bot.base.settings import Settings
 from greenroom.bot.base.text import listed
@@ -31,6 +32,7 @@ from greenroom.workers.runner import finish_jobs, running_jobs
 log = logging.getLogger(__name__)
 
 DRAIN_SECONDS = 20
+TRIM_SECONDS = 10
 CONNECT_FIRST_SECONDS, ANSWER_FIRST_SECONDS, HANDSHAKE_SECONDS = 3, 1, 0.1
 TAKEN_OVER = "This chat has ended: Redis stopped answering, or another terminal chat took over."
 
@@ -111,6 +113,8 @@ async def _with_jobs(services: Services, roles: dict[str, str], serving: asyncio
         async with running_jobs(services):
             # Modules and models never become garbage, and walking them made the collector a large cost.
             gc.freeze()
+            while not (await asyncio.wait([serving], timeout=TRIM_SECONDS))[0]:
+                await asyncio.to_thread(trim_heap)
             await serving
     finally:
         serving.cancel()

@@ -5,6 +5,6 @@ from contextlib import suppress
 
 
 def trim_heap() -> None:
-    """After a large job. glibc keeps what is freed in the middle of its heaps; other allocators have no such call."""
+    """glibc keeps what is freed in the middle of its heaps; other allocators have no such call."""
     with suppress(AttributeError, OSError):
         ctypes.CDLL(None).malloc_trim(0)

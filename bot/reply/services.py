@@ -1,5 +1,6 @@
 """Everything that commands and jobs work with, wired once at start-up."""
 
+import asyncio
 from collections import defaultdict
 from collections.abc import Awaitable, Callable, Sequence
 from contextvars import ContextVar
@@ -27,6 +28,8 @@ from greenroom.bot.tools.toolbox import Tools
 # What the task that calls a model wants done first.
 before_model_call: ContextVar[Callable[[], Awaitable[None]] | None] = ContextVar("before_model_call", default=None)
 
+PROMPTS_AT_ONCE = 24
+
 
 @dataclass
 class Services:
@@ -45,6 +48,8 @@ class Services:
     speech: Speech
     tools: Tools
     running: dict[str, Any] = field(default_factory=dict)  # what a feature's `running` keeps, under a name of its own
+    # Under overload, replies wait here: before they hold their history, and before recall's patience begins to run.
+    assembling: asyncio.Semaphore = field(default_factory=lambda: asyncio.Semaphore(PROMPTS_AT_ONCE))
     answering: set[str] = field(default_factory=set)  # the chats, for /metrics
     counts: defaultdict[str, float] = field(default_factory=lambda: defaultdict(float))  # since start, for /metrics
 

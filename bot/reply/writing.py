@@ -137,9 +137,10 @@ class Reply:
     async def _prompt(self, model: str, sighted: bool, anew: bool) -> tuple[Shown, list[ChatMessage]]:
         request, loop, models = self.request, self.loop, self.request.services.models
         if anew or not self.shown:
-            self.shown = await assemble(
-                request, self.persona, self.ask, self.asked, model, sighted, loop.offer, loop.already_done
-            )
+            async with request.services.assembling:
+                self.shown = await assemble(
+                    request, self.persona, self.ask, self.asked, model, sighted, loop.offer, loop.already_done
+                )
         material = self.shown.material
         if not loop.steps:
             return self.shown, render(material)
