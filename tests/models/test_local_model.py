@@ -129,8 +129,10 @@ async def complete(server, messages=HELLO, key=None, tokens=1):
 
 async def test_a_repository_is_downloaded_and_converted_once_and_then_needs_no_network(tmp_path, hub):
     hub.files = {path.name: path.read_bytes() for path in tiny_model(tmp_path / "tiny").iterdir()}
+    hub.files["trainer_state.json"] = b"{}"
     async with serving(tmp_path, "maker/model") as server:
         assert (server.name, (await complete(server)).usage.completion_tokens) == ("model", 1)
+    assert not any((tmp_path / "hf").rglob("trainer_state.json"))
     (converted,) = (tmp_path / "hf").rglob("*.gguf")
     made = converted.stat().st_mtime_ns
     await hub.close()

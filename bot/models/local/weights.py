@@ -25,7 +25,16 @@ SHARD = re.compile(r"-(\d{5})-of-(\d{5})(?=\.(gguf|safetensors)$)")
 QUANTS = ("Q4_K_M", "Q4_K_S", "Q4_0", "Q5_K_M", "Q6_K", "Q8_0")  # in order of preference
 HEADER_BYTES = 32 << 20  # a GGUF file begins with its vocabulary and its template
 WRITES_CALLS = re.compile(rb"\{%-? ?(?:if|elif|for) [^%]{0,200}tool_calls")
-SMALL_FILES = ("*.json", "*.jinja", "tokenizer.model", "*.tiktoken")
+# Not every JSON file: a repository may hold the logs of its training too.
+SMALL_FILES = (
+    "*config*.json",
+    "*token*.json",
+    "vocab.json",
+    "*.index.json",
+    "chat_template.*",
+    "tokenizer.model",
+    "*.tiktoken",
+)
 
 
 @dataclass(frozen=True)
