@@ -94,7 +94,10 @@ def mime_type(data: bytes) -> str:
     """What a file's first bytes say that it is. Text that opens like a signature, such as `BMW`, stays text."""
     import chardet
 
-    return chardet.detect(data, max_bytes=4096)["mime_type"] or ""
+    # With UTF-16 among the choices, a binary file that is full of zeros can pass for text.
+    return (
+        chardet.detect(data, max_bytes=4096, include_encodings=["utf-8"], no_match_encoding="utf-8")["mime_type"] or ""
+    )
 
 
 @cache

@@ -18,7 +18,8 @@ def test_text_that_opens_like_a_signature_is_text(start):
 @pytest.mark.parametrize(
     ("data", "called"),
     [
-        *[(packer.compress(b"notes"), "an archive") for packer in (gzip, bz2, lzma)],
+        (gzip.compress(b"notes", mtime=1798691568), "an archive"),  # at that time, its bytes are valid UTF-16
+        *[(packer.compress(b"notes"), "an archive") for packer in (bz2, lzma)],
         (b"\xff\xd8\xff\xe0" + bytes(40), "a picture"),
         (b"\0\0\0\x18ftypmp42" + bytes(40), "sound or video"),
     ],
