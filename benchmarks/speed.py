@@ -80,10 +80,8 @@ def busy(options: argparse.Namespace) -> None:
     """A second run with 200 more lines before each reply tells what a line costs by itself."""
     print(f"20 groups, in which {CHATTER} messages address nobody for each that does")
     for platform in options.platforms:
-        run = partial(run_load, platform, options.greenroom, "--groups", chats=20, think=0.05)
-        pairs = [
-            [run(chatter=CHATTER, messages=2), run(chatter=CHATTER + 200, messages=1)] for _ in range(options.runs)
-        ]
+        run = partial(run_load, platform, options.greenroom, "--groups", chats=20, messages=2, think=0.05)
+        pairs = [[run(chatter=CHATTER), run(chatter=CHATTER + 200)] for _ in range(options.runs)]
         usual, more = ([pair[at]["cpu_ms_per_reply"] for pair in pairs] for at in (0, 1))
         line = spread(((long - short) / 200 for short, long in zip(usual, more, strict=True)), 2)
         print(

@@ -1,6 +1,7 @@
 import ast
 import functools
 import logging
+import math
 import multiprocessing
 import os
 import re
@@ -12,6 +13,7 @@ from hypothesis import HealthCheck, settings
 
 from greenroom.bot.base import pool
 from greenroom.bot.base.settings import FIELDS, SYNONYMS
+from greenroom.bot.models import server
 from tests.harness import staged
 
 settings.register_profile(
@@ -51,6 +53,7 @@ def pytest_configure(config):
         os.environ.pop(name, None)
     os.environ |= {"ORT_DISABLE_TELEMETRY": "1", "HF_HUB_DISABLE_TELEMETRY": "1", "OPENBLAS_NUM_THREADS": "1"}
     os.environ["LANGUAGE"] = "en"  # or the terminal would speak the developer's
+    server.FIRST_WORDS = math.inf  # every token gives a preview, so that a test sees whatever one could show
     ast.parse = _one_at_a_time(ast.parse)
     # Pool children are forked from a process that has done their imports. Tests of the real process still spawn them.
     pool.CONTEXT = multiprocessing.get_context("forkserver")

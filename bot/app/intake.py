@@ -49,7 +49,7 @@ async def open_request(
     admin = bool(claimed) or author in (OPERATOR, *services.settings.admins)
     setup, stopper = ChatSetup(services, chat.id, state, layers), Stopper()
     parts = setup, Screen(platform.outbox(message), front, stopper), Effects(setup), stopper
-    overheard, rules = buffer.from_read(rest[0]), moderation.from_reads(muted, roles)
+    overheard, rules = buffer.Lines(rest[0]), moderation.from_reads(muted, roles)
     began = erasures.moment(clock)
     return Request(services, message, intent, *parts, roster, reach, admin, running, overheard, rules, began)
 

@@ -3,6 +3,7 @@
 import logging
 from collections.abc import Awaitable, Callable
 
+from greenroom.bot.memory import buffer
 from greenroom.bot.memory.transcript import PAGE, TURNS, list_turns
 from greenroom.bot.memory.turns import Turn
 from greenroom.bot.personas import made
@@ -32,8 +33,17 @@ async def stamp_made_personas(redis: Store) -> None:
     await tx.execute()
 
 
+async def keep_buffers_findable(redis: Store) -> None:
+    async for name in redis.scan_iter(buffer.CHATS_OF.pattern(), 5000):
+        await redis.pipeline().expire(name, buffer.CHATS_OF.seconds).execute()
+
+
 # In order, each with the format that it leads to.
-MIGRATIONS: list[tuple[int, Callable[[Store], Awaitable[None]]]] = [(2, list_every_turn), (2, stamp_made_personas)]
+MIGRATIONS: list[tuple[int, Callable[[Store], Awaitable[None]]]] = [
+    (2, list_every_turn),
+    (2, stamp_made_personas),
+    (2, keep_buffers_findable),
+]
 
 
 async def migrate(redis: Store, taking_over: bool = False) -> None:

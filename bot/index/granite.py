@@ -10,6 +10,7 @@ import subprocess
 import sys
 from collections.abc import Sequence
 from contextlib import suppress
+from functools import lru_cache, partial
 from itertools import pairwise
 from math import ceil
 from pathlib import Path
@@ -29,6 +30,7 @@ Floats = NDArray[np.float32]
 FIRST, UNKNOWN, LAST = 0, 3, 2  # the model's own tokens; SentencePiece's others are each one lower than the model's
 FIRST_POSITION = 2
 MOST_TOKENS = 382
+KEPT_ROWS = 4096  # 3 MiB
 GRAPH_VERSION = 1  # raise it with any change to `granite_graph`
 
 
@@ -36,6 +38,8 @@ class Granite:
     def __init__(self, folder: Path, fingerprint: str) -> None:
         self.identity = f"granite-{GRAPH_VERSION}-{fingerprint}"
         self._weights = Weights(folder)
+        # Each read from the file lets go of the GIL, and taking it back interrupts the event loop.
+        self._row = lru_cache(KEPT_ROWS)(partial(self._weights.row, "embeddings.word_embeddings.weight"))
         self._tokenizer = SentencePieceProcessor(model_file=str(folder / "sentencepiece.bpe.model"))
         positions = self._weights.read("embeddings.position_embeddings.weight")[FIRST_POSITION:]
         self._positions = positions + self._weights.read("embeddings.token_type_embeddings.weight")[0]
@@ -54,7 +58,7 @@ class Granite:
 
     def _pass(self, pieces: list[int]) -> Any:
         tokens = [FIRST, *(piece + 1 if piece else UNKNOWN for piece in pieces), LAST]
-        rows = self._weights.read("embeddings.word_embeddings.weight", tokens) + self._positions[: len(tokens)]
+        rows = _widened(b"".join(map(self._row, tokens))).reshape(len(tokens), -1) + self._positions[: len(tokens)]
         return self._session.run(None, {"rows": rows[None]})[0][0, 0]
 
 
@@ -68,15 +72,24 @@ class Weights:
         header = int.from_bytes(os.pread(self._file, 8, 0), "little")
         self._tensors, self._start = json.loads(os.pread(self._file, min(header, 1 << 24), 8)), 8 + header
 
-    def read(self, name: str, rows: list[int] | None = None) -> Floats:
+    def read(self, name: str) -> Floats:
+        start, size, shape = self._place(name)
+        return _widened(os.pread(self._file, size, start)).reshape(shape)
+
+    def row(self, name: str, number: int) -> bytes:
+        start, size, (rows, *_) = self._place(name)
+        return os.pread(self._file, size // rows, start + number * (size // rows))
+
+    def _place(self, name: str) -> tuple[int, int, list[int]]:
         tensor = self._tensors[name]
         if tensor["dtype"] != "BF16":
             raise ValueError("only the default model runs from safetensors; this one needs a model.onnx")
-        (start, end), (count, *shape) = tensor["data_offsets"], tensor["shape"]
-        size = end - start if rows is None else (end - start) // count
-        parts = [os.pread(self._file, size, self._start + start + row * size) for row in rows or [0]]
-        halves = np.frombuffer(b"".join(parts), "<u2").reshape(len(rows) if rows else count, *shape)
-        return (halves.astype(np.uint32) << 16).view(np.float32)
+        start, end = tensor["data_offsets"]
+        return self._start + start, end - start, tensor["shape"]
+
+
+def _widened(halves: bytes) -> Floats:
+    return (np.frombuffer(halves, "<u2").astype(np.uint32) << 16).view(np.float32)
 
 
 def _open_graph(folder: Path, kept: Path) -> Any:

@@ -11,9 +11,15 @@ from typing import Any, Protocol
 import numpy as np
 from numpy.typing import NDArray
 
+from greenroom.bot.base.model_cache import snapshot
+
 DEFAULT = "ibm-granite/granite-embedding-107m-multilingual"
 DEFAULT_FILES = ["config.json", "sentencepiece.bpe.model", "model.safetensors"]
 SMALL_ENGLISH = "Xenova/all-MiniLM-L6-v2"
+KNOWN_FILES = {
+    DEFAULT: DEFAULT_FILES,
+    SMALL_ENGLISH: ["onnx/model_quantized.onnx", "tokenizer.json", "tokenizer_config.json"],
+}
 # In the order tried, for a folder or a Hugging Face repository that fastembed does not list.
 MODEL_FILES = ("onnx/model_quantized.onnx", "model_quantized.onnx", "onnx/model.onnx", "model.onnx")
 SMALL_ENGLISH_TOKENS = 256  # what that model was made for, though its tokenizer allows twice as many
@@ -119,6 +125,10 @@ def is_folder(name: str) -> bool:
 
 
 def download(repository: str) -> Path:
+    known, kept = KNOWN_FILES.get(repository), snapshot(repository)
+    if known and kept and all((kept / file).is_file() for file in known):
+        return kept
+
     from huggingface_hub import snapshot_download
     from huggingface_hub.errors import LocalEntryNotFoundError
     from huggingface_hub.utils import disable_progress_bars  # type: ignore[attr-defined]
@@ -139,8 +149,8 @@ def download(repository: str) -> Path:
 
 def _file_sets(repository: str) -> list[tuple[list[str], list[str]]]:
     """The files that a model needs and those that it may have, for each way in which it can be published."""
-    if repository == DEFAULT:
-        return [(DEFAULT_FILES, [])]
+    if repository in KNOWN_FILES:
+        return [(KNOWN_FILES[repository], [])]
     optional = ["config.json", "special_tokens_map.json", "1_Pooling/*"]
     models = [file for file in MODEL_FILES if "/" in file]
     return [([file, "tokenizer.json", "tokenizer_config.json"], [*optional, f"{file}*"]) for file in models]

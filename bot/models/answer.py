@@ -38,8 +38,10 @@ class Answer:
     usage: dict[str, Any] = field(default_factory=dict)
     id: str = ""
     enough: bool = False
+    visible: int = 0  # characters that `on_text` was last given
     reasoned_apart: bool = False  # the server sent reasoning in a field of its own, so the text has none
     _released: bool = False
+    _passed_on: int = 0
 
     @property
     def text(self) -> str:
@@ -63,6 +65,15 @@ class Answer:
             chunk = json.loads(data)  # accepts half a surrogate pair
         for one in responses.as_chunks(chunk) if self.responses_api else [chunk]:
             self._add(one)
+
+    def pass_on(self) -> None:
+        """Give `on_text` the visible text, if more has come."""
+        if not self.on_text or self._passed_on == len(self.raw) or self._held_back():
+            return
+        text = before_calls(without_reasoning(self.raw, finished=False), self.tools)
+        self._passed_on, self.visible = len(self.raw), len(text)
+        if self.on_text(text):
+            self.enough, self.finish_reason = True, "stop"
 
     def _add(self, chunk: dict[str, Any]) -> None:
         if error := chunk.get("error"):  # some servers report errors inside a 200
@@ -92,11 +103,6 @@ class Answer:
         self.raw += content
         if len(self.raw) > LONGEST_ANSWER:
             self.enough, self.finish_reason = True, "length"
-        if self.on_text and not self._held_back() and self.on_text(self._visible()):
-            self.enough, self.finish_reason = True, "stop"
-
-    def _visible(self) -> str:
-        return before_calls(without_reasoning(self.raw, finished=False), self.tools)
 
     def _held_back(self) -> bool:
         """Whether the text may be reasoning that had no opening tag. Only the closing tag would show that."""

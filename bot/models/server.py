@@ -1,5 +1,6 @@
 """Requests to a model's server. OpenAI's SDK would add a second to the start, and a tenth to each reply's CPU."""
 
+import asyncio
 from collections.abc import AsyncIterator
 from contextlib import asynccontextmanager, suppress
 from email.utils import parsedate_to_datetime
@@ -17,6 +18,9 @@ from greenroom.bot.models.quirks import Failure
 
 # What reading an answer raises if it is not the protocol at all, such as a proxy's page.
 MALFORMED = (ValueError, AttributeError, TypeError, KeyError)
+# No screen shows every token, so after the first words they are taken several at a time. The end never waits.
+FIRST_WORDS = 20  # characters
+FEW_BYTES, GATHER_SECONDS = 16_000, 0.1
 
 
 class Server:
@@ -106,16 +110,28 @@ async def _read(response: aiohttp.ClientResponse, answer: Answer) -> None:
     if "json" in response.headers.get("content-type", "").replace("ndjson", ""):
         answer.add(await response.read())
         answer.finish_reason = answer.finish_reason or "stop"
+        answer.pass_on()
         return
     rest = b""
     while data := await response.content.readany():
         *lines, rest = (rest + data).split(b"\n")
-        for line in lines:
-            if not line.startswith(b"data:") or not (payload := line[5:].strip()):
-                continue
-            if payload == b"[DONE]":
-                answer.finish_reason = answer.finish_reason or "stop"
-            else:
-                answer.add(payload)
-            if answer.enough:
-                return
+        _add_events(lines, answer)
+        answer.pass_on()
+        if answer.enough:
+            return
+        if answer.visible > FIRST_WORDS and len(data) < FEW_BYTES:
+            with suppress(TimeoutError):
+                async with asyncio.timeout(GATHER_SECONDS):
+                    await response.content.wait_eof()
+
+
+def _add_events(lines: list[bytes], answer: Answer) -> None:
+    for line in lines:
+        if answer.enough or not line.startswith(b"data:") or not (payload := line[5:].strip()):
+            continue
+        if payload == b"[DONE]":
+            answer.finish_reason = answer.finish_reason or "stop"
+        else:
+            answer.add(payload)
+        if answer.visible <= FIRST_WORDS:
+            answer.pass_on()

@@ -9,9 +9,8 @@ from greenroom.bot.base.text import fold
 from greenroom.bot.chats import players
 from greenroom.bot.chats.players import Character
 from greenroom.bot.memory.turns import Turn
-from greenroom.bot.personas import lore, world
+from greenroom.bot.personas import lore
 from greenroom.bot.personas.lore import Entry, Lore, Moment
-from greenroom.bot.personas.schema import Persona
 from greenroom.bot.reply.request import Request
 
 SEARCHED_TURNS = 20
@@ -37,10 +36,13 @@ class LoreInPlay:
 
 
 async def lore_in_play(
-    request: Request, persona: Persona, turns: Sequence[Turn], asked: Sequence[Turn], counts: Callable[[Turn], bool]
+    request: Request,
+    books: Sequence[Lore],
+    turns: Sequence[Turn],
+    asked: Sequence[Turn],
+    counts: Callable[[Turn], bool],
 ) -> LoreInPlay:
     """`turns` are those in view. `counts` says which of the stored ones come before this reply."""
-    books = [book for book in (persona.lore, await world.lore_of(request.services.redis, request.chat.space)) if book]
     texts = [turn.whole_text for turn in turns[-SEARCHED_TURNS:]]
     # What is being answered counts as the newest message, however many have answered it already.
     questions = [turn for turn in asked or request.repeating if turn.role != "persona" and turn not in turns[-1:]]
@@ -65,10 +67,10 @@ async def _moment(request: Request, span: int, counts: Callable[[Turn], bool]) -
     return Moment(length + len(turns), ages, token_hex(8))
 
 
-async def characters_in_play(request: Request, turns: Sequence[Turn]) -> list[Character]:
+async def characters_in_play(request: Request, of_space: Sequence[Character], turns: Sequence[Turn]) -> list[Character]:
     """The asker's first, then those of whoever spoke last, those that are spoken of, and the newest."""
     redis, space = request.services.redis, request.chat.space
-    characters = [one for one in await players.of_space(redis, space) if one.account not in request.rules.muted]
+    characters = [one for one in of_space if one.account not in request.rules.muted]
     if not characters:
         return []
     said = fold("\n".join(turn.text for turn in turns[-SEARCHED_TURNS:]))

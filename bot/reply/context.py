@@ -1,5 +1,6 @@
 """Gathering what a persona is shown for one reply. Every turn in it is read through that persona's audience."""
 
+import asyncio
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
 from datetime import datetime
@@ -8,10 +9,11 @@ from functools import cached_property, partial
 from greenroom.bot.base.language import ENGLISH, current_language, speaking, tr
 from greenroom.bot.base.messages import Person
 from greenroom.bot.base.text import listed
+from greenroom.bot.chats import players
 from greenroom.bot.memory import photos
 from greenroom.bot.memory.strategies import short_term
 from greenroom.bot.memory.turns import Turn, turn_id
-from greenroom.bot.personas import macros
+from greenroom.bot.personas import macros, world
 from greenroom.bot.personas.lore import Entry
 from greenroom.bot.personas.safety import safety_rules
 from greenroom.bot.personas.schema import Persona
@@ -82,21 +84,26 @@ async def assemble(
     newest = _newest(pending, asked, persona)
     skip = {turn.id for turn in (*request.replacing, *pending)}
     conversation, before = request.state.conversation, request.before
-    view = await short_term(services.transcript, audience, conversation, strategy, budget, count, skip, before)
+    view, pinned, played, world_lore = await asyncio.gather(  # together, so that they share round trips
+        short_term(services.transcript, audience, conversation, strategy, budget, count, skip, before),
+        services.transcript.notes(audience),
+        players.of_space(services.redis, request.chat.space),
+        world.lore_of(services.redis, request.chat.space),
+    )
     earlier = [turn for turn in view.turns if not _overtakes(turn, request)]
     history = sorted([*earlier, *pending[: len(pending) - len(newest)]], key=lambda turn: turn.id)
     in_view, persona_names = [*history, *newest], [name for one in request.roster for name in one.names]
-    characters = await characters_in_play(request, in_view)
+    characters = await characters_in_play(request, played, in_view)
     labels = CharacterLabels(characters, in_view, persona_names)
     account, name, character = _answered(request)
     user = labels.label(account, name, character)
     expand = expander(request, persona, user)
+    books = [book for book in (persona.lore, world_lore) if book]
     lore = await lore_in_play(
-        request, persona, in_view, asked, lambda turn: turn.id not in skip and not _overtakes(turn, request)
+        request, books, in_view, asked, lambda turn: turn.id not in skip and not _overtakes(turn, request)
     )
     entries = await lore.choose(count, budget // 5, expand)
     instructions, standing = request.setup.instructions(persona), persona.depth_prompt
-    pinned = await services.transcript.notes(audience)
     notes = _in_person(request, [note for note in pinned if note.author not in request.rules.muted])
     replied_to = await pointed_at(request, audience, request.message.reply_to)
     opening = await pointed_at(request, audience, request.message.opening)

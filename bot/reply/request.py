@@ -34,7 +34,7 @@ class Request:
     reach: Audience  # what the chat may see, before a persona's witness narrows it
     admin: bool
     running: Mapping[str, "Request"]  # by chat: what /stop would end
-    overheard: list[Turn]  # the group's buffer; these have no ids yet
+    overheard: Sequence[Turn]  # the group's buffer; these have no ids yet
     rules: SpaceRules = field(default_factory=SpaceRules)
     began: int = 0  # by Redis's clock, before its first read: what is erased later may be in what it has read
     earlier: list[tuple[Message, Intent]] = field(default_factory=list)  # piled up, and answered with this one

@@ -5,7 +5,6 @@ from collections.abc import Iterator
 import regex
 from markdown_it import MarkdownIt
 from markdown_it.token import Token
-from semantic_text_splitter import TextSplitter
 
 ADDRESS = r"""(?:\b[a-z][a-z0-9+]{1,9}://|\bwww\.)[^\s<>]*[^\s<>.,;:!?)\]"'”’。，]"""
 # These go before Markdown is parsed, which would eat their backslashes. Code is matched only to be stepped over.
@@ -85,4 +84,6 @@ def _sentence(line: str) -> str:
 
 def pieces(text: str, chars: int) -> list[str]:
     """Cut at paragraphs, else sentences, else words."""
+    from semantic_text_splitter import TextSplitter
+
     return TextSplitter(chars).chunks(text)

@@ -3,6 +3,7 @@
 from greenroom.backup.operations import restore
 from greenroom.bot.app.migrations import MIGRATIONS, migrate
 from greenroom.bot.base.settings import Settings
+from greenroom.bot.memory import buffer
 from greenroom.bot.store.connection import FORMAT, FORMAT_KEY
 from greenroom.bot.store.lease import Lease
 from tests import scan
@@ -30,3 +31,15 @@ async def test_a_restored_backup_of_the_first_format_is_migrated(tmp_path):
             await migrate(redis, taking_over=True)
         assert int(await redis.get(FORMAT_KEY)) == FORMAT
         await scan.check_declared(redis)
+
+
+async def test_an_older_release_s_overheard_line_stays_where_erasure_finds_it(tmp_path):
+    async with staged(tmp_path) as bot:
+        ana, redis = bot.person("Ana"), bot.services.redis
+        await ana.says("an idle wombat", "hall")
+        (finder,) = [name async for name in redis.scan_iter(buffer.CHATS_OF.pattern())]
+        assert await redis.ttl(finder) > 1.9 * buffer.SECONDS
+        await redis.expire(finder, 1800)
+        await redis.set(FORMAT_KEY, 1)
+        await migrate(redis, taking_over=True)
+        assert await redis.ttl(finder) > 1.9 * buffer.SECONDS

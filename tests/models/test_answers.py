@@ -71,6 +71,18 @@ async def test_reasoning_that_the_limit_cut_before_its_closer_is_no_answer(green
     assert await greenroom.person("Ana").says("hi") == "Hello!"
 
 
+async def test_after_its_first_words_an_answer_is_previewed_several_tokens_at_a_time(greenroom, monkeypatch):
+    monkeypatch.setattr("greenroom.bot.models.server.FIRST_WORDS", 20)
+    monkeypatch.setattr("greenroom.bot.models.server.GATHER_SECONDS", 3600)  # so only the stream's end ends the wait
+    ana, model, words = greenroom.person("Ana"), greenroom.model, "Good day to you" + " and you" * 10
+    model.rate = 500
+    model.will_say(words, f"{words}\nAna: Thanks!")
+    for _ in range(2):
+        answer = await ana.says("hi")
+        assert answer.posts[0].words == words
+        assert answer.posts[0].previews[:2] == ["Good", "Good day"] and len(answer.posts[0].previews) < 10
+
+
 async def test_a_cut_answer_says_so_and_is_remembered_as_cut(greenroom):
     ana, model = greenroom.person("Ana"), greenroom.model
     model.reply = lambda _: "First, drain the"

@@ -3,8 +3,6 @@
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, replace
 
-from semantic_text_splitter import TextSplitter
-
 from greenroom.bot.features.documents.tidy import tidy, unwrap, word_mender
 
 SIZE = 1000  # characters
@@ -55,6 +53,8 @@ def span(unit: str, first: int, last: int) -> str:
 
 def split(text: str, size: int = SIZE, overlap: int = OVERLAP) -> Iterator[tuple[int, str]]:
     """Pieces with their offsets, cut at the largest break that fits: paragraph, line, sentence, word."""
+    from semantic_text_splitter import TextSplitter
+
     splitter = TextSplitter(size, overlap=overlap, trim=False)
     start = 0
     while start < len(text):

@@ -15,6 +15,7 @@ from importlib.util import find_spec
 from pathlib import Path
 
 from greenroom.bot.base.messages import UserError
+from greenroom.bot.base.model_cache import snapshot
 from greenroom.bot.base.text import listed
 
 REPOSITORY = re.compile(
@@ -66,7 +67,7 @@ def find(model: str, cached_only: bool = False) -> Weights:
             "For a hosted model, set OPENAI_API_KEY or OPENAI_BASE_URL too."
         )
     repository, choice = named["id"], named["choice"] or ""
-    folder = _snapshot(repository)
+    folder = snapshot(repository)
     if not (folder and (chosen := choose(_files(folder), choice))):
         if cached_only:
             return Weights("", "", repository)
@@ -108,14 +109,6 @@ def choose(files: Sequence[str], choice: str) -> list[str]:
     if not (tensors and {"config.json", "tokenizer.json"} <= set(files) and (shards := _whole(tensors[0], files))):
         return []
     return [name for name in files if "/" not in name and any(fnmatch(name, kind) for kind in SMALL_FILES)] + shards
-
-
-def _snapshot(repository: str) -> Path | None:
-    from huggingface_hub.constants import HF_HUB_CACHE
-
-    folder = Path(HF_HUB_CACHE, "models--" + repository.replace("/", "--"))
-    main = folder / "refs" / "main"
-    return folder / "snapshots" / main.read_text().strip() if main.is_file() else None
 
 
 def _download(repository: str, choice: str) -> tuple[Path, list[str]]:
