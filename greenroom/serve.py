@@ -32,7 +32,7 @@ from greenroom.workers.runner import finish_jobs, running_jobs
 log = logging.getLogger(__name__)
 
 DRAIN_SECONDS = 20
-TRIM_SECONDS = 10
+TRIM_SECONDS = 3
 CONNECT_FIRST_SECONDS, ANSWER_FIRST_SECONDS, HANDSHAKE_SECONDS = 3, 1, 0.1
 TAKEN_OVER = "This chat has ended: Redis stopped answering, or another terminal chat took over."
 

@@ -28,7 +28,7 @@ from greenroom.bot.tools.toolbox import Tools
 # What the task that calls a model wants done first.
 before_model_call: ContextVar[Callable[[], Awaitable[None]] | None] = ContextVar("before_model_call", default=None)
 
-PROMPTS_AT_ONCE = 24
+PROMPTS_AT_ONCE = 16
 
 
 @dataclass
