@@ -2,10 +2,13 @@
 
 import asyncio
 from collections import deque
+from collections.abc import Iterator
+from contextlib import contextmanager
 from dataclasses import dataclass
 from time import monotonic
 
 SLOW_LOOP = 0.05  # seconds for one round of the event loop
+PAUSE_WHEN_CROWDED = 0.5  # or every waiting preview would wake for each place that comes free
 
 
 async def overloaded() -> bool:
@@ -31,6 +34,7 @@ class Window:
     def __init__(self, limit: Limit) -> None:
         self._limit = limit
         self._times: deque[float] = deque(maxlen=limit.calls)
+        self.promised = 0  # to previews on their way: all that wait would otherwise take the same free place
 
     def count(self) -> None:
         self._times.append(monotonic())
@@ -38,6 +42,8 @@ class Window:
     def wait(self, first: bool = False) -> float:
         """Seconds until there is room for a call that could be done without."""
         allowed = self._limit.calls - (self._limit.left_by_first if first else self._limit.left_by_later)
+        if (allowed := allowed - self.promised) <= 0:
+            return self._limit.seconds
         if len(self._times) < allowed:
             return 0
         return max(0, self._times[-allowed] + self._limit.seconds - monotonic())
@@ -56,6 +62,14 @@ class Pace:
         if self._window:
             self._window.count()
 
+    @contextmanager
+    def previewing(self) -> Iterator[None]:
+        self._overall.promised += 1
+        try:
+            yield
+        finally:
+            self._overall.promised -= 1
+
     def hold(self, seconds: float) -> None:
         self._held_until = max(self._held_until, monotonic() + seconds)
 
@@ -67,4 +81,5 @@ class Pace:
     def wait(self, first: bool) -> float:
         """Seconds until the next preview."""
         gap = 0 if first else self._last + self._gap - monotonic()
-        return max(gap, self.held, self._overall.wait(first), self._window.wait(first) if self._window else 0)
+        crowded = (wait := self._overall.wait(first)) and max(wait, PAUSE_WHEN_CROWDED)
+        return max(gap, self.held, crowded, self._window.wait(first) if self._window else 0)

@@ -147,7 +147,8 @@ class StreamedPost:
         """Return the seconds to wait before trying again."""
         self._calling = True
         try:
-            await self._show_preview(self._offered)
+            with self._out.pace.previewing():
+                await self._show_preview(self._offered)
         except RateLimited as limit:
             return limit.seconds
         except Unreachable:

@@ -40,8 +40,9 @@ def offer_for(request: Request, persona: Persona, model: str, refused: bool = Fa
     known = all_tools(services).values()
     tools, cause = usable_by(services, model, [tool for tool in known if not (refused or why_not(request, tool))])
     _tell_operator(services, model, cause)
-    missing = [tool for tool in known if tool.does and tool not in tools]
-    offer = Offer({tool.name: tool for tool in tools}, advice=_advice(services.settings, bool(tools), missing))
+    by_name = {tool.name: tool for tool in tools}
+    missing = [tool for tool in known if tool.does and tool.name not in by_name]
+    offer = Offer(by_name, advice=_advice(services.settings, bool(tools), missing))
     return replace(offer, tokens=services.models.measure_tools(offer.definitions))
 
 
