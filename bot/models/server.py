@@ -4,6 +4,7 @@ import asyncio
 from collections.abc import AsyncIterator
 from contextlib import asynccontextmanager, suppress
 from email.utils import parsedate_to_datetime
+from math import ceil
 from time import time
 from typing import Any
 
@@ -20,13 +21,15 @@ from greenroom.bot.models.quirks import Failure
 MALFORMED = (ValueError, AttributeError, TypeError, KeyError)
 # No screen shows every token, so after the first words they are taken several at a time. The end never waits.
 FIRST_WORDS = 20  # characters
-FEW_BYTES, GATHER_SECONDS = 16_000, 0.1
+FEW_BYTES = 16_000
+GATHER_SECONDS, MOST_STREAMS = 0.1, 100  # longer for each ten answers at once, since previews are rarer then
 
 
 class Server:
     def __init__(self, base_url: str, api_key: str, own: bool, advice: str = "") -> None:
         """`own` is for a server that this process started."""
         self._url, self._advice = base_url.rstrip("/"), advice
+        self._fetching = 0
         self._session = aiohttp.ClientSession(
             headers=headers_for(base_url, api_key),
             proxy=None if own else proxy_for(base_url),
@@ -60,12 +63,15 @@ class Server:
         """Fill in `answer`, or raise Failure."""
         url = self._url + ("/responses" if answer.responses_api else "/chat/completions")
         body = (responses.request_body(body) if answer.responses_api else body) | {"stream": stream}
+        self._fetching += 1
         try:
             async with self._call(url, body, timeout if stream else timeout * 5) as response:
-                await _read(response, answer)
+                await _read(response, answer, GATHER_SECONDS * ceil(min(self._fetching, MOST_STREAMS) / 10))
         except Failure as failure:
             failure.advice = "" if answer.raw else failure.advice
             raise
+        finally:
+            self._fetching -= 1
         if not answer.finish_reason:
             raise Failure(0)
 
@@ -106,7 +112,7 @@ def _retry_after(header: str) -> float:
     return max(seconds, 0)
 
 
-async def _read(response: aiohttp.ClientResponse, answer: Answer) -> None:
+async def _read(response: aiohttp.ClientResponse, answer: Answer, gather_seconds: float) -> None:
     if "json" in response.headers.get("content-type", "").replace("ndjson", ""):
         answer.add(await response.read())
         answer.finish_reason = answer.finish_reason or "stop"
@@ -121,7 +127,7 @@ async def _read(response: aiohttp.ClientResponse, answer: Answer) -> None:
             return
         if answer.visible > FIRST_WORDS and len(data) < FEW_BYTES:
             with suppress(TimeoutError):
-                async with asyncio.timeout(GATHER_SECONDS):
+                async with asyncio.timeout(gather_seconds):
                     await response.content.wait_eof()
 
 
