@@ -102,7 +102,7 @@ def test_previews_give_way_before_a_limit_is_reached_and_later_ones_first():
 
 
 async def test_previews_that_begin_together_do_not_take_the_same_free_place(tmp_path, monkeypatch):
-    monkeypatch.setattr("greenroom.adapters.discord.rest.OVERALL", Limit(5, 3600, left_by_first=2))
+    monkeypatch.setattr("greenroom.adapters.discord.rest.OVERALL", Limit(20, 3600, left_by_first=12))
     monkeypatch.setattr("greenroom.adapters.streaming.pace.SLOW_LOOP", 3600)
 
     class SlowJournal(Journal):
@@ -110,15 +110,15 @@ async def test_previews_that_begin_together_do_not_take_the_same_free_place(tmp_
             await asyncio.sleep(0.01)
 
     async with connected("discord", tmp_path) as (platform, adapter, received):
-        for user in range(1, 9):
+        for user in range(1, 17):
             platform.say("Hello", user)
-        posts = [adapter.outbox(await received.get()).post(SlowJournal(), SAGE) for _ in range(8)]
+        posts = [adapter.outbox(await received.get()).post(SlowJournal(), SAGE) for _ in range(16)]
         for post in posts:
             post.preview("Good")
         await soon(lambda: any(event.text.endswith("Good") for event in platform.events))
         await asyncio.gather(*(post.finish("Good day") for post in posts))
-        assert sum(event.text.endswith("Good") for event in platform.events) <= 3
-        assert sum(event.text.endswith("Good day") for event in platform.events) == 8
+        assert sum(event.text.endswith("Good") for event in platform.events) <= 8
+        assert sum(event.text.endswith("Good day") for event in platform.events) == 16
 
 
 @pytest.mark.parametrize("name", BOTH)
