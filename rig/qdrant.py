@@ -79,7 +79,11 @@ class Qdrant(Service):
             case "PUT", ["points"]:
                 return local.upsert(name, models.PointsList(**body).points)
             case "PUT", ["points", "vectors"]:
-                return local.update_vectors(name, models.UpdateVectors(**body).points)
+                points = models.UpdateVectors(**body).points
+                for point in points:
+                    if not local.retrieve(name, [point.id]):
+                        raise Refused(404, f"Not found: No point with id {point.id} found")
+                return local.update_vectors(name, points)
             case "POST", ["points"]:
                 wanted = models.PointRequest(**body)
                 return local.retrieve(name, wanted.ids, wanted.with_payload or False, wanted.with_vector or False)

@@ -3,7 +3,7 @@
 import asyncio
 import re
 from collections.abc import AsyncIterator
-from contextlib import asynccontextmanager
+from contextlib import asynccontextmanager, suppress
 from typing import Any
 
 import aiohttp
@@ -16,6 +16,10 @@ Json = dict[str, Any]
 
 READ_SECONDS, WRITE_SECONDS = 3, 30
 OLDEST_SERVER = (1, 19)  # the first that counts the rarity of words within a filter
+
+
+class _PointGone(IndexDown):
+    """A point that the call names is not there."""
 
 
 class ServerVectors:
@@ -35,7 +39,8 @@ class ServerVectors:
             answer = await response.read()
         if response.status >= 300:
             hint = "; check QDRANT_API_KEY" if response.status in (401, 403) else f": {answer[:200]!r}"
-            raise IndexDown(f"Qdrant answered {response.status}{hint}")
+            failure = _PointGone if b"No point with id" in answer else IndexDown
+            raise failure(f"Qdrant answered {response.status}{hint}")
         return orjson.loads(answer)
 
     async def _call(self, method: str, path: str, body: Json | None = None) -> Any:
@@ -102,9 +107,11 @@ class ServerVectors:
     async def set_dense(self, space: str, rows: dict[int, list[float]]) -> None:
         wanted = {"ids": list(rows), "with_payload": False, "with_vector": False}
         async with _failing_as_down(WRITE_SECONDS):
-            if there := await self._call("POST", f"{self._path}/points", wanted):
+            while there := await self._call("POST", f"{self._path}/points", wanted):
                 given = [{"id": point["id"], "vector": {space: rows[point["id"]]}} for point in there]
-                await self._change("PUT", f"{self._path}/points/vectors", {"points": given})
+                # An edit or an erasure may delete a point between the two calls, and Qdrant then refuses the batch.
+                with suppress(_PointGone):
+                    return await self._change("PUT", f"{self._path}/points/vectors", {"points": given})
 
     async def delete(self, scope: Scope) -> None:
         async with _failing_as_down(WRITE_SECONDS):

@@ -91,6 +91,20 @@ async def test_deleted_points_stay_deleted(vectors):
     assert await found(vectors, sparse=encode_question("boat")) == [2]
 
 
+@pytest.mark.parametrize("vectors", ["stand-in"], indirect=True)
+async def test_a_point_deleted_while_dense_vectors_are_written_costs_the_others_nothing(vectors, qdrant, monkeypatch):
+    retrieve = qdrant.local.retrieve
+
+    def retrieve_then_delete(collection, *wanted):
+        there = retrieve(collection, *wanted)
+        qdrant.local.delete(collection, [4])
+        return there
+
+    monkeypatch.setattr(qdrant.local, "retrieve", retrieve_then_delete)
+    await vectors.set_dense("one", {4: [0, 1], 5: [0.8, 0.6]})
+    assert await found(vectors, dense=EAST) == [1, 5, 2, 3]
+
+
 async def test_another_embedder_replaces_the_dense_vectors_and_leaves_keywords(vectors):
     for _ in range(2):  # a crash may make it happen twice
         await vectors.replace_space("one", "two", 3)
