@@ -16,8 +16,9 @@ from greenroom.bot.base.settings import UNSET, load_settings
 from greenroom.bot.chats.usage import Payer
 from greenroom.bot.memory.turns import Turn
 from greenroom.bot.reply.feature import all_tools
+from greenroom.bot.reply.material import Material
 from greenroom.bot.reply.offering import WITH_TOOLS, usable_by, why_off
-from greenroom.bot.reply.prompt import Material, render
+from greenroom.bot.reply.prompt import render
 from greenroom.wiring import open_services
 
 LANGUAGES = ("en", "es", "de")

@@ -19,11 +19,12 @@ from greenroom.bot.personas.safety import safety_rules
 from greenroom.bot.personas.schema import Persona
 from greenroom.bot.reply.background import characters_in_play, lore_in_play
 from greenroom.bot.reply.commands import Ask
+from greenroom.bot.reply.fitting import fit, with_recalled
 from greenroom.bot.reply.labels import CharacterLabels, one_line
 from greenroom.bot.reply.lines import Voices
+from greenroom.bot.reply.material import Insert, Material
 from greenroom.bot.reply.offering import Offer
 from greenroom.bot.reply.pointing import pointed_at
-from greenroom.bot.reply.prompt import Insert, Material, fit, with_recalled
 from greenroom.bot.reply.recalling import CHARACTERS_A_TOKEN, recall_characters, recall_for
 from greenroom.bot.reply.request import Request
 from greenroom.bot.reply.standing import is_outside

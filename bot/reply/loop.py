@@ -14,10 +14,11 @@ from greenroom.bot.models.calls import ToolCall
 from greenroom.bot.models.helper import ChatMessage, Completion
 from greenroom.bot.reply.calling import Outcome, confirmation, hold, run
 from greenroom.bot.reply.context import Shown
+from greenroom.bot.reply.fitting import TokenBudget, clip, fit_sources
 from greenroom.bot.reply.journal import UNKNOWN, journalled, signature
 from greenroom.bot.reply.offering import Offer
 from greenroom.bot.reply.outside import holds_outside_text
-from greenroom.bot.reply.prompt import TokenBudget, clip, fit_sources, numbered
+from greenroom.bot.reply.prompt import numbered
 from greenroom.bot.reply.quoting import quote
 from greenroom.bot.reply.request import Request
 from greenroom.bot.reply.tools import Tool, ToolResult

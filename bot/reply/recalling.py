@@ -4,7 +4,7 @@ from dataclasses import replace
 
 from greenroom.bot.memory.turns import Audience, Turn, turn_id
 from greenroom.bot.recall.search import recall
-from greenroom.bot.reply.prompt import Material
+from greenroom.bot.reply.material import Material
 from greenroom.bot.reply.request import Request
 
 EARLIER_TURNS = 10

@@ -19,13 +19,14 @@ from greenroom.bot.personas.schema import Persona
 from greenroom.bot.reply.commands import Ask, Unanswered
 from greenroom.bot.reply.context import Shown, assemble
 from greenroom.bot.reply.feature import features
+from greenroom.bot.reply.fitting import fit
 from greenroom.bot.reply.invented import UNCHECKED, without_invented
 from greenroom.bot.reply.lines import SPOKE_FOR_ANOTHER, own_lines
 from greenroom.bot.reply.linking import cite, link_lines
 from greenroom.bot.reply.loop import Loop
 from greenroom.bot.reply.offering import as_persona, note_refusal, offer_for
 from greenroom.bot.reply.posting import ReplyPost
-from greenroom.bot.reply.prompt import fit, render
+from greenroom.bot.reply.prompt import render
 from greenroom.bot.reply.references import Known
 from greenroom.bot.reply.request import Request
 from greenroom.bot.reply.tools import ToolResult

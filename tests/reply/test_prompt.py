@@ -11,7 +11,9 @@ from greenroom.bot.memory.turns import Turn
 from greenroom.bot.models.client import MESSAGE_TOKENS
 from greenroom.bot.models.tokens import count_unknown
 from greenroom.bot.personas.card_keys import ROLES
-from greenroom.bot.reply.prompt import Insert, Material, fit, render, with_recalled
+from greenroom.bot.reply.fitting import fit, with_recalled
+from greenroom.bot.reply.material import Insert, Material
+from greenroom.bot.reply.prompt import render
 
 NOW = datetime(2026, 5, 4, 12, tzinfo=UTC)
 _ids = count(1)

@@ -7,7 +7,7 @@ from dataclasses import dataclass
 from greenroom.bot.base.tasks import side_by_side
 from greenroom.bot.features.documents.chunks import Chunk, split
 from greenroom.bot.models.helper import Helper
-from greenroom.bot.reply.prompt import clip
+from greenroom.bot.reply.fitting import clip
 
 Count = Callable[[str], int]
 CALLS_AT_ONCE = 4

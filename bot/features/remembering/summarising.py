@@ -16,7 +16,7 @@ from greenroom.bot.memory.turns import Audience, Conversation, Turn
 from greenroom.bot.models.helper import Helper
 from greenroom.bot.personas.made import STAMP
 from greenroom.bot.reply import Services
-from greenroom.bot.reply.prompt import TokenBudget, clip
+from greenroom.bot.reply.fitting import TokenBudget, clip
 from greenroom.bot.store import job, unpack
 
 log = logging.getLogger(__name__)
