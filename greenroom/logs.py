@@ -14,10 +14,9 @@ from urllib.parse import quote
 
 from greenroom.bot.base.messages import UserError
 from greenroom.bot.base.settings import Settings
-from greenroom.bot.base.text import well_formed
+from greenroom.bot.base.text import HIDDEN, hiding, well_formed
 
 OURS = "greenroom"
-HIDDEN = "[hidden]"
 # Secrets that no setting holds: passwords and keys in addresses, and the tokens of webhooks and interactions.
 SECRET_SHAPES = re.compile(
     r"(://[^/@\s:]*:)[^/@\s]+(?=@)"
@@ -51,14 +50,7 @@ RECENT: deque[Trouble] = deque(maxlen=MOST_RECENT)
 def redactor(secrets: Iterable[str]) -> Callable[[str], str]:
     """A function that hides these values, also where they are escaped, and anything shaped like a secret."""
     forms = {form for secret in secrets for form in (secret, quote(secret, safe=""), repr(secret)[1:-1])}
-    longest_first = sorted(forms, key=len, reverse=True)
-
-    def redact(text: str) -> str:
-        for form in longest_first:
-            text = text.replace(form, HIDDEN)
-        return SECRET_SHAPES.sub(lambda found: found[found.lastindex or 0] + HIDDEN, text)
-
-    return redact
+    return lambda text: SECRET_SHAPES.sub(lambda found: found[found.lastindex or 0] + HIDDEN, hiding(forms, text))
 
 
 def _headline(error: BaseException) -> str:

@@ -11,7 +11,7 @@ from greenroom.bot.app.queues import Queues
 from greenroom.bot.app.waiting import is_only_speech
 from greenroom.bot.base.language import tr
 from greenroom.bot.base.messages import Chat, Message, Notice, Platform, Quoted, Undeliverable
-from greenroom.bot.base.text import well_formed
+from greenroom.bot.base.text import hiding, well_formed
 from greenroom.bot.chats.moderation import SpaceRules
 from greenroom.bot.chats.state import KNOWN
 from greenroom.bot.memory.turns import Audience
@@ -136,9 +136,7 @@ class Admission:
         return replace(body, author=author, text=clean(body.text), parts=tuple(parts), attachments=tuple(files))
 
     def _clean(self, text: str) -> str:
-        for secret in self._secrets:
-            text = text.replace(secret, "[hidden]")
-        return well_formed(text)
+        return well_formed(hiding(self._secrets, text))
 
     async def _open_to_strangers(self, message: Message) -> bool:
         """Claiming a bot that has no admin, and erasing what one said before being denied."""

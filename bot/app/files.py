@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from dataclasses import replace
 
 from greenroom.bot.base.messages import Attachment, UserError
-from greenroom.bot.base.text import NotText, decode_text
+from greenroom.bot.base.text import NotText, decode_text, hiding
 from greenroom.bot.reply import Request, features, pictures
 from greenroom.bot.reply.pointing import pointed_at
 from greenroom.bot.reply.reading import read_message
@@ -25,8 +25,7 @@ async def read_paste(request: Request) -> None:
         return  # it is then explained like any file
     await models.server()
     if models.count(text) <= models.budget(request.setup.model(request.persona)) * PASTE_SHARE:
-        for secret in request.services.settings.secrets:
-            text = text.replace(secret, "[hidden]")
+        text = hiding(request.services.settings.secrets, text)
         others = tuple(file for file in message.attachments if file is not paste)
         request.message = replace(message, text=f"{message.text}\n{text}".strip(), attachments=others)
         request.intent = await read_message(request.services, request.message, request.roster, request.state)

@@ -25,8 +25,9 @@ async def may_be_heard(request: Request) -> bool:
 
         message = request.message
         request.message = replace(message, reply_to=emptied(message.reply_to), opening=emptied(message.opening))
-        buffer.remove(request.tx, [line for line in request.overheard if line.author in muted])
-        request.overheard = [line for line in request.overheard if line.author not in muted]
+        lines = list(request.overheard)
+        buffer.remove(request.tx, [line for line in lines if line.author in muted])
+        request.overheard = [line for line in lines if line.author not in muted]
         request.earlier = [piled for piled in request.earlier if piled[0].author.id not in muted]
     if not await request.is_shut_out() or works_despite_mute(request.message):
         return True

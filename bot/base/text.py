@@ -15,6 +15,7 @@ from tzlocal import get_localzone_name
 from greenroom.bot.base.language import ENGLISH, current_language, tr
 from greenroom.bot.base.messages import UserError
 
+HIDDEN = "[hidden]"  # in place of a secret
 # For a `regex` character class. These scripts have no spaces or join particles to words, so pairs stand in for words.
 PAIRED = r"\p{Han}\p{Hiragana}\p{Katakana}ー\p{Hangul}\p{Thai}\p{Lao}\p{Khmer}\p{Myanmar}"
 OFFSET = regex.compile(r"(?i)(?:(?:utc|gmt) ?)?(?P<sign>[-+−–]) ?(?P<hours>[0-9][0-9]?)(?::?(?P<minutes>[0-5][0-9]))?")
@@ -29,6 +30,13 @@ def fold(text: str) -> str:
 def well_formed(text: str) -> str:
     """Half a surrogate pair is valid in JSON, but cannot be stored or sent."""
     return text.encode("utf-16", "surrogatepass").decode("utf-16", "replace")
+
+
+def hiding(secrets: Iterable[str], text: str) -> str:
+    """The longest go first, since one may hold another."""
+    for secret in sorted(secrets, key=len, reverse=True):
+        text = text.replace(secret, HIDDEN)
+    return text
 
 
 def shorten(text: str, limit: int) -> str:

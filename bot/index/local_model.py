@@ -125,8 +125,7 @@ def is_folder(name: str) -> bool:
 
 
 def download(repository: str) -> Path:
-    known, kept = KNOWN_FILES.get(repository), snapshot(repository)
-    if known and kept and all((kept / file).is_file() for file in known):
+    if (known := KNOWN_FILES.get(repository)) and (kept := snapshot(repository)) and _holds(kept, known):
         return kept
 
     from huggingface_hub import snapshot_download
@@ -142,9 +141,13 @@ def download(repository: str) -> Path:
                 if not cached:
                     raise ValueError("it is not in the Hugging Face cache, and cannot be downloaded") from None
                 continue
-            if all(Path(folder, file).is_file() for file in needed):
+            if _holds(Path(folder), needed):
                 return Path(folder)
     raise ValueError(f"the repository lacks one of {', '.join(needed)}")
+
+
+def _holds(folder: Path, files: list[str]) -> bool:
+    return all((folder / file).is_file() for file in files)
 
 
 def _file_sets(repository: str) -> list[tuple[list[str], list[str]]]:

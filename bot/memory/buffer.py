@@ -33,7 +33,7 @@ class Lines(Sequence[Turn]):
         return len(self._stored)
 
     def __getitem__(self, place: Any) -> Any:
-        return unpack(Turn, self._stored[place])
+        return Lines(self._stored[place]) if isinstance(place, slice) else unpack(Turn, self._stored[place])
 
 
 def add(tx: Transaction, line: Turn, waiting: Sequence[Turn]) -> None:

@@ -38,12 +38,10 @@ def offer_for(request: Request, persona: Persona, model: str, refused: bool = Fa
     """It does not depend on the message, so that the beginning of the prompt stays the same, and caches hit."""
     services, request = request.services, as_persona(request, persona)
     known = all_tools(services).values()
-    tools, cause = usable_by(services, model, [tool for tool in known if not (refused or why_not(request, tool))])
+    offer, cause = usable_by(services, model, [tool for tool in known if not (refused or why_not(request, tool))])
     _tell_operator(services, model, cause)
-    by_name = {tool.name: tool for tool in tools}
-    missing = [tool for tool in known if tool.does and tool.name not in by_name]
-    offer = Offer(by_name, advice=_advice(services.settings, bool(tools), missing))
-    return replace(offer, tokens=services.models.measure_tools(offer.definitions))
+    missing = [tool for tool in known if tool.does and tool.name not in offer.tools]
+    return replace(offer, advice=_advice(services.settings, bool(offer.tools), missing))
 
 
 def note_refusal(services: Services, model: str, refusal: NoTools) -> None:
@@ -63,18 +61,18 @@ def as_persona(request: Request, persona: Persona) -> Request:
     return replace(request, intent=replace(request.intent, persona=persona))
 
 
-def usable_by(services: Services, model: str, tools: list[Tool]) -> tuple[list[Tool], str]:
+def usable_by(services: Services, model: str, tools: list[Tool]) -> tuple[Offer, str]:
     """The tools, or none of them and why."""
     models = services.models
     if tools and models.quirks(model).toolless:
-        return [], CANNOT.format(model=model)
+        return Offer(), CANNOT.format(model=model)
     tokens = models.measure_tools([tool.definition for tool in tools])
     if tokens > LIST_SHARE * models.budget(model):
-        return [], (
+        return Offer(), (
             f"The list of tools is too long for the window of {model}. "
             "Raise GREENROOM_CONTEXT_TOKENS, or name fewer tools in GREENROOM_TOOLS."
         )
-    return tools, ""
+    return Offer({tool.name: tool for tool in tools}, tokens), ""
 
 
 def why_off(settings: Settings, tool: Tool) -> str:

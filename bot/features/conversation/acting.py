@@ -22,7 +22,8 @@ async def tools(request: Request) -> Notice:
     services, name = request.services, request.persona.name
     reasons = [(tool, why_not(request, tool)) for tool in all_tools(services).values()]
     allowed = [tool for tool, reason in reasons if not reason]
-    usable, cause = usable_by(services, request.setup.model(request.persona), allowed)
+    offer, cause = usable_by(services, request.setup.model(request.persona), allowed)
+    usable = offer.tools.values()
     lines = [
         tr(
             "Ask {name} in your own words. These tools are on offer:" if usable else "{name} has no tools here.",

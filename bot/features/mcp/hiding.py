@@ -7,7 +7,7 @@ from base64 import b64encode
 from collections.abc import Callable, Iterable, Iterator
 from urllib.parse import quote, unquote
 
-from greenroom.bot.base.text import well_formed
+from greenroom.bot.base.text import hiding, well_formed
 from greenroom.bot.features.mcp.config import Config
 
 Hide = Callable[[str], str]
@@ -20,14 +20,7 @@ PLAIN_NAME = re.compile(r"TZ|\w*TIME_?ZONE|LANG|LC_\w+|NODE_ENV|\w*LOG_LEVEL|Acc
 def hider(config: Config, ours: Iterable[str]) -> Hide:
     secrets = {*ours, *(value for name, value in _named_values(config) if _is_secret(name, value))}
     forms = {form for one in secrets for form in (one, quote(one, safe=""), json.dumps(one)[1:-1], repr(one)[1:-1])}
-    longest_first = sorted(forms, key=len, reverse=True)
-
-    def hide(text: str) -> str:
-        for form in longest_first:
-            text = text.replace(form, "[hidden]")
-        return well_formed(text)
-
-    return hide
+    return lambda text: well_formed(hiding(forms, text))
 
 
 def _is_secret(name: str, value: str) -> bool:
