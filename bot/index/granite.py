@@ -8,10 +8,10 @@ import json
 import os
 import subprocess
 import sys
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from contextlib import suppress
 from functools import lru_cache, partial
-from itertools import pairwise
+from itertools import chain, islice, pairwise
 from math import ceil
 from pathlib import Path
 from secrets import token_hex
@@ -26,12 +26,14 @@ from sentencepiece import SentencePieceProcessor
 from greenroom.bot.index.onnx_model import MOST_PASSES, open_session
 
 Floats = NDArray[np.float32]
+Tokens = list[int]
 
 FIRST, UNKNOWN, LAST = 0, 3, 2  # the model's own tokens; SentencePiece's others are each one lower than the model's
 FIRST_POSITION = 2
 MOST_TOKENS = 382
+TOKENS_AT_ONCE = 768  # more would save little, and take memory
 KEPT_ROWS = 4096  # 3 MiB
-GRAPH_VERSION = 1  # raise it with any change to `granite_graph`
+GRAPH_VERSION = 2  # raise it with any change to `granite_graph`
 
 
 class Granite:
@@ -46,20 +48,34 @@ class Granite:
         self._session = _open_graph(folder, Path(HF_ASSETS_CACHE, "greenroom", f"{self.identity}.onnx"))
 
     def embed(self, texts: Sequence[str], questions: bool) -> Floats:
-        """Safe in several threads at once. One text at a time, so its vector does not depend on its company."""
-        return np.array([self._embed(text) for text in texts], dtype=np.float32)
+        """Safe in several threads at once. A text that takes several passes gets their mean."""
+        passes = [self._passes(text) for text in texts]
+        rows = (row for group in _grouped(chain.from_iterable(passes)) for row in self._run(group))
+        return np.array([sum(islice(rows, len(own))) / len(own) for own in passes], dtype=np.float32)
 
-    def _embed(self, text: str) -> Any:
-        """A text that is too long for one pass, such as a passage in Chinese, gets the mean of equal parts."""
+    def _passes(self, text: str) -> list[Tokens]:
+        """A text that is too long for one, such as a passage in Chinese, is cut into equal parts."""
         pieces = self._tokenizer.encode(text)[: MOST_PASSES * MOST_TOKENS]
-        passes = max(ceil(len(pieces) / MOST_TOKENS), 1)
-        ends = [len(pieces) * number // passes for number in range(passes + 1)]
-        return sum(self._pass(pieces[start:end]) for start, end in pairwise(ends)) / passes
+        tokens = [piece + 1 if piece else UNKNOWN for piece in pieces]
+        passes = max(ceil(len(tokens) / MOST_TOKENS), 1)
+        ends = [len(tokens) * number // passes for number in range(passes + 1)]
+        return [[FIRST, *tokens[start:end], LAST] for start, end in pairwise(ends)]
 
-    def _pass(self, pieces: list[int]) -> Any:
-        tokens = [FIRST, *(piece + 1 if piece else UNKNOWN for piece in pieces), LAST]
-        rows = _widened(b"".join(map(self._row, tokens))).reshape(len(tokens), -1) + self._positions[: len(tokens)]
-        return self._session.run(None, {"rows": rows[None]})[0][0, 0]
+    def _run(self, group: list[Tokens]) -> list[Any]:
+        [made] = self._session.run(None, {"texts": [self._embedded(tokens)[None] for tokens in group]})
+        return [hidden[0, 0] for hidden in made]
+
+    def _embedded(self, tokens: Tokens) -> Any:
+        return _widened(b"".join(map(self._row, tokens))).reshape(len(tokens), -1) + self._positions[: len(tokens)]
+
+
+def _grouped(passes: Iterable[Tokens]) -> list[list[Tokens]]:
+    groups: list[list[Tokens]] = []
+    for tokens in passes:
+        if not groups or sum(map(len, groups[-1])) + len(tokens) > TOKENS_AT_ONCE:
+            groups.append([])
+        groups[-1].append(tokens)
+    return groups
 
 
 class Weights:

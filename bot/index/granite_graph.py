@@ -2,6 +2,8 @@
 
 import json
 import sys
+from collections.abc import Callable
+from itertools import count
 from pathlib import Path
 from typing import Any
 
@@ -15,30 +17,51 @@ CONTRIB = "com.microsoft"
 
 
 class Graph:
-    """A BERT encoder with 8-bit weights, from a text's embedded tokens to the vector of its first."""
+    """A BERT encoder with 8-bit weights, from the embedded tokens of several texts to the vector of each one's first.
+
+    Fetching the weights from memory is most of what a short text costs. So all texts go through one stage before any
+    goes through the next, while its weights are in the processor's cache. No text's vector depends on the others.
+    """
 
     def __init__(self, folder: Path) -> None:
         self._weights = Weights(folder)
         self._config = json.loads((folder / "config.json").read_bytes())
         self._nodes: list[bytes] = []
         self._constants: list[bytes] = []
+        self._numbers = count()
 
     def serialised(self) -> bytes:
-        size, layers = self._config["hidden_size"], self._config["num_hidden_layers"]
-        hidden = self._normalised("rows", "embeddings.LayerNorm")
-        for layer in range(layers):
-            hidden = self._layer(hidden, f"encoder.layer.{layer}", first_only=layer == layers - 1)
-        given, made = onnx_format.floats("rows", [1, "tokens", size]), onnx_format.floats(hidden, [1, 1, size])
-        graph = onnx_format.graph("granite", self._nodes, self._constants, given, made)
-        return onnx_format.model(graph, {"": 17, CONTRIB: 1})
+        texts, stages = "texts", []
+        for layer in range(self._config["num_hidden_layers"]):
+            for work in (self._attention, self._feed_forward):
+                body = self._stage(work, layer)
+                stages.append(onnx_format.node("SequenceMap", [texts], texts := self._name(), body=body))
+        given, made = (self._hidden(name, several=True) for name in ("texts", texts))
+        return onnx_format.model(
+            onnx_format.graph("granite", stages, self._constants, given, made), {"": 17, CONTRIB: 1}
+        )
 
-    def _layer(self, hidden: str, name: str, first_only: bool) -> str:
-        keys, values = (self._linear(hidden, f"{name}.attention.self.{part}") for part in ("key", "value"))
-        if first_only:
+    def _stage(self, work: Callable[[str, int], str], layer: int) -> bytes:
+        self._nodes = []
+        made = work(given := self._name(), layer)
+        return onnx_format.graph(self._name(), self._nodes, [], self._hidden(given), self._hidden(made))
+
+    def _hidden(self, name: str, several: bool = False) -> bytes:
+        return onnx_format.floats(name, [1, f"tokens of {name}", self._config["hidden_size"]], several)
+
+    def _attention(self, hidden: str, layer: int) -> str:
+        name = f"encoder.layer.{layer}.attention"
+        if layer == 0:
+            hidden = self._normalised(hidden, "embeddings.LayerNorm")
+        keys, values = (self._linear(hidden, f"{name}.self.{part}") for part in ("key", "value"))
+        if layer == self._config["num_hidden_layers"] - 1:
             hidden = self._node("Gather", hidden, self._constant(np.array([0])), axis=1)
-        queries, heads = self._linear(hidden, f"{name}.attention.self.query"), self._config["num_attention_heads"]
+        queries, heads = self._linear(hidden, f"{name}.self.query"), self._config["num_attention_heads"]
         attended = self._node("MultiHeadAttention", queries, keys, values, domain=CONTRIB, num_heads=heads)
-        hidden = self._added(hidden, attended, f"{name}.attention.output")
+        return self._added(hidden, attended, f"{name}.output")
+
+    def _feed_forward(self, hidden: str, layer: int) -> str:
+        name = f"encoder.layer.{layer}"
         wide = self._node("Gelu", self._linear(hidden, f"{name}.intermediate.dense"), domain=CONTRIB)
         return self._added(hidden, wide, f"{name}.output")
 
@@ -58,12 +81,15 @@ class Graph:
         return self._node("DynamicQuantizeMatMul", hidden, *constants, domain=CONTRIB)
 
     def _constant(self, values: NDArray[Any]) -> str:
-        self._constants.append(onnx_format.tensor(name := f"constant{len(self._constants)}", values))
+        self._constants.append(onnx_format.tensor(name := self._name(), values))
         return name
 
     def _node(self, kind: str, *inputs: str, **attributes: Any) -> str:
-        self._nodes.append(onnx_format.node(kind, inputs, name := f"node{len(self._nodes)}", **attributes))
+        self._nodes.append(onnx_format.node(kind, inputs, name := self._name(), **attributes))
         return name
+
+    def _name(self) -> str:
+        return f"value{next(self._numbers)}"
 
 
 if __name__ == "__main__":

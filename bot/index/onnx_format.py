@@ -11,7 +11,8 @@ from numpy.typing import NDArray
 
 IR_VERSION = 8
 ELEMENT_TYPES = {"float32": 1, "int8": 3, "int64": 7}
-FLOAT_ATTRIBUTE, INT_ATTRIBUTE = 1, 2
+# For a number or a graph: the field that holds it, and the code of its kind.
+ATTRIBUTES = {float: (2, 1), int: (3, 2), bytes: (6, 5)}
 
 
 def tensor(name: str, values: NDArray[Any]) -> bytes:
@@ -19,19 +20,21 @@ def tensor(name: str, values: NDArray[Any]) -> bytes:
     return _message({1: list(values.shape), 2: ELEMENT_TYPES[values.dtype.name], 8: name, 9: raw})
 
 
-def floats(name: str, shape: Sequence[int | str]) -> bytes:
-    """An input or an output. A size that varies is given a name."""
+def floats(name: str, shape: Sequence[int | str], several: bool = False) -> bytes:
+    """An input or an output: a tensor, or a sequence of `several`. A size that varies is given a name."""
     sizes = [_message({2 if isinstance(size, str) else 1: size}) for size in shape]
-    kind = _message({1: ELEMENT_TYPES["float32"], 2: _message({1: sizes})})
-    return _message({1: name, 2: _message({1: kind})})
+    kind = _message({1: _message({1: ELEMENT_TYPES["float32"], 2: _message({1: sizes})})})
+    return _message({1: name, 2: _message({4: _message({1: kind})}) if several else kind})
 
 
-def node(kind: str, inputs: Sequence[str], output: str, domain: str = "", **attributes: float) -> bytes:
-    given = [
-        _message({1: name} | ({3: value, 20: INT_ATTRIBUTE} if type(value) is int else {2: value, 20: FLOAT_ATTRIBUTE}))
-        for name, value in sorted(attributes.items())
-    ]
+def node(kind: str, inputs: Sequence[str], output: str, domain: str = "", **attributes: float | bytes) -> bytes:
+    given = [_attribute(name, value) for name, value in sorted(attributes.items())]
     return _message({1: list(inputs), 2: output, 4: kind, 5: given, 7: domain or []})
+
+
+def _attribute(name: str, value: float | bytes) -> bytes:
+    field, kind = ATTRIBUTES[type(value)]
+    return _message({1: name, field: value, 20: kind})
 
 
 def graph(name: str, nodes: list[bytes], constants: list[bytes], given: bytes, made: bytes) -> bytes:

@@ -73,9 +73,9 @@ class Candidates:
         return found
 
 
-async def gather(index: Index, scope: Scope, question: str, limit: int) -> Candidates:
-    """The best `limit` points by each score."""
-    pool, sparse = Candidates(index, scope, await index.query(question)), encode_question(question)
+async def gather(index: Index, scope: Scope, question: str, limit: int, meaning: Dense | None = None) -> Candidates:
+    """The best `limit` points by each score. The question is embedded, unless its `meaning` is given."""
+    pool, sparse = Candidates(index, scope, meaning or await index.query(question)), encode_question(question)
     # Words' rarity is counted over the places alone, which is much quicker and hardly differs.
     size = await index.count(places := Scope(scope.tags), exact=False)
     # One in four would save nothing: a second tag costs about that much.

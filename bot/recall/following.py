@@ -9,16 +9,17 @@ from greenroom.bot.base.text import UNSPACED
 from greenroom.bot.index import Index, points
 from greenroom.bot.index.embedder import Rows
 from greenroom.bot.index.index import QUESTION_CHARS
-from greenroom.bot.index.vectors import Search, packed
+from greenroom.bot.index.vectors import Dense, Search, packed
 from greenroom.bot.index.wording import is_small_talk
 from greenroom.bot.memory.turns import Audience, Turn
 from greenroom.bot.recall import question as reading
-from greenroom.bot.recall.meaning import Purpose
+from greenroom.bot.recall.meaning import Purpose, unit
 from greenroom.bot.recall.turns import Question
 
 # The share of a search that goes to the turns before: for a message with no subject, and for one with little.
 BARE, LEANING = 1.0, 0.55
 REPLY_SHARE = 0.2  # of that, for the persona's reply, which may have brought up a subject of its own
+BESIDE_A_REPLY = 0.5  # the weight of a message's own few words, where the reply's is 1
 FEW_WORDS, FEW_WITH_A_PRONOUN, WORDS_OF_A_REPLY = 2, 5, 3
 PLAINLY_FOLLOW_UP, PERHAPS_FOLLOW_UP = 0.58, 0.4
 CONTEXT_TURNS, FADING = 4, 0.8
@@ -62,6 +63,14 @@ def joined(before: Question, asked: Question) -> Question:
         named=asked.named or before.named,
         period=asked.period or before.period,
     )
+
+
+async def after_reply(index: Index, audience: Audience, reply: Turn, asked: Question, message: Rows) -> Dense | None:
+    """A vector for the reply joined to the message. A reply is long, so its own is taken from the index."""
+    if not (stored := await _vectors(index, audience, [reply])):
+        return None
+    weight = BESIDE_A_REPLY * bool(reading.subject_words(asked.subject))
+    return Dense(index.keeper.space, unit(stored[0] + weight * message).tolist())
 
 
 def _leaning(asked: Question, purpose: Purpose, earlier: Sequence[Turn]) -> float:

@@ -78,7 +78,7 @@ class _Recall:
         vector = np.array(query.values, dtype=np.float32) if query else None
         purpose = meanings.purpose(vector) if meanings and vector is not None else Purpose()
         about_me = _is_about_me(asked, purpose)
-        questions = [(asked, 1.0)] if about_me else await self._questions(asked, purpose)
+        questions = [(asked, 1.0)] if about_me else await self._questions(asked, vector, purpose)
         chars, reader = self.turns.chars, self.turns.reader
         own = Statements(self.index, self.audience, owner_tags(asked.asker, self.audience), self.turns.exclude)
         hits: Sequence[Hit] = []
@@ -99,7 +99,7 @@ class _Recall:
         likely = _first([*best, *rest], LIKELY * chars)
         return select(likely, await self._corrections(own, likely, meanings), chars)
 
-    async def _questions(self, asked: Question, purpose: Purpose) -> list[tuple[Question, float]]:
+    async def _questions(self, asked: Question, vector: Rows | None, purpose: Purpose) -> list[tuple[Question, float]]:
         """What to search for, the main thing first, each with its share."""
         found = []
         for lead, share in following.leads(asked, purpose, self.earlier):
@@ -108,7 +108,11 @@ class _Recall:
                 continue
             speaker = Person(lead.author, lead.name, anonymous=lead.role == "persona")
             before = await read_question(self.index, self.audience, lead.whole_text, speaker, self.zone)
-            found.append((following.joined(before, asked), share))
+            question = following.joined(before, asked)
+            if lead.role == "persona" and vector is not None:
+                meaning = await following.after_reply(self.index, self.audience, lead, asked, vector)
+                question = replace(question, meaning=meaning)
+            found.append((question, share))
         return found
 
     async def _subject(self, asked: Question, main: Question, vector: Rows, purpose: Purpose) -> tuple[float, Rows]:

@@ -10,7 +10,7 @@ from zoneinfo import ZoneInfo
 from greenroom.bot.base.messages import Person
 from greenroom.bot.index import Index, points, words
 from greenroom.bot.index.scores import Candidate, gather
-from greenroom.bot.index.vectors import Scope, Search
+from greenroom.bot.index.vectors import Dense, Scope, Search
 from greenroom.bot.index.wording import is_small_talk, says_i
 from greenroom.bot.memory.turns import Audience, Turn
 from greenroom.bot.recall import question as reading
@@ -37,6 +37,7 @@ class Question:
     subject: str  # the text without speakers' names
     named: frozenset[str]  # the tags of the speakers that it asks about
     period: tuple[float, float] | None
+    meaning: Dense | None = None  # the subject's vector, where that is known without embedding it
 
     @property
     def is_idle(self) -> bool:
@@ -68,7 +69,7 @@ class Turns:
         scope, subject = replace(points.turns_for(self.audience), without=tuple(self.exclude)), question.subject
         hints = Hints(question.named | _speakers_meant(question.text, self.audience, question.asker), question.period)
         limit = max(POOL, int(room) // CHARS_A_CANDIDATE)
-        ranked = await rank(await gather(self.index, scope, subject, limit), hints, limit)
+        ranked = await rank(await gather(self.index, scope, subject, limit, question.meaning), hints, limit)
         wants_all = _is_open_question(question.text, subject, bool(question.named), bool(question.period))
         wanted = [entry for entry in ranked if entry.relevance > 0 or (wants_all and entry.bonus)]
         if not (share := 1.0 if wants_all else await self._share(subject, ranked)):
