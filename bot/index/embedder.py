@@ -28,6 +28,7 @@ from greenroom.bot.store import Store
 log = logging.getLogger(__name__)
 
 Rows: TypeAlias = NDArray[np.float32]
+Kept: TypeAlias = np.float16  # as in the index
 T = TypeVar("T")
 RETRY_AFTER = (2.0, 5.0, 15.0, 60.0, 300.0)
 SERVER_PATIENCE = 2.5
@@ -78,7 +79,7 @@ class Embedder:
         }
         # A message is wanted as a question and as a turn, in either order, and under load minutes apart. The two kinds
         # are kept apart, or an import would push out the questions. The keys are digests, so that no words linger.
-        self._recent: dict[bool, TTLCache[bytes, Rows]] = {
+        self._recent: dict[bool, TTLCache[bytes, NDArray[Kept]]] = {
             questions: TTLCache(size, ttl=600, timer=monotonic) for questions, size in ((True, 2048), (False, 512))
         }
 
@@ -125,14 +126,14 @@ class Embedder:
             if self._loading is None or self._loading.done():
                 self._loading = asyncio.create_task(self._load(wait_first=True))
             return None
-        self._recent[questions].update((_digest(text), row.copy()) for text, row in fresh.items())
-        known |= fresh
+        for text, row in fresh.items():
+            known[text] = self._recent[questions][_digest(text)] = row.astype(Kept)
         return np.array([known[text] for text in texts], dtype=np.float32).reshape(len(texts), self.size)
 
     def remember(self, text: str, row: Rows) -> None:
-        self._recent[True][_digest(text)] = row
+        self._recent[True][_digest(text)] = row.astype(Kept)
 
-    def _remembered(self, text: str, questions: bool) -> Rows | None:
+    def _remembered(self, text: str, questions: bool) -> NDArray[Kept] | None:
         key = _digest(text)
         row = self._recent[questions].get(key)
         return self._recent[not questions].get(key) if row is None and self._symmetric else row

@@ -79,7 +79,7 @@ def _forms(token: str) -> list[str]:
     return pairs + singles
 
 
-@lru_cache(maxsize=20_000)
+@lru_cache(maxsize=4096)
 def _stem(token: str) -> str:
     word = _ELISION.sub("", _CONTRACTION.sub("", token[:LONGEST_WORD].replace("’", "'")))
     if word in STOP_WORDS or word.endswith("n't"):

@@ -3,6 +3,7 @@
 from calendar import monthrange
 from collections.abc import Callable, Iterable
 from datetime import date, timedelta
+from functools import cache
 
 import regex
 
@@ -26,34 +27,32 @@ _DAY = r"(?P<day>\d{1,2})(?:(?:st|nd|rd|th|er|o|-?го)?\b|°)\.?"
 _YEAR = r"(?P<year>(?:19|20)\d\d)(?!\d)"
 _OF = "(?:of |del? |di )?"
 _IN = "in|during|en|em|im|nel|в|у|w|في"
-_WRITTEN = [
-    regex.compile(pattern)
-    for pattern in (
-        rf"\b{_YEAR}[-/.](?P<month>\d\d?)[-/.](?P<day>\d\d?)\b",
-        rf"\b(?P<day>\d\d?)\.(?P<month>\d\d?)\.{_YEAR}",
-        rf"(?:{_YEAR} ?[年년] ?)?(?<!\d)(?P<month>\d\d?) ?[月월](?: ?(?P<day>\d\d?) ?[日일号號])?",
-        rf"\b{_DAY} {_OF}{_MONTH}(?:,? ?{_OF}{_YEAR})?",
-        rf"\b{_MONTH} (?:the )?{_DAY}(?:,? ?{_YEAR})?",
-        rf"\b{_MONTH},? {_OF}{_YEAR}",
-        # "May" and "march" are also verbs, and "Jan" is a name, so a bare month needs its preposition and every letter.
-        rf"\b(?:{_IN}|last|this|early|late|mid|end of|start of)[ -](?P<month>{_FULL_MONTH})\b",
-        rf"\b(?:{_IN}|of) {_YEAR}",
-        rf"{_YEAR} ?[年년]",
-    )
-]
+_WRITTEN = (
+    rf"\b{_YEAR}[-/.](?P<month>\d\d?)[-/.](?P<day>\d\d?)\b",
+    rf"\b(?P<day>\d\d?)\.(?P<month>\d\d?)\.{_YEAR}",
+    rf"(?:{_YEAR} ?[年년] ?)?(?<!\d)(?P<month>\d\d?) ?[月월](?: ?(?P<day>\d\d?) ?[日일号號])?",
+    rf"\b{_DAY} {_OF}{_MONTH}(?:,? ?{_OF}{_YEAR})?",
+    rf"\b{_MONTH} (?:the )?{_DAY}(?:,? ?{_YEAR})?",
+    rf"\b{_MONTH},? {_OF}{_YEAR}",
+    # "May" and "march" are also verbs, and "Jan" is a name, so a bare month needs its preposition and every letter.
+    rf"\b(?:{_IN}|last|this|early|late|mid|end of|start of)[ -](?P<month>{_FULL_MONTH})\b",
+    rf"\b(?:{_IN}|of) {_YEAR}",
+    rf"{_YEAR} ?[年년]",
+)
 _AMOUNT = rf"(?P<count>\d{{1,3}}|{'|'.join(reversed(COUNTS))}) ?(?P<unit>{'|'.join(UNITS.values())})"
 _COUNTED = [
-    regex.compile(rf"\b(?:{AGO_BEFORE}) {_AMOUNT}\b"),
-    regex.compile(rf"(?<![\d\p{{Latin}}\p{{Cyrillic}}]){_AMOUNT} ?(?:{AGO_AFTER})(?![\p{{Latin}}\p{{Cyrillic}}])"),
+    rf"\b(?:{AGO_BEFORE}) {_AMOUNT}\b",
+    rf"(?<![\d\p{{Latin}}\p{{Cyrillic}}]){_AMOUNT} ?(?:{AGO_AFTER})(?![\p{{Latin}}\p{{Cyrillic}}])",
 ]
-_RELATIVE = [(ago, regex.compile(pattern)) for ago, pattern in RELATIVE]
 _WEEKDAY = rf"(?P<day>{'|'.join(WEEKDAYS)})"
-_LAST_WEEKDAY = regex.compile(
+_LAST_WEEKDAY = (
     rf"(?:\b(?:last|letzten|прошл\w+|scors[oa]|pasado) |지난 ?){_WEEKDAY}|{_WEEKDAY} (?:pas+ad[oa]|dernier|scors[oa])"
 )
 # "On Friday" may well be the next one, unless the sentence is in the past.
-_WEEKDAY_GONE = regex.compile(rf"^(?=.*\b(?:did|was|were|said|told)\b).*?\bon {_WEEKDAY}\b")
+_WEEKDAY_GONE = rf"^(?=.*\b(?:did|was|were|said|told)\b).*?\bon {_WEEKDAY}\b"
 _LAST = regex.compile(r"\blast (\w+)")
+# On first use: together they would add a fifth of a second to every start.
+_compiled = cache(regex.compile)
 
 
 def named_days(question: str, today: date) -> Days | None:
@@ -75,7 +74,7 @@ def _place(word: str, patterns: Iterable[str]) -> int:
 
 
 def _written(text: str, today: date) -> Days | None:
-    found = next((match.groupdict() for pattern in _WRITTEN if (match := pattern.search(text))), None)
+    found = next((match.groupdict() for pattern in _WRITTEN if (match := _compiled(pattern).search(text))), None)
     if found is None:
         return None
     year, name, day = int(found.get("year") or 0), found.get("month"), int(found.get("day") or 0)
@@ -83,24 +82,28 @@ def _written(text: str, today: date) -> Days | None:
         return date(year, 1, 1), date(year, 12, 31)
     month = int(name) if name.isdigit() else _place(name, MONTHS) or _place(name, SHORT_MONTHS)
     if not year:
-        last_year = dict(_RELATIVE)["year", 1].search(text) or (month == today.month and name in _LAST.findall(text))
+        last_year = _compiled(dict(RELATIVE)["year", 1]).search(text) or (
+            month == today.month and name in _LAST.findall(text)
+        )
         year = today.year - bool(last_year or (month, day) > (today.month, today.day))
     return (date(year, month, day),) * 2 if day else _month(year, month)
 
 
 def _counted(text: str, today: date) -> Days | None:
-    if not (found := next(filter(None, (pattern.search(text) for pattern in _COUNTED)), None)):
+    if not (found := next(filter(None, (_compiled(pattern).search(text) for pattern in _COUNTED)), None)):
         return None
     count, unit = found["count"], list(UNITS)[_place(found["unit"], UNITS.values()) - 1]
     return _ago(unit, int(count) if count.isdigit() else _place(count, COUNTS), today)
 
 
 def _relative(text: str, today: date) -> Days | None:
-    return next((_ago(unit, count, today) for (unit, count), pattern in _RELATIVE if pattern.search(text)), None)
+    return next(
+        (_ago(unit, count, today) for (unit, count), pattern in RELATIVE if _compiled(pattern).search(text)), None
+    )
 
 
 def _weekday(text: str, today: date) -> Days | None:
-    if not (found := _LAST_WEEKDAY.search(text) or _WEEKDAY_GONE.search(text)):
+    if not (found := _compiled(_LAST_WEEKDAY).search(text) or _compiled(_WEEKDAY_GONE).search(text)):
         return None
     return _ago("day", (today.weekday() + 1 - _place(found["day"], WEEKDAYS)) % 7 or 7, today)
 
