@@ -443,3 +443,10 @@ def test_words_beyond_a_models_token_limit_still_count(name):
     rows = local_model.load(name).embed([f"{start} {end}" for end in ends] + [ASKED], False)
     about_boat, about_cat, asked = rows / np.linalg.norm(rows, axis=1, keepdims=True)
     assert about_boat @ asked > about_cat @ asked + 0.03
+
+
+def test_a_texts_vector_does_not_depend_on_its_company():
+    model, long = local_model.load(local_model.DEFAULT), " ".join(FILLER * 3)  # several passes, in more than one group
+    texts = [BOAT, long, "", *FILLER[:5], f"{ASKED} {long}", ASKED]
+    alone = np.concatenate([model.embed([text], False) for text in texts])
+    assert (model.embed(texts, False) == alone).all() and len(np.unique(alone, axis=0)) == len(texts)

@@ -4,6 +4,7 @@ import re
 from time import time
 
 from greenroom.bot.base.messages import Part
+from greenroom.bot.index.granite import Granite
 from tests.recall.support import store
 
 FACTS = [
@@ -141,6 +142,18 @@ async def test_a_follow_up_keeps_its_subject_and_a_new_subject_finds_its_own(gre
         assert "Ana:" not in await recalled(greenroom, ana, weeds, idle)
     await ana.says("/memory summary")
     assert "Mill Lane" in await recalled(greenroom, ana, weeds, "when was that?")
+
+
+async def test_a_follow_up_finds_what_the_reply_brought_up_without_embedding_it_again(greenroom, monkeypatch):
+    ana, seen, embed = greenroom.person("Ana"), [], Granite.embed
+    await told(greenroom, ana, "The yacht was bought in Bergen.", *ERRANDS)
+    await ana.says("/new", jobs=True)
+    monkeypatch.setattr(Granite, "embed", lambda *given, **named: seen.extend(given[1]) or embed(*given, **named))
+    greenroom.model.will_say("Take your sailing boat out of the harbour for a cruise.")
+    await ana.says("hello", jobs=True)
+    await ana.says("what price?")
+    assert "Bergen" in greenroom.model.last_prompt
+    assert sum("sailing boat" in text for text in seen) == 1
 
 
 async def test_statements_follow_audience_witness_edit_and_deletion(greenroom):
