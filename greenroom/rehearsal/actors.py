@@ -7,8 +7,8 @@ from pydantic import BaseModel
 from greenroom.bot.base.messages import UserError
 from greenroom.bot.models.helper import Helper
 from greenroom.bot.personas.schema import Persona
+from greenroom.bot.reply.fitting import clip
 from greenroom.bot.reply.lines import Voices, own_lines
-from greenroom.bot.reply.prompt import clip
 from greenroom.rehearsal.results import Round, Verdict
 from greenroom.rehearsal.scenario import User
 
