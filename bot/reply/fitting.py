@@ -88,8 +88,7 @@ def fit(material: Material, budget: int, count: Count, for_recall: int = 0) -> M
     """Cut the material to the budget, least needed first. `for_recall` tokens are kept from the history."""
     m = material
     frame = FRAME_TOKENS + count(RULES + m.template + m.address) + 3 * count(m.name)
-    pictures = min(PICTURE_TOKENS * sum(map(len, m.pictures.values())), budget // 3)
-    room = TokenBudget(budget - frame - pictures, count)
+    room = TokenBudget(budget - frame - _for_pictures(m, budget), count)
     # Each part takes its share of what those before it have left.
     return replace(
         m,
@@ -121,9 +120,12 @@ def fit(material: Material, budget: int, count: Count, for_recall: int = 0) -> M
 def with_recalled(fitted: Material, recalled: Sequence[Turn], budget: int, count: Count) -> Material:
     """Add as many of the recalled turns as the fitted material leaves room for."""
     used = sum(LINE_TOKENS + count(text) for _, text, _ in layout(fitted))
-    pictures = min(PICTURE_TOKENS * sum(map(len, fitted.pictures.values())), budget // 3)
-    room = TokenBudget(budget - used - pictures - 2 * DATE_TOKENS, count)
+    room = TokenBudget(budget - used - _for_pictures(fitted, budget) - 2 * DATE_TOKENS, count)
     return replace(fitted, recalled=room.items(recalled, room.dated, room.left))
+
+
+def _for_pictures(material: Material, budget: int) -> int:
+    return min(PICTURE_TOKENS * sum(map(len, material.pictures.values())), budget // 3)
 
 
 def _fit_insert(insert: Insert, room: TokenBudget, share: float, heading: str = "") -> Insert:

@@ -7,9 +7,8 @@ from dataclasses import dataclass
 from greenroom.bot.base.tasks import side_by_side
 from greenroom.bot.features.documents.chunks import Chunk, split
 from greenroom.bot.models.helper import Helper
-from greenroom.bot.reply.fitting import clip
+from greenroom.bot.reply.fitting import Count, clip
 
-Count = Callable[[str], int]
 CALLS_AT_ONCE = 4
 NOTE_TOKENS = 500
 INSTRUCTION_TOKENS = 200
